@@ -1,0 +1,30 @@
+# The CPU build and its tools. `./run` creates this environment on first use.
+name: mxweave
+channels:
+  - conda-forge
+dependencies:
+  # Build
+  - cxx-compiler
+  - cmake >=3.28
+  - ninja
+  - ccache
+  # Libraries
+  - onednn >=3.6,<4 omp*
+  - libopenblas >=0.3.28 *openmp*
+  - openblas >=0.3.28
+  - libhwy >=1.2,<2
+  - nlohmann_json >=3.11,<4
+  # Python
+  - python >=3.11,<3.14
+  - numpy >=1.26,<3
+  - nanobind >=2.4,<3
+  - scikit-build-core >=0.10
+  - tqdm
+  # Tests and linters
+  - gtest >=1.14
+  - pytest >=8
+  - hypothesis
+  - clang-format 21.*
+  - clang-tools 21.*
+  - ruff
+  - mypy
