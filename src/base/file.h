@@ -1,0 +1,89 @@
+// Reading and writing local files. Errors give the cause; callers add the file's name.
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace mxnet {
+
+using FileHandle = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
+class ByteWriter {
+ public:
+  virtual ~ByteWriter() = default;
+  virtual void Write(const void* data, int64_t bytes) = 0;
+
+  template <class T>
+  void WriteValue(T value) {
+    Write(&value, sizeof(value));
+  }
+};
+
+class StringWriter final : public ByteWriter {
+ public:
+  void Write(const void* data, int64_t bytes) override;
+  std::string& bytes() { return bytes_; }
+
+ private:
+  std::string bytes_;
+};
+
+// Writes beside `path`, and replaces it only on Commit, so that a failed or interrupted save
+// leaves the old file whole. Keeps the old file's permissions and follows symbolic links.
+class AtomicFileWriter final : public ByteWriter {
+ public:
+  explicit AtomicFileWriter(const std::string& path);
+  AtomicFileWriter(const AtomicFileWriter&) = delete;
+  AtomicFileWriter& operator=(const AtomicFileWriter&) = delete;
+  ~AtomicFileWriter() override;
+
+  void Write(const void* data, int64_t bytes) override;
+  void Commit();
+
+ private:
+  std::string target_;
+  std::string temporary_;  // Empty when writing straight to a pipe or a device.
+  FileHandle file_{nullptr, nullptr};
+};
+
+// Reads from a file or from memory, knowing how much is left, so that a size found in the data
+// can be checked before anything is allocated for it.
+class ByteReader {
+ public:
+  static ByteReader OpenFile(const std::string& path);
+  // `bytes` must outlive the reader.
+  static ByteReader OpenMemory(std::string_view bytes);
+
+  int64_t position() const { return position_; }
+  int64_t remaining() const { return size_ - position_; }
+
+  // Throws, naming `what` and the position, unless `count` items of `item_size` bytes are left.
+  void Expect(uint64_t count, int64_t item_size, std::string_view what) const;
+  void Read(void* data, int64_t bytes, std::string_view what);
+  std::string ReadString(uint64_t bytes, std::string_view what);
+
+  template <class T>
+  T ReadValue(std::string_view what) {
+    T value{};
+    Read(&value, sizeof(value), what);
+    return value;
+  }
+
+ private:
+  ByteReader() = default;
+
+  FileHandle file_{nullptr, nullptr};
+  std::unique_ptr<std::string> piped_;  // A pipe has no size, so it is read whole.
+  std::string_view memory_;
+  int64_t size_ = 0;
+  int64_t position_ = 0;
+};
+
+// These two name the file in their errors.
+std::string ReadFile(const std::string& path);
+void WriteFileAtomically(const std::string& path, std::string_view contents);
+
+}  // namespace mxnet

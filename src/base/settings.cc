@@ -1,0 +1,111 @@
+#include "base/settings.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cctype>
+#include <charconv>
+#include <cstdlib>
+
+#include "base/error.h"
+
+namespace mxnet {
+namespace {
+
+using Type = SettingInfo::Type;
+
+constexpr std::array<std::string_view, 3> kEngineTypes = {"NaiveEngine", "ThreadedEngine",
+                                                          "ThreadedEnginePerDevice"};
+
+constexpr auto kSettings = std::to_array<SettingInfo>({
+    {"MXNET_ENGINE_TYPE", Type::kChoice, "ThreadedEnginePerDevice", true,
+     "NaiveEngine runs every operation on the calling thread. The other two names both mean the "
+     "threaded engine.",
+     kEngineTypes},
+    {"OMP_NUM_THREADS", Type::kInteger, "0", true,
+     "Threads for all computation together. 0 takes what the affinity mask and the cgroup quota "
+     "allow."},
+    {"MXNET_ENGINE_BACKLOG_OPERATIONS", Type::kInteger, "1024", true,
+     "A caller waits while this many operations are unfinished."},
+    {"MXNET_ENGINE_BACKLOG_MB", Type::kInteger, "256", true,
+     "A caller waits while unfinished operations refer to this many MiB of arrays."},
+    {"MXNET_CPU_POOL_MB", Type::kInteger, "2048", false,
+     "MiB of freed memory that the pool may keep for reuse."},
+    {"MXNET_MKLDNN_ENABLED", Type::kFlag, "1", false,
+     "Use oneDNN where the build has it. Off, the plain kernels run."},
+    {"MXNET_MKLDNN_CACHE_NUM", Type::kInteger, "1024", false,
+     "oneDNN primitives kept for reuse. 0 keeps none."},
+    {"MXNET_EXEC_PLAN_CACHE", Type::kInteger, "64", false,
+     "Plans kept for each graph, one for each combination of input shapes, types and mode."},
+    {"MXNET_EXEC_OPTIMIZE", Type::kFlag, "1", false,
+     "Run the graph passes and share buffers. Off, a plan runs each operator as written."},
+});
+
+int64_t Parse(const SettingInfo& info, std::string_view text) {
+  text = Trim(text);
+  if (info.type == Type::kChoice) {
+    const auto choice = std::ranges::find(info.choices, text);
+    if (choice != info.choices.end()) return choice - info.choices.begin();
+    Fail(info.name, " is '", text, "'; expected one of ", Join(info.choices));
+  }
+  if (info.type == Type::kFlag) {
+    std::string word(text);
+    for (char& letter : word) letter = static_cast<char>(std::tolower(letter));
+    if (word == "1" || word == "true") return 1;
+    Require(word == "0" || word == "false", info.name, " is '", text, "'; expected 0 or 1");
+    return 0;
+  }
+  // OpenMP allows a list, with a count for each level of nesting. We only use the first level.
+  const std::string_view first = text.substr(0, text.find(','));
+  int32_t count = 0;
+  const auto [end, error] = std::from_chars(first.begin(), first.end(), count);
+  Require(error == std::errc() && end == first.end() && count >= -1, info.name, " is '", text,
+          "'; expected a count");
+  // MXNet's cache sizes use -1 for "no limit". Every cache here has one, so that is the default.
+  return count == -1 ? Parse(info, info.default_value) : count;
+}
+
+struct Values {
+  Values() {
+    for (size_t i = 0; i < kSettings.size(); ++i) {
+      const char* text = std::getenv(kSettings[i].name);
+      const bool given = text != nullptr && !Trim(text).empty();
+      current[i] = Parse(kSettings[i], given ? text : kSettings[i].default_value);
+    }
+  }
+  std::array<std::atomic<int64_t>, kSettings.size()> current;
+  std::atomic<uint64_t> version = 0;
+};
+
+Values& TheValues() {
+  static Values values;
+  return values;
+}
+
+}  // namespace
+
+std::span<const SettingInfo> AllSettings() { return kSettings; }
+
+Setting FindSetting(std::string_view name) {
+  for (size_t i = 0; i < kSettings.size(); ++i) {
+    if (name == kSettings[i].name) return static_cast<Setting>(i);
+  }
+  Fail("there is no setting named '", name, "'");
+}
+
+int64_t GetSetting(Setting setting) {
+  return TheValues().current[static_cast<size_t>(setting)].load(std::memory_order_relaxed);
+}
+
+void SetSetting(Setting setting, std::string_view value) {
+  const auto index = static_cast<size_t>(setting);
+  const SettingInfo& info = kSettings[index];
+  Require(!info.fixed_at_start, info.name,
+          " is read once at start-up; set the environment variable instead");
+  TheValues().current[index] = Parse(info, value);
+  ++TheValues().version;
+}
+
+uint64_t SettingsVersion() { return TheValues().version.load(std::memory_order_relaxed); }
+
+}  // namespace mxnet

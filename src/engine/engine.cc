@@ -1,0 +1,49 @@
+#include "engine/engine.h"
+
+#include <pthread.h>
+
+#include <atomic>
+
+#include "base/cpu_budget.h"
+#include "base/settings.h"
+
+namespace mxnet::engine {
+namespace {
+
+std::atomic<Waiter> installed_waiter = nullptr;
+
+std::unique_ptr<Engine> MakeConfiguredEngine() {
+  if (GetSetting(Setting::kEngineType) == 0) return MakeNaiveEngine(CpuBudget());
+  return MakeThreadedEngine({.threads = CpuBudget(),
+                             .backlog_operations = GetSetting(Setting::kBacklogOperations),
+                             .backlog_bytes = GetSetting(Setting::kBacklogMegabytes) << 20});
+}
+
+}  // namespace
+
+Engine& Engine::Get() {
+  static Engine* current = nullptr;  // Never destroyed: see Shutdown.
+  [[maybe_unused]] static const int kStarted = [] {
+    current = MakeConfiguredEngine().release();
+    return pthread_atfork([] { current->BeforeFork(); }, [] { current->AfterForkInParent(); },
+                          [] { current = current->AfterForkInChild().release(); });
+  }();
+  return *current;
+}
+
+void Engine::Push(std::function<void()> body, Dependencies dependencies, const Cost& cost) {
+  if (!TryInline(body, dependencies, cost)) Enqueue(std::move(body), dependencies, cost);
+}
+
+void SetWaiter(Waiter waiter) { installed_waiter = waiter; }
+
+void Wait(FunctionRef<bool()> wait_briefly) {
+  if (const Waiter waiter = installed_waiter.load()) {
+    waiter(wait_briefly);
+    return;
+  }
+  while (!wait_briefly()) {
+  }
+}
+
+}  // namespace mxnet::engine

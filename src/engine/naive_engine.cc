@@ -1,0 +1,78 @@
+#include <mutex>
+
+#include "base/error.h"
+#include "engine/engine.h"
+#include "engine/failures.h"
+
+namespace mxnet::engine {
+namespace {
+
+class NaiveEngine final : public Engine {
+ public:
+  NaiveEngine(int threads, Ticket first_ticket) : threads_(threads), ledger_(first_ticket) {}
+
+  bool TryInline(FunctionRef<void()> body, Dependencies& dependencies, const Cost& cost) override {
+    MergeDuplicates(dependencies);
+    Run(body, dependencies, cost);
+    return true;
+  }
+
+  void Enqueue(std::function<void()> body, const Dependencies& dependencies,
+               const Cost& cost) override {
+    Run(body, dependencies, cost);
+  }
+
+  void RunAndWait(FunctionRef<void()> body, Dependencies dependencies) override {
+    MergeDuplicates(dependencies);
+    const std::scoped_lock lock(mutex_);
+    FailurePtr failure = FailureLedger::Obstacle(dependencies, ledger_.NextTicket());
+    if (!failure) failure = RunCatching(body, 1);
+    if (failure) ledger_.Deliver(*failure);
+    FailureLedger::Succeeded(dependencies);
+  }
+
+  void Drain() override { const std::scoped_lock lock(mutex_); }
+
+  void WaitAll() override {
+    const std::scoped_lock lock(mutex_);
+    if (const auto message = ledger_.TakeUndelivered()) throw Error(*message);
+  }
+
+  void Shutdown() override {
+    const std::scoped_lock lock(mutex_);
+    ledger_.WarnOfUndelivered();
+  }
+
+ private:
+  void Run(FunctionRef<void()> body, const Dependencies& dependencies, const Cost& cost) {
+    const std::scoped_lock lock(mutex_);
+    const Ticket ticket = ledger_.NextTicket();
+    // The same thread counts as the threaded engine, so that sums round the same way.
+    const int threads = cost.work >= kParallelWork ? threads_ : 1;
+    if (const FailurePtr obstacle = FailureLedger::Obstacle(dependencies, ticket)) {
+      ledger_.Skipped(dependencies, ticket, obstacle);
+    } else if (const FailurePtr failure = RunCatching(body, threads)) {
+      ledger_.Failed(dependencies, failure);
+    } else {
+      FailureLedger::Succeeded(dependencies);
+    }
+  }
+
+  void BeforeFork() override { mutex_.lock(); }
+  void AfterForkInParent() override { mutex_.unlock(); }
+  std::unique_ptr<Engine> AfterForkInChild() override {
+    return std::make_unique<NaiveEngine>(1, ledger_.NextTicket());
+  }
+
+  int threads_;
+  std::mutex mutex_;
+  FailureLedger ledger_;
+};
+
+}  // namespace
+
+std::unique_ptr<Engine> MakeNaiveEngine(int threads) {
+  return std::make_unique<NaiveEngine>(threads, 0);
+}
+
+}  // namespace mxnet::engine

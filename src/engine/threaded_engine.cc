@@ -1,0 +1,400 @@
+// One lock guards all scheduling state, and bodies run outside it. An operation is either narrow
+// (one thread, any worker) or wide (every thread). Only the lead worker runs wide operations, so
+// the process has one OpenMP team, and running operations never use more threads than the budget.
+#include <algorithm>
+#include <chrono>
+#include <condition_variable>
+#include <limits>
+#include <list>
+#include <mutex>
+#include <queue>
+#include <thread>
+#include <vector>
+
+#include "base/error.h"
+#include "engine/engine.h"
+#include "engine/failures.h"
+
+namespace mxnet::engine {
+
+struct Task;
+
+// A task's place in the line for one variable.
+struct Request {
+  std::shared_ptr<Var> var;
+  Task* task;
+  bool writes;
+  Request* next = nullptr;
+};
+
+// Where a task reports to the thread that waits for it in RunAndWait.
+struct Outcome {
+  bool finished = false;
+  FailurePtr failure;
+};
+
+struct Task {
+  std::function<void()> body;
+  Dependencies dependencies;
+  Cost cost;
+  Ticket ticket = 0;
+  std::vector<Request> requests;
+  size_t ungranted = 0;
+  bool started = false;
+  bool abandoned = false;
+  Outcome* outcome = nullptr;
+  std::list<Task>::iterator self;
+};
+
+class ThreadedEngine final : public Engine {
+ public:
+  ThreadedEngine(const Limits& limits, Ticket first_ticket)
+      : limits_(limits), ledger_(first_ticket) {}
+  ThreadedEngine(const ThreadedEngine&) = delete;
+  ThreadedEngine& operator=(const ThreadedEngine&) = delete;
+  ~ThreadedEngine() override { StopWorkers(); }
+
+  bool TryInline(FunctionRef<void()> body, Dependencies& dependencies, const Cost& cost) override {
+    MergeDuplicates(dependencies);
+    if (cost.work >= kInlineWork) return false;
+    Lock lock(mutex_);
+    if (!AllFree(dependencies)) return false;
+    RunOnCaller(lock, body, dependencies, nullptr);
+    return true;
+  }
+
+  void Enqueue(std::function<void()> body, const Dependencies& dependencies,
+               const Cost& cost) override {
+    Lock lock(mutex_);
+    // Waiting for half of the backlog to clear saves waking the caller after every operation.
+    while (!BacklogFits(cost.bytes, 1)) Sleep(lock, [&] { return BacklogFits(cost.bytes, 2); });
+    Add(std::move(body), dependencies, cost);
+  }
+
+  void RunAndWait(FunctionRef<void()> body, Dependencies dependencies) override {
+    MergeDuplicates(dependencies);
+    Outcome outcome;
+    Lock lock(mutex_);
+    if (AllFree(dependencies)) {
+      RunOnCaller(lock, body, dependencies, &outcome);
+    } else {
+      Task& task = Add(body, dependencies, {.priority = std::numeric_limits<int>::max()});
+      task.outcome = &outcome;
+      const auto finished = [&] { return outcome.finished; };
+      try {
+        Sleep(lock, finished);
+      } catch (...) {
+        // Interrupted. The body borrows from this stack, so it must either finish or never start.
+        if (outcome.finished || task.started) {
+          SleepUninterrupted(lock, finished);
+        } else {
+          task.abandoned = true;
+        }
+        throw;
+      }
+    }
+    if (outcome.failure) ledger_.Deliver(*outcome.failure);
+  }
+
+  void Drain() override {
+    Lock lock(mutex_);
+    // Other threads may go on pushing, so do not wait for an empty backlog.
+    const Ticket horizon = ledger_.NextTicket();
+    Sleep(lock, [&] { return backlog_.empty() || backlog_.front().ticket > horizon; });
+  }
+
+  void WaitAll() override {
+    Drain();
+    const Lock lock(mutex_);
+    if (const auto message = ledger_.TakeUndelivered()) throw Error(*message);
+  }
+
+  void Shutdown() override {
+    StopWorkers();
+    const Lock lock(mutex_);
+    ledger_.WarnOfUndelivered();
+  }
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  // More workers than this seldom find narrow operations to run side by side.
+  static constexpr int kMaxWorkers = 8;
+  // How long an interrupt may go unanswered.
+  static constexpr std::chrono::milliseconds kWaitSlice{50};
+
+  // A waiting caller. Whoever changes the state tests `done`, so the caller is woken only once.
+  struct Sleeper {
+    FunctionRef<bool()> done;
+    std::condition_variable wake = {};
+  };
+
+  struct RunsLater {
+    bool operator()(const Task* left, const Task* right) const {
+      if (left->cost.priority != right->cost.priority) {
+        return left->cost.priority < right->cost.priority;
+      }
+      return left->ticket > right->ticket;
+    }
+  };
+
+  // Variables.
+
+  static bool CanTake(const Var& var, bool writes) {
+    return !var.has_writer_ && (!writes || var.readers_ == 0);
+  }
+
+  static void Take(Var& var, bool writes) {
+    if (writes) {
+      var.has_writer_ = true;
+    } else {
+      ++var.readers_;
+    }
+  }
+
+  static bool AllFree(const Dependencies& dependencies) {
+    return std::ranges::all_of(dependencies, [](const Dependency& entry) {
+      return entry.var->first_waiting_ == nullptr &&
+             CanTake(*entry.var, entry.access != Access::kRead);
+    });
+  }
+
+  void GrantWaiting(Var& var) {
+    while (var.first_waiting_ != nullptr && CanTake(var, var.first_waiting_->writes)) {
+      const Request& request = *std::exchange(var.first_waiting_, var.first_waiting_->next);
+      Take(var, request.writes);
+      if (--request.task->ungranted == 0) ready_.push(request.task);
+    }
+  }
+
+  void Release(const Dependencies& dependencies) {
+    for (const auto& [var, access] : dependencies) {
+      if (access == Access::kRead) {
+        --var->readers_;
+      } else {
+        var->has_writer_ = false;
+      }
+      GrantWaiting(*var);
+    }
+  }
+
+  // Operations.
+
+  bool BacklogFits(int64_t bytes, int divisor) const {
+    // However large they are, one operation may queue behind another, to keep the workers fed.
+    const auto count = static_cast<int64_t>(backlog_.size());
+    return count < 2 || (count < limits_.backlog_operations / divisor &&
+                         bytes <= (limits_.backlog_bytes / divisor) - backlog_bytes_);
+  }
+
+  Task& Add(std::function<void()> body, const Dependencies& dependencies, const Cost& cost) {
+    StartWorkers();
+    std::list<Task> added(1);
+    Task& task = added.front();
+    task.body = std::move(body);
+    task.dependencies = dependencies;
+    task.cost = cost;
+    task.cost.bytes = std::min(cost.bytes, limits_.backlog_bytes);  // So the total cannot overflow.
+    task.ticket = ledger_.NextTicket();
+    task.self = added.begin();
+    task.requests.reserve(dependencies.size());
+    for (const auto& [var, access] : dependencies) {
+      task.requests.push_back({var->shared_from_this(), &task, access != Access::kRead});
+    }
+    backlog_.splice(backlog_.end(), added);
+    backlog_bytes_ += task.cost.bytes;
+    task.ungranted = task.requests.size();
+    if (task.ungranted == 0) ready_.push(&task);
+    for (Request& request : task.requests) {
+      Var& var = *request.var;
+      (var.first_waiting_ != nullptr ? var.last_waiting_->next : var.first_waiting_) = &request;
+      var.last_waiting_ = &request;
+      GrantWaiting(var);
+    }
+    WakeWorker();
+    return task;
+  }
+
+  // Runs or skips an operation that holds its variables, and records how it ended.
+  void Execute(Lock& lock, FunctionRef<void()> body, const Dependencies& dependencies,
+               Ticket ticket, int threads, Outcome* outcome) {
+    const FailurePtr obstacle = FailureLedger::Obstacle(dependencies, ticket);
+    FailurePtr failure = obstacle;
+    if (!obstacle) {
+      lock.unlock();
+      failure = RunCatching(body, threads);
+      lock.lock();
+    }
+    if (outcome != nullptr) *outcome = {true, failure};
+    if (!failure) {
+      FailureLedger::Succeeded(dependencies);
+    } else if (outcome == nullptr && obstacle) {
+      ledger_.Skipped(dependencies, ticket, obstacle);
+    } else if (outcome == nullptr) {
+      ledger_.Failed(dependencies, failure);
+    }
+  }
+
+  void RunOnCaller(Lock& lock, FunctionRef<void()> body, const Dependencies& dependencies,
+                   Outcome* outcome) {
+    for (const auto& [var, access] : dependencies) Take(*var, access != Access::kRead);
+    ++running_on_callers_;
+    Execute(lock, body, dependencies, ledger_.NextTicket(), 1, outcome);
+    --running_on_callers_;
+    Release(dependencies);
+    WakeWorker();
+    WakeSleepers();
+  }
+
+  // Workers.
+
+  int ThreadsFor(const Task& task) const {
+    return task.cost.work >= kParallelWork ? limits_.threads : 1;
+  }
+
+  // Only the first ready task may start, or a stream of narrow ones would starve a wide one.
+  bool CanStart(bool is_lead) const {
+    if (ready_.empty()) return false;
+    const int threads = ThreadsFor(*ready_.top());
+    return busy_threads_ + threads <= limits_.threads && (is_lead || threads == 1);
+  }
+
+  void WakeWorker() {
+    if (lead_is_idle_ && CanStart(true)) {
+      lead_wake_.notify_one();
+    } else if (CanStart(false)) {
+      others_wake_.notify_one();
+    }
+  }
+
+  void Work(bool is_lead) {
+    Lock lock(mutex_);
+    while (true) {
+      if (is_lead) lead_is_idle_ = true;
+      while (!CanStart(is_lead)) {
+        if (stopping_ && backlog_.empty()) return;
+        if (!is_lead) WakeWorker();  // The next task may be one that only the lead can run.
+        (is_lead ? lead_wake_ : others_wake_).wait(lock);
+      }
+      if (is_lead) lead_is_idle_ = false;
+      RunFirstReady(lock);
+    }
+  }
+
+  void RunFirstReady(Lock& lock) {
+    Task& task = *ready_.top();
+    ready_.pop();
+    if (!task.abandoned) {
+      const int threads = ThreadsFor(task);
+      task.started = true;
+      busy_threads_ += threads;
+      WakeWorker();
+      Execute(lock, task.body, task.dependencies, task.ticket, threads, task.outcome);
+      busy_threads_ -= threads;
+    }
+    Release(task.dependencies);
+    backlog_bytes_ -= task.cost.bytes;
+    backlog_.erase(task.self);
+    WakeSleepers();
+    if (stopping_) WakeAllWorkers();
+  }
+
+  void WakeAllWorkers() {
+    lead_wake_.notify_all();
+    others_wake_.notify_all();
+  }
+
+  void StartWorkers() {
+    Require(!stopping_, "the engine has shut down");
+    while (std::ssize(workers_) < std::min(limits_.threads, kMaxWorkers)) {
+      workers_.emplace_back(&ThreadedEngine::Work, this, workers_.empty());
+    }
+  }
+
+  void StopWorkers() {
+    Lock lock(mutex_);
+    stopping_ = true;
+    for (Task& task : backlog_) task.abandoned = true;
+    WakeAllWorkers();
+    std::vector<std::thread> workers = std::exchange(workers_, {});
+    lock.unlock();
+    for (std::thread& worker : workers) worker.join();
+  }
+
+  // Waiting callers.
+
+  void WakeSleepers() {
+    for (Sleeper* sleeper : sleepers_) {
+      if (sleeper->done()) sleeper->wake.notify_one();
+    }
+  }
+
+  bool SleepBriefly(Lock& lock, FunctionRef<bool()> done) {
+    Sleeper sleeper{done};
+    sleepers_.push_back(&sleeper);
+    const bool is_done = sleeper.wake.wait_for(lock, kWaitSlice, done);
+    std::erase(sleepers_, &sleeper);
+    return is_done;
+  }
+
+  void SleepUninterrupted(Lock& lock, FunctionRef<bool()> done) {
+    while (!SleepBriefly(lock, done)) {
+    }
+  }
+
+  // The waiter takes an interpreter's lock, whose holder may want ours, so it runs unlocked.
+  // Holds `lock` again on return, and on a throw.
+  void Sleep(Lock& lock, FunctionRef<bool()> done) {
+    if (done()) return;
+    lock.unlock();
+    try {
+      Wait([&] {
+        Lock briefly(mutex_);
+        return SleepBriefly(briefly, done);
+      });
+    } catch (...) {
+      lock.lock();
+      throw;
+    }
+    lock.lock();
+  }
+
+  // Fork.
+
+  void BeforeFork() override {
+    Lock lock(mutex_);
+    SleepUninterrupted(lock, [&] { return backlog_.empty() && running_on_callers_ == 0; });
+    lock.release();  // NOLINT(bugprone-unused-return-value): the mutex stays locked.
+  }
+
+  void AfterForkInParent() override { mutex_.unlock(); }
+
+  std::unique_ptr<Engine> AfterForkInChild() override {
+    Limits limits = limits_;
+    limits.threads = 1;
+    return std::make_unique<ThreadedEngine>(limits, ledger_.NextTicket());
+  }
+
+  const Limits limits_;
+  std::mutex mutex_;
+  FailureLedger ledger_;
+
+  std::list<Task> backlog_;  // Every unfinished task, oldest first.
+  int64_t backlog_bytes_ = 0;
+  std::priority_queue<Task*, std::vector<Task*>, RunsLater> ready_;
+  int busy_threads_ = 0;
+  int running_on_callers_ = 0;
+
+  std::vector<std::thread> workers_;
+  std::condition_variable lead_wake_;
+  std::condition_variable others_wake_;
+  bool lead_is_idle_ = false;
+  bool stopping_ = false;
+  std::vector<Sleeper*> sleepers_;
+};
+
+std::unique_ptr<Engine> MakeThreadedEngine(const Limits& limits) {
+  return std::make_unique<ThreadedEngine>(limits, 0);
+}
+
+}  // namespace mxnet::engine

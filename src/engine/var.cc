@@ -1,0 +1,26 @@
+#include "engine/var.h"
+
+#include <algorithm>
+
+namespace mxnet::engine {
+
+uint64_t Var::NextId() {
+  static std::atomic<uint64_t> next = 1;
+  return next.fetch_add(1, std::memory_order_relaxed);
+}
+
+void MergeDuplicates(Dependencies& dependencies) {
+  // By id, so that which of several failed inputs is reported does not depend on addresses.
+  std::ranges::sort(dependencies, {}, [](const Dependency& entry) { return entry.var->id(); });
+  size_t kept = 0;
+  for (const Dependency& entry : dependencies) {
+    if (kept == 0 || dependencies[kept - 1].var != entry.var) {
+      dependencies[kept++] = entry;
+    } else if (dependencies[kept - 1].access != entry.access) {
+      dependencies[kept - 1].access = Access::kUpdate;
+    }
+  }
+  dependencies.resize(kept);
+}
+
+}  // namespace mxnet::engine

@@ -1,0 +1,25 @@
+// MXNet's file of arrays (.params), and the single record that a pickle holds.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ndarray/ndarray.h"
+
+namespace mxnet {
+
+struct ArrayFile {
+  std::vector<NDArray> arrays;     // One that was saved without values is a null NDArray.
+  std::vector<std::string> names;  // One for each array, or none.
+};
+
+void SaveArrays(const std::string& path, const ArrayFile& contents);
+// Every array loads onto cpu(0), wherever it was saved from.
+ArrayFile LoadArrays(const std::string& path);
+ArrayFile LoadArraysFromMemory(std::string_view bytes);
+
+std::string EncodeArray(const NDArray& array);
+NDArray DecodeArray(std::string_view bytes);
+
+}  // namespace mxnet

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "base/context.h"
+#include "engine/var.h"
+
+namespace mxnet {
+
+// The memory behind an array and all its views, and their one engine variable.
+class Chunk : public engine::Var {
+ public:
+  enum class Writers : uint8_t {
+    kEngine,     // Every write is an engine operation, and so changes the version.
+    kUntracked,  // The version says nothing of the contents, as in a plan's arena.
+  };
+
+  Chunk(int64_t bytes, Context context, Writers writers = Writers::kEngine)
+      : bytes_(bytes), context_(context), writers_(writers) {}
+  Chunk(const Chunk&) = delete;
+  Chunk& operator=(const Chunk&) = delete;
+  ~Chunk();
+
+  int64_t bytes() const { return bytes_; }
+  Context context() const { return context_; }
+  // Whether something derived from the contents may be cached under id() and version().
+  bool is_versioned() const { return writers_ == Writers::kEngine; }
+
+  // Allocates on first use, so that the outputs of queued operations take no memory yet.
+  std::byte* data() {
+    std::byte* block = block_.load(std::memory_order_acquire);
+    return block != nullptr ? block : AllocateOnce();
+  }
+
+ private:
+  std::byte* AllocateOnce();
+
+  std::atomic<std::byte*> block_ = nullptr;
+  int64_t bytes_;
+  Context context_;
+  Writers writers_;
+};
+
+}  // namespace mxnet

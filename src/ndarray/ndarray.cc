@@ -1,0 +1,67 @@
+#include "ndarray/ndarray.h"
+
+#include "engine/engine.h"
+
+namespace mxnet {
+
+NDArray::NDArray(ArraySpec spec, Context context) : bytes_(spec.bytes()), spec_(std::move(spec)) {
+  RequireAvailable(context);
+  Require(stype() == StorageType::kDense, stype(), " arrays are not supported");
+  chunk_ = std::make_shared<Chunk>(bytes_, context);
+}
+
+NDArray::NDArray(std::shared_ptr<Chunk> chunk, int64_t byte_offset, ArraySpec spec)
+    : chunk_(std::move(chunk)),
+      byte_offset_(byte_offset),
+      bytes_(spec.bytes()),
+      spec_(std::move(spec)) {
+  Require(byte_offset_ >= 0 && bytes_ <= chunk_->bytes() - byte_offset_, "a view of ", spec_,
+          " at byte ", byte_offset_, " does not fit in ", chunk_->bytes(), " bytes");
+}
+
+NDArray NDArray::Detached() const {
+  NDArray detached;
+  detached.chunk_ = chunk_;
+  detached.byte_offset_ = byte_offset_;
+  detached.bytes_ = bytes_;
+  detached.spec_ = spec_;
+  return detached;
+}
+
+NDArray NDArray::Reshaped(Shape shape) const {
+  Require(shape.known() && shape.size() <= size(), "cannot view an array of shape ", spec_.shape,
+          " as ", shape.dims());
+  return {chunk_, byte_offset_, {std::move(shape), dtype()}};
+}
+
+NDArray NDArray::Rows(int64_t begin, int64_t end) const {
+  Require(shape().rank() > 0 && 0 <= begin && begin <= end && end <= shape()[0], "rows ", begin,
+          " to ", end, " are not within an array of shape ", shape());
+  ArraySpec rows = spec_;
+  rows.shape[0] = end - begin;
+  const int64_t row_bytes = shape().Size(1, shape().rank()) * ElementSize(dtype());
+  return {chunk_, byte_offset_ + (begin * row_bytes), std::move(rows)};
+}
+
+bool NDArray::Overlaps(const NDArray& other) const {
+  return chunk_ == other.chunk_ && byte_offset_ < other.byte_offset_ + other.bytes_ &&
+         other.byte_offset_ < byte_offset_ + bytes_;
+}
+
+bool NDArray::IsSameMemory(const NDArray& other) const {
+  return chunk_ == other.chunk_ && byte_offset_ == other.byte_offset_ && bytes_ == other.bytes_;
+}
+
+void NDArray::WaitToRead() const {
+  engine::Engine::Get().RunAndWait([] {}, {AsRead()});
+}
+
+void NDArray::Read(FunctionRef<void(const Tensor&)> reader) const {
+  engine::Engine::Get().RunAndWait([&] { reader(tensor()); }, {AsRead()});
+}
+
+void NDArray::Write(FunctionRef<void(const Tensor&)> writer) const {
+  engine::Engine::Get().RunAndWait([&] { writer(tensor()); }, {AsWritten()});
+}
+
+}  // namespace mxnet

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "base/context.h"
+#include "base/function_ref.h"
+#include "base/small_vector.h"
+#include "ndarray/chunk.h"
+#include "ndarray/tensor.h"
+
+namespace mxnet {
+
+struct TapeNode;
+
+// Which recorded result an array is. Only the autograd tape looks inside the node.
+struct TapeEntry {
+  std::shared_ptr<TapeNode> node;
+  int index = 0;
+};
+
+// A handle to an array whose values may still be on their way. Copies share the values.
+// A dense array is always plain row-major, and a view is a contiguous part of its chunk.
+class NDArray {
+ public:
+  NDArray() = default;  // No array.
+  // Uninitialised.
+  NDArray(ArraySpec spec, Context context);
+  NDArray(std::shared_ptr<Chunk> chunk, int64_t byte_offset, ArraySpec spec);
+
+  explicit operator bool() const { return chunk_ != nullptr; }
+  const ArraySpec& spec() const { return spec_; }
+  const Shape& shape() const { return spec_.shape; }
+  DType dtype() const { return spec_.dtype; }
+  StorageType stype() const { return spec_.stype; }
+  Context context() const { return chunk_->context(); }
+  int64_t size() const { return spec_.shape.size(); }
+  int64_t bytes() const { return bytes_; }
+
+  // Views. None of them is recorded on the tape.
+  NDArray Detached() const;
+  // The new shape may hold fewer elements, and then views the first ones.
+  NDArray Reshaped(Shape shape) const;
+  NDArray Rows(int64_t begin, int64_t end) const;
+
+  bool Overlaps(const NDArray& other) const;
+  bool IsSameMemory(const NDArray& other) const;
+
+  // These wait for earlier operations on the array, and raise their errors.
+  void WaitToRead() const;
+  void Read(FunctionRef<void(const Tensor&)> reader) const;
+  // `writer` must set every element.
+  void Write(FunctionRef<void(const Tensor&)> writer) const;
+
+  // For operations: what to declare to the engine, and, once it runs them, the memory.
+  engine::Dependency AsRead() const { return {chunk_.get(), engine::Access::kRead}; }
+  engine::Dependency AsUpdated() const { return {chunk_.get(), engine::Access::kUpdate}; }
+  engine::Dependency AsWritten() const {
+    return {chunk_.get(),
+            bytes_ == chunk_->bytes() ? engine::Access::kOverwrite : engine::Access::kUpdate};
+  }
+  Tensor tensor() const { return {chunk_->data() + byte_offset_, spec_.shape, spec_.dtype}; }
+  const Chunk& chunk() const { return *chunk_; }
+  int64_t byte_offset() const { return byte_offset_; }
+
+  const TapeEntry& tape() const { return tape_; }
+  void set_tape(TapeEntry entry) { tape_ = std::move(entry); }
+
+ private:
+  std::shared_ptr<Chunk> chunk_;
+  int64_t byte_offset_ = 0;
+  int64_t bytes_ = 0;
+  ArraySpec spec_;
+  TapeEntry tape_;
+};
+
+using NDArrays = SmallVector<NDArray, 3>;
+
+}  // namespace mxnet

@@ -1,0 +1,30 @@
+#include "ndarray/tensor.h"
+
+namespace mxnet {
+
+std::string_view ToString(StorageType stype) {
+  switch (stype) {
+    case StorageType::kDense:
+      return "default";
+    case StorageType::kRowSparse:
+      return "row_sparse";
+    case StorageType::kCsr:
+      return "csr";
+    case StorageType::kUnknown:
+      break;
+  }
+  return "undefined";
+}
+
+int64_t ArraySpec::bytes() const {
+  // Well short of 2^63, so that sums of sizes cannot overflow either.
+  constexpr int64_t kMaxBytes = int64_t{1} << 52;
+  const int64_t count = shape.size();
+  Require(count >= 0, "an array cannot have the shape ", shape.dims());
+  Require(count <= kMaxBytes / 8, "an array of shape ", shape, " is too large to address");
+  return count * ElementSize(dtype);
+}
+
+std::string ToString(const ArraySpec& spec) { return Text(spec.dtype, " ", spec.shape); }
+
+}  // namespace mxnet

@@ -1,0 +1,144 @@
+#include "storage/buffer.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdlib>
+#include <mutex>
+
+#include "base/error.h"
+#include "base/settings.h"
+
+namespace mxnet::storage {
+namespace {
+
+// Blocks this large are mapped one by one, so that freeing one really returns its pages.
+constexpr int64_t kMappedBytes = 1 << 18;
+constexpr int64_t kMaxBytes = int64_t{1} << 47;  // The address space.
+// The pool may always cache this much, however little the program has used.
+constexpr int64_t kFreeAllowance = 32 << 20;
+
+// Four sizes for each power of two, so that under a fifth of a block is wasted.
+struct SizeClass {
+  explicit SizeClass(int64_t request) {
+    const auto last = static_cast<uint64_t>(std::max(request, kAlignment) - 1);
+    const int shift = static_cast<int>(std::bit_width(last)) - 3;
+    const uint64_t quarters = (last >> shift) + 1;  // 5 to 8.
+    index = (4 * shift) + static_cast<int>(quarters - 5);
+    bytes = static_cast<int64_t>(quarters << shift);
+  }
+  int index;
+  int64_t bytes;
+};
+
+void* SystemAllocate(int64_t bytes) {
+  void* block = nullptr;
+  if (bytes < kMappedBytes) return posix_memalign(&block, kAlignment, bytes) == 0 ? block : nullptr;
+  block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (block == MAP_FAILED) return nullptr;
+  madvise(block, bytes, MADV_HUGEPAGE);
+  return block;
+}
+
+void SystemFree(void* block, int64_t bytes) {
+  if (bytes < kMappedBytes) {
+    std::free(block);
+  } else {
+    munmap(block, bytes);
+  }
+}
+
+class Pool {
+ public:
+  void* Allocate(int64_t request) {
+    Require(request >= 0 && request <= kMaxBytes, "out of memory: cannot allocate ", request,
+            " bytes");
+    const SizeClass size(request);
+    const std::scoped_lock lock(mutex_);
+    Bin& bin = bins_[size.index];
+    bin.bytes = size.bytes;
+    bin.last_used = ++clock_;
+    void* block = bin.first != nullptr ? Pop(bin) : SystemAllocate(size.bytes);
+    if (block == nullptr) {
+      TrimTo(0);
+      block = SystemAllocate(size.bytes);
+      Require(block != nullptr, "out of memory: cannot allocate ", request, " bytes");
+    }
+    usage_.in_use += size.bytes;
+    peak_in_use_ = std::max(peak_in_use_, usage_.in_use);
+    return block;
+  }
+
+  void Free(void* block, int64_t request) {
+    const SizeClass size(request);
+    const std::scoped_lock lock(mutex_);
+    Bin& bin = bins_[size.index];
+    *static_cast<void**>(block) = std::exchange(bin.first, block);
+    usage_.in_use -= size.bytes;
+    usage_.cached += size.bytes;
+    // Tying the cache to the peak keeps ever-changing sizes from piling up.
+    TrimTo(std::min((2 * peak_in_use_) + kFreeAllowance, GetSetting(Setting::kPoolMegabytes) << 20));
+  }
+
+  PoolUsage Usage() {
+    const std::scoped_lock lock(mutex_);
+    return usage_;
+  }
+
+  void ReleaseCached() {
+    const std::scoped_lock lock(mutex_);
+    TrimTo(0);
+  }
+
+  std::mutex& mutex() { return mutex_; }
+
+ private:
+  // Free blocks of one size, each holding the address of the next.
+  struct Bin {
+    void* first = nullptr;
+    int64_t bytes = 0;
+    uint64_t last_used = 0;
+  };
+
+  void* Pop(Bin& bin) {
+    usage_.cached -= bin.bytes;
+    return std::exchange(bin.first, *static_cast<void**>(bin.first));
+  }
+
+  void TrimTo(int64_t limit) {
+    while (usage_.cached > limit) {
+      Bin& stalest = *std::ranges::min_element(
+          bins_, {}, [](const Bin& bin) { return bin.first != nullptr ? bin.last_used : UINT64_MAX; });
+      SystemFree(Pop(stalest), stalest.bytes);
+    }
+  }
+
+  std::mutex mutex_;
+  std::array<Bin, 192> bins_;
+  PoolUsage usage_;
+  int64_t peak_in_use_ = 0;
+  uint64_t clock_ = 0;
+};
+
+Pool& ThePool() {
+  static Pool* const pool = new Pool();  // Never destroyed: arrays may outlive static destructors.
+  return *pool;
+}
+
+// Handlers prepare in reverse order of registration. Registering on load puts this one after the
+// engine's, whose draining still allocates.
+[[maybe_unused]] const int kForkHandlers =
+    pthread_atfork([] { ThePool().mutex().lock(); }, [] { ThePool().mutex().unlock(); },
+                   [] { ThePool().mutex().unlock(); });
+
+}  // namespace
+
+void* Allocate(int64_t bytes) { return ThePool().Allocate(bytes); }
+void Free(void* block, int64_t bytes) noexcept { ThePool().Free(block, bytes); }
+PoolUsage Usage() { return ThePool().Usage(); }
+void ReleaseCached() { ThePool().ReleaseCached(); }
+
+}  // namespace mxnet::storage

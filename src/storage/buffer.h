@@ -1,0 +1,52 @@
+// Pooled memory. Reusing a block saves faulting its pages in again, which for most kernels would
+// cost more than the kernel.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+namespace mxnet::storage {
+
+constexpr int64_t kAlignment = 64;
+
+// The pool's own interface. `Free` takes the size that `Allocate` was given.
+void* Allocate(int64_t bytes);
+void Free(void* block, int64_t bytes) noexcept;
+
+struct PoolUsage {
+  int64_t in_use = 0;
+  int64_t cached = 0;
+};
+
+PoolUsage Usage();
+// Gives every cached block back to the system.
+void ReleaseCached();
+
+// Owns an uninitialised block from the pool.
+class Buffer {
+ public:
+  Buffer() = default;
+  explicit Buffer(int64_t bytes) : data_(Allocate(bytes)), bytes_(bytes) {}
+  Buffer(Buffer&& other) noexcept { *this = std::move(other); }
+  Buffer& operator=(Buffer&& other) noexcept {
+    std::swap(data_, other.data_);
+    std::swap(bytes_, other.bytes_);
+    return *this;
+  }
+  ~Buffer() {
+    if (data_ != nullptr) Free(data_, bytes_);
+  }
+
+  template <class T = std::byte>
+  T* data() const {
+    return static_cast<T*>(data_);
+  }
+  int64_t bytes() const { return bytes_; }
+
+ private:
+  void* data_ = nullptr;
+  int64_t bytes_ = 0;
+};
+
+}  // namespace mxnet::storage

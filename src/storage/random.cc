@@ -1,0 +1,51 @@
+#include "storage/random.h"
+
+#include <map>
+#include <mutex>
+#include <random>
+#include <utility>
+
+namespace mxnet {
+namespace {
+
+uint64_t Identify(Context context) {
+  return (static_cast<uint64_t>(context.type) << 32) | static_cast<uint32_t>(context.id);
+}
+
+struct Generators {
+  std::mutex mutex;
+  uint64_t common_seed = std::random_device()();  // Unseeded runs differ, as in MXNet.
+  std::map<uint64_t, RandomStream> next_streams;
+};
+
+Generators& TheGenerators() {
+  static auto* const generators = new Generators();
+  return *generators;
+}
+
+}  // namespace
+
+RandomStream ReserveRandomStreams(Context context, uint64_t count) {
+  Generators& generators = TheGenerators();
+  const std::scoped_lock lock(generators.mutex);
+  const auto [entry, is_new] = generators.next_streams.try_emplace(Identify(context));
+  RandomStream& next = entry->second;
+  if (is_new) {
+    const auto bits = RandomStream{generators.common_seed, UINT64_MAX}.Bits(Identify(context));
+    next.key = (uint64_t{bits[0]} << 32) | bits[1];
+  }
+  return std::exchange(next, next + count);
+}
+
+void SeedRandom(uint64_t seed, std::optional<Context> context) {
+  Generators& generators = TheGenerators();
+  const std::scoped_lock lock(generators.mutex);
+  if (context) {
+    generators.next_streams[Identify(*context)] = {seed, 0};
+  } else {
+    generators.common_seed = seed;
+    generators.next_streams.clear();
+  }
+}
+
+}  // namespace mxnet
