@@ -1,0 +1,138 @@
+"""Reads pickled optimizer states without letting the file choose what code runs."""
+
+from __future__ import annotations
+
+import io
+import pickle
+import sys
+from collections import OrderedDict
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from ..base import MXNetError
+from ._base import Optimizer
+
+# Instances of these classes, and of subclasses that the program has imported, may be loaded.
+_TRUSTED_BASES = (
+    ("mxnet.context", "Context"),
+    ("mxnet.initializer", "Initializer"),
+    ("mxnet.lr_scheduler", "LRScheduler"),
+    ("mxnet.ndarray", "NDArray"),
+    ("mxnet.optimizer", "Optimizer"),
+    ("mxnet.symbol", "Symbol"),
+)
+_RENAMED_MODULES = {
+    "__builtin__": "builtins",
+    "copy_reg": "copyreg",
+    "numpy.core.multiarray": "numpy._core.multiarray",
+}
+
+
+class _Discarded:
+    """Stands in for an object that loading throws away."""
+
+
+def _bytearray(content: bytes | str = b"", encoding: str = "latin-1") -> bytearray:
+    # The real constructor would also take a size, and allocate it.
+    return bytearray(_bytes(content, encoding) if isinstance(content, str) else memoryview(content))
+
+
+def _bytes(text: str = "", encoding: str = "latin-1") -> bytes:
+    if encoding not in ("latin1", "latin-1"):
+        raise pickle.UnpicklingError(f"bytes cannot be spelled in the encoding {encoding!r}")
+    return text.encode("latin-1")
+
+
+def _new_object(klass: type, base: object, state: object) -> object:
+    return object.__new__(klass)
+
+
+def _numeric_dtype(code: str, *flags: bool) -> np.dtype[Any]:
+    dtype = np.dtype(code, copy=True)
+    if dtype.kind not in "biufc":
+        raise pickle.UnpicklingError(f"NumPy data must be numbers, got dtype {dtype}")
+    return dtype
+
+
+def _numpy_scalar(dtype: np.dtype[Any], content: bytes | str) -> object:
+    return np.frombuffer(_bytearray(content), dtype)[0]
+
+
+_SUBSTITUTES: dict[tuple[str, str], object] = {
+    ("_codecs", "encode"): _bytes,
+    ("builtins", "bytearray"): _bytearray,
+    ("builtins", "bytes"): _bytes,
+    ("builtins", "frozenset"): frozenset,
+    ("builtins", "object"): _Discarded,
+    ("builtins", "set"): set,
+    ("collections", "OrderedDict"): OrderedDict,
+    ("copyreg", "_reconstructor"): _new_object,
+    # Early Trainers saved their parameters inside the optimizer.
+    ("mxnet.gluon.parameter", "Parameter"): _Discarded,
+    ("numpy", "dtype"): _numeric_dtype,
+    ("numpy", "ndarray"): _Discarded,
+    ("numpy._core.multiarray", "_reconstruct"): lambda *_: np.empty(0),
+    ("numpy._core.multiarray", "scalar"): _numpy_scalar,
+}
+
+
+def _imported(module: str, qualified_name: str) -> object:
+    """Looks a name up without importing anything, since an import runs code."""
+    found: object = sys.modules.get(module)
+    for part in qualified_name.split("."):
+        found = getattr(found, "__dict__", {}).get(part)
+    return found
+
+
+def _is_trusted(klass: type) -> bool:
+    bases = (_imported(*base) for base in _TRUSTED_BASES)
+    return (
+        any(isinstance(base, type) and issubclass(klass, base) for base in bases)
+        or issubclass(klass, np.number | np.bool_)
+        or klass in Optimizer.opt_registry.values()
+    )
+
+
+# Only the unpickler written in Python lets a subclass watch state being applied.
+class _Unpickler(pickle._Unpickler):
+    stack: list[Any]
+    dispatch = dict(pickle._Unpickler.dispatch)  # noqa: RUF012
+
+    def find_class(self, module: str, name: str) -> Any:
+        module = _RENAMED_MODULES.get(module, module)
+        if (module, name) in _SUBSTITUTES:
+            return _SUBSTITUTES[module, name]
+        found = _imported(module, name)
+        if isinstance(found, type) and _is_trusted(found):
+            return found
+        raise pickle.UnpicklingError(
+            f"they refer to {module}.{name}, which is not a known class; if it is one that you "
+            "trust, import it and give it to mxnet.optimizer.register first"
+        )
+
+    def _checked_build(self) -> None:
+        target, state = self.stack[-2:]
+        if isinstance(target, type | FunctionType):
+            raise pickle.UnpicklingError(f"they try to alter {target.__name__}")
+        # Past its version and byte order, a dtype's state could disguise numbers as pointers.
+        if isinstance(target, np.dtype) and state[2:] != target.__reduce__()[2][2:]:
+            raise pickle.UnpicklingError(f"they hold a damaged description of dtype {target}")
+        pickle._Unpickler.dispatch[pickle.BUILD[0]](self)
+
+    dispatch[pickle.BUILD[0]] = _checked_build  # type: ignore[assignment]
+
+
+def restricted_loads(data: bytes) -> object:
+    """Unpickles plain data and trusted classes. Anything else raises MXNetError."""
+    stream = io.BytesIO(data)
+    try:
+        return _Unpickler(stream, encoding="latin-1").load()
+    except pickle.UnpicklingError as error:
+        raise MXNetError(f"cannot load the optimizer states: {error}") from error
+    except Exception as error:  # A damaged pickle can fail in any way at all.
+        raise MXNetError(
+            f"cannot load the optimizer states: they are cut short, damaged or not a pickle "
+            f"(at byte {stream.tell()} of {len(data)}: {error!r})"
+        ) from error

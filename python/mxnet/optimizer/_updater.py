@@ -1,0 +1,101 @@
+"""The keeper of an optimizer's state for each weight."""
+
+from __future__ import annotations
+
+import pickle
+from collections import defaultdict
+from typing import Any
+
+from ..base import MXNetError
+from ..context import Context
+from ..ndarray import NDArray
+from ._base import Index, Optimizer
+from ._unpickle import restricted_loads
+
+# The newest protocol that every Python under MXNet 1.9.1 reads.
+_PICKLE_PROTOCOL = 4
+
+
+class Updater:
+    """Applies an optimizer to weights, and creates and keeps its state for each."""
+
+    def __init__(self, optimizer: Optimizer) -> None:
+        self.optimizer = optimizer
+        self.states: dict[Index, Any] = {}
+        # False for a state that was loaded and has yet to move to its weight's device.
+        self.states_synced: dict[Index, bool] = {}
+        self.aggregate_updates = optimizer.aggregate_num > 0
+
+    def __call__(self, index: Any, grad: Any, weight: Any) -> None:
+        """Updates one weight in place, or several if all three arguments are lists."""
+        if not isinstance(index, list | tuple):
+            index, grad, weight = [index], [grad], [weight]
+        if not len(index) == len(grad) == len(weight):
+            raise ValueError(
+                f"got {len(index)} indices, {len(grad)} gradients and {len(weight)} weights"
+            )
+        if not index:
+            return
+
+        self.optimizer._set_current_context(weight[0].context.device_id)
+        keys = (key.decode() if isinstance(key, bytes) else key for key in index)
+        jobs = [
+            (key, w, g, self._state(key, w)) for key, w, g in zip(keys, weight, grad, strict=True)
+        ]
+        if self.aggregate_updates and self.optimizer.aggregate_num > 0:
+            jobs = _grouped(jobs, self.optimizer.aggregate_num)
+        for job in jobs:
+            self.optimizer.update_multi_precision(*job)
+
+    def _state(self, index: Index, weight: NDArray) -> Any:
+        if index not in self.states:
+            self.states[index] = self.optimizer.create_state_multi_precision(index, weight)
+        elif not self.states_synced.get(index):
+            self.states[index] = self.sync_state_context(self.states[index], weight.context)
+        self.states_synced[index] = True
+        return self.states[index]
+
+    def sync_state_context(self, state: Any, context: Context) -> Any:
+        """Returns `state` with every array in it on `context`."""
+        if isinstance(state, list | tuple):
+            moved = [self.sync_state_context(part, context) for part in state]
+            return tuple(moved) if isinstance(state, tuple) else moved
+        return state.as_in_context(context) if isinstance(state, NDArray) else state
+
+    def get_states(self, dump_optimizer: bool = False) -> bytes:
+        """Returns the states as a pickle; with `dump_optimizer`, the optimizer as well."""
+        contents = (self.states, self.optimizer) if dump_optimizer else self.states
+        return pickle.dumps(contents, _PICKLE_PROTOCOL)
+
+    def set_states(self, states: bytes) -> None:
+        """Restores what `get_states` returned. After an error the updater is unchanged.
+
+        Besides plain data, the pickle may hold only arrays, optimizers and schedulers whose classes
+        are already imported, and classes given to `mxnet.optimizer.register`.
+        """
+        match restricted_loads(states):
+            case (dict() as loaded, Optimizer() as optimizer):
+                self.optimizer = optimizer
+            case dict() as loaded:
+                pass
+            case other:
+                raise MXNetError(f"expected optimizer states, got a pickled {type(other).__name__}")
+        self.states = loaded
+        self.states_synced = dict.fromkeys(loaded, False)
+
+
+def _grouped(jobs: list[Any], size: int) -> list[Any]:
+    """Merges updates of weights with one dtype into updates of lists of at most `size`."""
+    by_dtype = defaultdict(list)
+    for job in jobs:
+        by_dtype[job[1].dtype].append(job)
+    return [
+        [list(column) for column in zip(*alike[start : start + size], strict=True)]
+        for alike in by_dtype.values()
+        for start in range(0, len(alike), size)
+    ]
+
+
+def get_updater(optimizer: Optimizer) -> Updater:
+    """Returns a new `Updater` for `optimizer`."""
+    return Updater(optimizer)
