@@ -60,17 +60,17 @@ Shape ReadShape(ByteReader& reader) {
   return shape.rank() == 0 && layout != kRecordV3 ? Shape() : shape;
 }
 
-NDArray ReadRecord(ByteReader& reader, bool keep_cpu_number) {
+NDArray ReadRecord(ByteReader& reader) {
   const Shape shape = ReadShape(reader);
   if (!shape.known()) return {};
   const auto device_type = reader.ReadValue<int32_t>("the context");
-  const Context saved = Context::FromCodes(device_type, reader.ReadValue<int32_t>("the context"));
+  Context::FromCodes(device_type, reader.ReadValue<int32_t>("the context"));  // Only checked.
   const auto code = reader.ReadValue<int32_t>("the dtype");
   const std::optional<DType> dtype = DTypeFromCode(code);
   if (!dtype) Fail("the dtype code before byte ", reader.position(), " is ", code, ", an unknown one");
   reader.Expect(shape.size(), ElementSize(*dtype), "the values");
   NDArray array({shape, *dtype},
-                keep_cpu_number && saved.type == DeviceType::kCpu ? saved : Context());
+                Context());
   array.Write([&](const Tensor& values) {
     reader.Read(values.address, values.bytes(), "the values");
     if (values.dtype == DType::kBool) {  // Any other byte in a C++ bool is undefined behaviour.
@@ -103,7 +103,7 @@ ArrayFile ReadContents(ByteReader reader) {
   reader.Expect(count, sizeof(uint32_t), "the list of arrays");
   for (uint64_t i = 0; i < count; ++i) {
     contents.arrays.push_back(Blame(Text("array ", i + 1, " of ", count),
-                                    [&] { return ReadRecord(reader, false); }));
+                                    [&] { return ReadRecord(reader); }));
   }
   const auto num_names = reader.ReadValue<uint64_t>("the number of names");
   Require(num_names == 0 || num_names == count, "damaged: ", num_names, " names for ", count,
@@ -150,7 +150,7 @@ std::string EncodeArray(const NDArray& array) {
 
 NDArray DecodeArray(std::string_view bytes) {
   ByteReader reader = ByteReader::OpenMemory(bytes);
-  return Blame("pickled array", [&] { return ReadRecord(reader, true); });
+  return Blame("pickled array", [&] { return ReadRecord(reader); });
 }
 
 }  // namespace mxnet

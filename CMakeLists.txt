@@ -1,0 +1,52 @@
+cmake_minimum_required(VERSION 3.28)
+project(mxweave LANGUAGES CXX)
+
+option(MXWEAVE_ONEDNN "Run convolution, pooling, normalisation and matmul on oneDNN" ON)
+option(MXWEAVE_PYTHON "Build the Python module" ON)
+option(MXWEAVE_TESTS "Build the C++ tests" ON)
+option(MXWEAVE_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
+
+include(3rdparty/dependencies.cmake)
+
+# What every one of our own targets compiles with.
+add_library(mxweave_options INTERFACE)
+target_include_directories(mxweave_options INTERFACE src)
+target_compile_options(mxweave_options INTERFACE
+  -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${MXWEAVE_WERROR}>:-Werror>
+  # Nothing reads errno or traps after a floating-point operation, and both stop vectorisation.
+  -fno-math-errno -fno-trapping-math -fno-semantic-interposition)
+target_link_libraries(mxweave_options INTERFACE OpenMP::OpenMP_CXX Threads::Threads)
+
+# Sources are found by folder, so that adding an operator family is one new file.
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
+if(NOT MXWEAVE_ONEDNN)
+  list(FILTER library_sources EXCLUDE REGEX "/src/[a-z]+/onednn/")
+endif()
+add_library(mxnet SHARED ${library_sources})
+target_link_libraries(mxnet PUBLIC mxweave_options
+  PRIVATE OpenBLAS::OpenBLAS hwy::hwy nlohmann_json::nlohmann_json)
+target_link_options(mxnet PRIVATE LINKER:-Bsymbolic-functions LINKER:--no-undefined)
+if(MXWEAVE_ONEDNN)
+  target_link_libraries(mxnet PRIVATE DNNL::dnnl)
+endif()
+set_source_files_properties(src/base/features.cc PROPERTIES
+  COMPILE_DEFINITIONS MXWEAVE_ONEDNN=$<BOOL:${MXWEAVE_ONEDNN}>)
+
+if(MXWEAVE_PYTHON)
+  add_subdirectory(python)
+endif()
+if(MXWEAVE_TESTS)
+  add_subdirectory(tests/cpp)
+endif()

@@ -1,0 +1,2 @@
+#include <nanobind/nanobind.h>
+NB_MODULE(_core, module) { module.doc() = "The C++ core of mxweave."; }

@@ -1,0 +1,18 @@
+// Filling, copying and converting whole tensors.
+#pragma once
+
+#include "base/scalar.h"
+#include "ndarray/tensor.h"
+
+namespace mxnet::cpu {
+
+void Fill(const Tensor& target, Scalar value);
+
+// Copies the elements in order, converting them if the dtypes differ. The sizes must be equal. The
+// two may be the same memory, but must not overlap otherwise.
+void Copy(const Tensor& source, const Tensor& target);
+
+// target += source, for tensors of one size and dtype.
+void Accumulate(const Tensor& source, const Tensor& target);
+
+}  // namespace mxnet::cpu

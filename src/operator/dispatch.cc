@@ -1,0 +1,127 @@
+#include "operator/dispatch.h"
+
+#include <algorithm>
+
+#include "kernel/cpu/convert.h"
+#include "operator/inference.h"
+
+namespace mxnet {
+namespace {
+
+void CopyKernel(const KernelCall& call) { cpu::Copy(call.inputs[0], call.outputs[0]); }
+
+bool HasHalves(std::span<const ArraySpec> specs) {
+  return std::ranges::any_of(specs, IsHalf, &ArraySpec::dtype);
+}
+
+Specs Widened(std::span<const ArraySpec> specs) {
+  Specs widened(specs.begin(), specs.end());
+  for (ArraySpec& spec : widened) spec.dtype = ComputeDType(spec.dtype);
+  return widened;
+}
+
+// Arrays of 16-bit floats are replaced by uninitialised ones of float32.
+NDArrays Widened(std::span<const NDArray> arrays) {
+  NDArrays widened;
+  for (const NDArray& array : arrays) {
+    widened.push_back(IsHalf(array.dtype())
+                          ? Temporary({array.shape(), DType::kFloat32}, array.context())
+                          : array.Detached());
+  }
+  return widened;
+}
+
+int64_t WorkOf(const Signature& signature) {
+  if (const FWork work = signature.attrs.op().work) return work(signature);
+  int64_t elements = 0;
+  for (const ArraySpec& spec : signature.inputs) elements += spec.shape.size();
+  for (const ArraySpec& spec : signature.outputs) elements += spec.shape.size();
+  return elements;
+}
+
+Kernel Choose(const Signature& signature, Context context) {
+  const Op& op = signature.attrs.op();
+  const DeviceType device = context.processor();
+  Kernel kernel;
+  for (const SpecialKernel& special : op.special_kernels) {
+    if (special.device == device && special.accepts(signature)) {
+      kernel.compute_ex = special.compute;
+      break;
+    }
+  }
+  kernel.compute = device == DeviceType::kGpu ? op.gpu_compute : op.cpu_compute;
+  if (op.is_view && device == DeviceType::kCpu) kernel.compute = CopyKernel;
+  Require(kernel.compute != nullptr || kernel.compute_ex != nullptr, op.name,
+          ": there is no kernel for ", context);
+  if (op.resource_request_ex != nullptr) {
+    const auto mode = kernel.compute_ex != nullptr ? DispatchMode::kComputeEx : DispatchMode::kCompute;
+    kernel.resources = op.resource_request_ex(signature.attrs, device, mode);
+  } else if (op.resource_request != nullptr) {
+    kernel.resources = op.resource_request(signature.attrs);
+  }
+  kernel.work = WorkOf(signature);
+  return kernel;
+}
+
+void RunChosen(const Kernel& kernel, const KernelCallEx& call) {
+  if (kernel.compute_ex != nullptr) {
+    kernel.compute_ex(call);
+    return;
+  }
+  SmallVector<Tensor, 8> tensors;
+  for (const NDArray& array : call.inputs) tensors.push_back(array.tensor());
+  for (const NDArray& array : call.outputs) tensors.push_back(array.tensor());
+  const std::span<const Tensor> all = tensors;
+  kernel.compute({{call.attrs},
+                  all.first(call.inputs.size()),
+                  all.subspan(call.inputs.size()),
+                  call.is_train,
+                  call.scratch,
+                  call.random});
+}
+
+void RunWidened(const Kernel& kernel, const KernelCallEx& call) {
+  const NDArrays inputs = Widened(call.inputs);
+  const NDArrays outputs = Widened(call.outputs);
+  for (size_t i = 0; i < inputs.size(); ++i) cpu::Copy(call.inputs[i].tensor(), inputs[i].tensor());
+  RunChosen(kernel, {{call.attrs}, inputs, outputs, call.is_train, call.scratch, call.random});
+  for (const int i : call.attrs.mutated_inputs()) {
+    if (call.attrs.Mutates(i, call.is_train)) cpu::Copy(inputs[i].tensor(), call.inputs[i].tensor());
+  }
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    cpu::Copy(outputs[i].tensor(), call.outputs[i].tensor());
+  }
+}
+
+}  // namespace
+
+Kernel Dispatch(const Signature& signature, Context context) {
+  if (!signature.attrs.op().widens_halves ||
+      !(HasHalves(signature.inputs) || HasHalves(signature.outputs))) {
+    return Choose(signature, context);
+  }
+  const Specs inputs = Widened(signature.inputs);
+  const Specs outputs = Widened(signature.outputs);
+  Kernel kernel = Choose({{signature.attrs}, inputs, outputs}, context);
+  kernel.widens = true;
+  return kernel;
+}
+
+void Kernel::Run(const OpAttrs& attrs, std::span<const NDArray> inputs,
+                 std::span<const NDArray> outputs, bool is_train, RandomStream random) const {
+  if (std::ranges::all_of(outputs, [](const NDArray& array) { return array.bytes() == 0; })) return;
+  const KernelCallEx call = {{attrs}, inputs, outputs, is_train, Scratch(resources.scratch), random};
+  try {
+    (widens ? RunWidened : RunChosen)(*this, call);
+  } catch (const std::bad_alloc&) {
+    Fail(attrs.op().name, ": out of memory");
+  } catch (const std::exception& error) {  // Libraries throw their own types.
+    Fail(attrs.op().name, ": ", error.what());
+  }
+}
+
+NDArray Temporary(const ArraySpec& spec, Context context) {
+  return {std::make_shared<Chunk>(spec.bytes(), context, Chunk::Writers::kUntracked), 0, spec};
+}
+
+}  // namespace mxnet

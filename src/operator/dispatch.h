@@ -1,0 +1,30 @@
+// The one place that picks an operator's kernel and runs it, for direct calls and plans alike.
+#pragma once
+
+#include <span>
+
+#include "ndarray/ndarray.h"
+#include "operator/op.h"
+
+namespace mxnet {
+
+// The kernel for one signature on one device.
+struct Kernel {
+  FCompute compute = nullptr;
+  FComputeEx compute_ex = nullptr;  // Runs if it is set.
+  bool widens = false;
+  Resources resources;
+  int64_t work = 0;
+
+  // For the body of an engine operation that holds the arrays. Errors name the operator.
+  void Run(const OpAttrs& attrs, std::span<const NDArray> inputs, std::span<const NDArray> outputs,
+           bool is_train, RandomStream random) const;
+};
+
+// Throws if the operator has no kernel for the call.
+Kernel Dispatch(const Signature& signature, Context context);
+
+// An uninitialised array for use inside one engine operation.
+NDArray Temporary(const ArraySpec& spec, Context context);
+
+}  // namespace mxnet

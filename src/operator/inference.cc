@@ -1,0 +1,92 @@
+#include "operator/inference.h"
+
+namespace mxnet {
+namespace {
+
+bool Merge(Shape& known, const Shape& other) { return known.Merge(other); }
+
+template <class Enum>
+bool Merge(Enum& known, Enum other) {
+  if (known == Enum::kUnknown) known = other;
+  return other == Enum::kUnknown || known == other;
+}
+
+template <class Value>
+constexpr std::string_view kNoun = std::is_same_v<Value, Shape>   ? "shape"
+                                   : std::is_same_v<Value, DType> ? "dtype"
+                                                                  : "storage type";
+
+template <class Value>
+void MakeAllSame(Inference<Value>& values, Value common) {
+  // A disagreement is reported by the second pass, against the first input.
+  for (int i = 0; i < values.num_inputs(); ++i) Merge(common, values.input(i));
+  for (int i = 0; i < values.num_outputs(); ++i) Merge(common, values.output(i));
+  for (int i = 0; i < values.num_inputs(); ++i) values.SetInput(i, common);
+  for (int i = 0; i < values.num_outputs(); ++i) values.SetOutput(i, common);
+}
+
+template <class Value>
+void InferMember(const OpAttrs& attrs, void (*rule)(Inference<Value>&), Value ArraySpec::* member,
+                 std::span<const ArraySpec> inputs, std::span<ArraySpec> outputs) {
+  SmallVector<Value, 8> values;
+  for (const ArraySpec& spec : inputs) values.push_back(spec.*member);
+  for (const ArraySpec& spec : outputs) values.push_back(spec.*member);
+  Inference<Value> inference(attrs, {values.data(), inputs.size()},
+                             {values.data() + inputs.size(), outputs.size()});
+  rule(inference);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    outputs[i].*member = std::move(values[inputs.size() + i]);
+  }
+}
+
+}  // namespace
+
+template <class Value>
+void Inference<Value>::SetInput(int index, const Value& value) {
+  if (Merge(inputs_[index], value)) return;
+  Fail("input ", index, " (", attrs.input_name(index), ") has ", kNoun<Value>, " ", inputs_[index],
+       "; expected ", value);
+}
+
+template <class Value>
+void Inference<Value>::SetOutput(int index, const Value& value) {
+  if (Merge(outputs_[index], value)) return;
+  Fail("output ", index, " has ", kNoun<Value>, " ", outputs_[index], "; the result has ", value);
+}
+
+template class Inference<Shape>;
+template class Inference<DType>;
+template class Inference<StorageType>;
+
+void SameShapes(ShapeInference& shapes) { MakeAllSame(shapes, Shape()); }
+
+void SameTypes(TypeInference& types) { MakeAllSame(types, DType::kUnknown); }
+
+void SameFloatTypes(TypeInference& types) {
+  SameTypes(types);
+  Require(types.output() == DType::kUnknown || IsFloat(types.output()), "got ", types.output(),
+          "; expected a floating-point dtype");
+}
+
+void InferOutputs(const OpAttrs& attrs, std::span<const ArraySpec> inputs,
+                  std::span<ArraySpec> outputs) {
+  const Op& op = attrs.op();
+  Blame(op.name, [&] {
+    Require(std::ssize(inputs) == attrs.num_inputs(), "got ", inputs.size(), " inputs; expected ",
+            attrs.num_inputs());
+    InferMember(attrs, op.infer_shape, &ArraySpec::shape, inputs, outputs);
+    InferMember(attrs, op.infer_type, &ArraySpec::dtype, inputs, outputs);
+    if (op.infer_storage_type != nullptr) {
+      for (ArraySpec& output : outputs) output.stype = StorageType::kUnknown;
+      InferMember(attrs, op.infer_storage_type, &ArraySpec::stype, inputs, outputs);
+    }
+    for (ArraySpec& output : outputs) {
+      Require(output.shape.known(), "the output's shape is only known as ", output.shape);
+      if (output.dtype == DType::kUnknown) output.dtype = DType::kFloat32;
+      if (output.stype == StorageType::kUnknown) output.stype = StorageType::kDense;
+      output.bytes();  // Throws if the array would be too large.
+    }
+  });
+}
+
+}  // namespace mxnet

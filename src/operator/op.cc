@@ -1,0 +1,104 @@
+#include "operator/op.h"
+
+#include <algorithm>
+#include <bitset>
+
+namespace mxnet {
+namespace {
+
+// More than any real graph has, and few enough that a mistyped count cannot exhaust memory.
+constexpr int kMaxOperands = 1 << 20;
+constexpr size_t kMaxFields = 64;
+
+bool IsGraphKey(std::string_view key) {
+  return key.size() > 4 && key.starts_with("__") && key.ends_with("__");
+}
+
+[[noreturn]] void FailOnUnknownKey(const Op& op, const Attr& attr) {
+  std::vector<std::string_view> names;
+  names.reserve(op.fields.size());
+  for (const Field& field : op.fields) names.push_back(field.name);
+  Fail("there is no parameter '", attr.key, "' (given as '", attr.value, "'); it takes ",
+       names.empty() ? "none" : Join(names));
+}
+
+std::shared_ptr<void> ParseParams(const Op& op, const Attrs& text) {
+  std::shared_ptr<void> params;
+  if (op.make_params != nullptr) params = op.make_params(op.default_params.get());
+  std::bitset<kMaxFields> given;
+  for (const Attr& attr : text) {
+    const auto field = std::ranges::find(op.fields, attr.key, &Field::name);
+    if (field != op.fields.end()) {
+      field->Parse(attr.value, params.get());
+      given.set(field - op.fields.begin());
+    } else if (!IsGraphKey(attr.key)) {
+      FailOnUnknownKey(op, attr);
+    }
+  }
+  for (size_t i = 0; i < op.fields.size(); ++i) {
+    const Field& field = op.fields[i];
+    if (field.default_text == nullptr && !given.test(i)) {
+      Fail(field.name, " is required; expected ", field.Expectation());
+    }
+  }
+  if (op.check_params != nullptr) op.check_params(params.get());
+  return params;
+}
+
+int CheckedCount(int64_t count, std::string_view what) {
+  Require(count >= 0 && count <= kMaxOperands, "cannot have ", count, " ", what);
+  return static_cast<int>(count);
+}
+
+int CountInputs(const OpAttrs& attrs) {
+  const Op& op = attrs.op();
+  if (op.num_inputs != nullptr) return CheckedCount(op.num_inputs(attrs), "inputs");
+  if (op.count_field.empty()) return static_cast<int>(op.inputs.size());
+  int64_t count = 0;
+  for (const Attr& attr : attrs.text()) {
+    if (attr.key == op.count_field) ParseValue(attr.value, count);
+  }
+  Require(count > 0, "expected at least one input");
+  return CheckedCount(count, "inputs");
+}
+
+}  // namespace
+
+OpAttrs::OpAttrs(const Op& op, Attrs text)
+    : op_(&op), text_(std::move(text)), params_(ParseParams(op, text_)) {
+  // NOLINTBEGIN(cppcoreguidelines-prefer-member-initializer): each may use those before it.
+  num_inputs_ = CountInputs(*this);
+  num_outputs_ = CheckedCount(
+      op.num_outputs != nullptr ? op.num_outputs(*this) : std::ssize(op.output_names), "outputs");
+  num_visible_outputs_ =
+      op.num_visible_outputs != nullptr ? op.num_visible_outputs(*this) : num_outputs_;
+  // NOLINTEND(cppcoreguidelines-prefer-member-initializer)
+  if (op.mutate_inputs != nullptr) mutated_inputs_ = op.mutate_inputs(*this);
+}
+
+std::string OpAttrs::input_name(int index) const {
+  return op_->count_field.empty() ? std::string(op_->inputs.at(index).name) : Text("arg", index);
+}
+
+std::string OpAttrs::output_name(int index) const {
+  const auto& names = op_->output_names;
+  return num_outputs_ <= std::ssize(names) ? std::string(names.at(index)) : Text(names[0], index);
+}
+
+bool OpAttrs::Mutates(int input, bool is_train) const {
+  return (is_train || !op_->mutates_only_in_training) &&
+         std::ranges::find(mutated_inputs_, input) != mutated_inputs_.end();
+}
+
+const void* OpAttrs::CheckedParams(const std::type_info& type) const {
+  Require(op_->params_type != nullptr && *op_->params_type == type,
+          "its parameters were read as another type than the one registered");
+  return params_.get();
+}
+
+OpAttrsPtr ParseOp(const Op& op, Attrs text) {
+  if (text.empty() && op.default_attrs) return op.default_attrs;
+  return Blame(op.name, [&] { return std::make_shared<const OpAttrs>(op, std::move(text)); });
+}
+
+}  // namespace mxnet

@@ -1,0 +1,130 @@
+// The one registry of operators. A family's source file ends with
+//
+//   const OperatorFamily kFamily([] {
+//     Register<ClipParams>("clip", "Limits values to a range.")
+//         .Inputs({{"data", "The values."}})
+//         .InferShape(SameShapes)
+//         .Compute(ClipKernel)
+//         .Gradient({.inputs = {0}}, ClipGradient);
+//   });
+//
+// Names and docs are borrowed, so they must be literals.
+#pragma once
+
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "operator/op.h"
+
+namespace mxnet {
+
+// By name or alias.
+const Op* FindOp(std::string_view name);
+const Op& GetOp(std::string_view name);
+std::span<const Op* const> AllOps();
+
+class OpDefinition {
+ public:
+  explicit OpDefinition(Op& op) : op_(op) {}
+
+  OpDefinition& Aliases(std::initializer_list<std::string_view> names);
+
+  // Every input that the operator can take. With `count`, the parameters pick the first few.
+  OpDefinition& Inputs(std::initializer_list<InputInfo> inputs, FCount count = nullptr);
+  // Any number of inputs. Front ends put their number in the parameter `count_field`.
+  OpDefinition& VariadicInputs(InputInfo input, std::string_view count_field = "num_args");
+  // By default there is one, named "output". Outputs past `num_visible` are hidden: they are the
+  // state of one call, such as a dropout mask, and only the gradient rule sees them. If `count`
+  // gives more outputs than names, they are numbered after the first name.
+  OpDefinition& Outputs(std::initializer_list<std::string_view> names, FCount num_visible = nullptr,
+                        FCount count = nullptr);
+
+  // Required. The place to check inputs against each other, so that errors come at the call.
+  OpDefinition& InferShape(FInferShape infer);
+  // By default SameTypes.
+  OpDefinition& InferType(FInferType infer);
+  // By default every output is dense.
+  OpDefinition& InferStorageType(FInferStorageType infer);
+
+  // An operator needs one of Compute, Compose and View.
+  OpDefinition& Compute(FCompute compute, DeviceType device = DeviceType::kCpu);
+  // Written with other operators, which also give it a gradient.
+  OpDefinition& Compose(FCompose compose);
+  // The output is input 0 with the inferred shape. A plan shares the memory, and a direct call
+  // copies. The gradient comes with it.
+  OpDefinition& View();
+  // Runs in place of FCompute for the calls that it accepts. The last one attached is asked first.
+  OpDefinition& ComputeEx(FAccepts accepts, FComputeEx compute,
+                          DeviceType device = DeviceType::kCpu);
+  // The kernels never see 16-bit floats, but float32 copies of them, which are narrowed afterwards.
+  OpDefinition& WidenHalves();
+  // By default, the number of elements in all inputs and outputs.
+  OpDefinition& Work(FWork work);
+
+  OpDefinition& ResourceRequest(FResourceRequest request);
+  // Overrides ResourceRequest, for needs that depend on which kernel runs.
+  OpDefinition& ResourceRequestEx(FResourceRequestEx request);
+  OpDefinition& MutateInputs(FMutateInputs inputs);
+  // Outside training the inputs are only read, so that many calls can share them.
+  OpDefinition& MutateInputsInTraining(FMutateInputs inputs);
+  OpDefinition& InplaceOption(FInplaceOption inputs);
+
+  // Without one of these three, differentiating through the operator is an error.
+  OpDefinition& Gradient(Saves saves, FGradient rule);
+  OpDefinition& Gradient(FSaves saves, FGradient rule);
+  // The outputs count as constants.
+  OpDefinition& StopGradient();
+
+  OpDefinition& ChannelsLast(FChannelsLast rewrite);
+  // Each element of the output depends on the same element of each input, after broadcasting, and
+  // the kernel reads it before it writes. So the operator works in place, and in any layout.
+  OpDefinition& Elementwise();
+
+ private:
+  Op& op_;
+};
+
+// Common resource requests.
+inline Resources NeedsScratch(const OpAttrs& /*attrs*/) { return {.scratch = true}; }
+inline Resources NeedsRandom(const OpAttrs& /*attrs*/) { return {.random = true}; }
+
+// Lists a function that registers operators. All of them run when the registry is first used.
+struct OperatorFamily {
+  explicit OperatorFamily(void (*define)()) noexcept;
+};
+
+// Lists a function that attaches a back end's kernels. These run after every OperatorFamily.
+struct KernelFamily {
+  explicit KernelFamily(void (*attach)()) noexcept;
+};
+
+// For a KernelFamily: an operator that is already registered.
+OpDefinition Extend(std::string_view name);
+
+// For Register.
+Op& AddOp(std::string_view name, std::string_view doc);
+
+inline OpDefinition Register(std::string_view name, std::string_view doc) {
+  return OpDefinition(AddOp(name, doc));
+}
+
+// If `Params` has a member `void Check() const`, it runs after parsing, to refuse bad values.
+template <class Params>
+OpDefinition Register(std::string_view name, std::string_view doc) {
+  Op& op = AddOp(name, doc);
+  Fields<Params> fields(op.fields);
+  Params::Declare(fields);
+  op.params_type = &typeid(Params);
+  op.make_params = [](const void* defaults) -> std::shared_ptr<void> {
+    return std::make_shared<Params>(defaults != nullptr ? *static_cast<const Params*>(defaults)
+                                                        : Params{});
+  };
+  if constexpr (requires(const Params& params) { params.Check(); }) {
+    op.check_params = [](const void* params) { static_cast<const Params*>(params)->Check(); };
+  }
+  return OpDefinition(op);
+}
+
+}  // namespace mxnet
