@@ -17,4 +17,17 @@ using GraphSpecs = std::unordered_map<const Node*, std::vector<ArraySpec>>;
 // Throws, naming the node, if the specs conflict or a shape stays unknown.
 GraphSpecs InferGraphSpecs(std::span<const Node* const> order, std::span<const ArraySpec> inputs);
 
+// What is known of a graph's inputs and outputs. Any of them may be unknown, wholly or in part.
+template <class Value>
+struct Inferred {
+  std::vector<Value> inputs;
+  std::vector<Value> outputs;
+};
+
+// All that follows from `inputs`, which has a value for each variable, in order. A variable's
+// __shape__ or __dtype__ fills in what its value leaves open. Throws, naming the node, on a
+// conflict.
+Inferred<Shape> InferShapes(std::span<const Entry> heads, std::span<const Shape> inputs);
+Inferred<DType> InferTypes(std::span<const Entry> heads, std::span<const DType> inputs);
+
 }  // namespace mxnet

@@ -10,10 +10,6 @@ namespace {
 constexpr int kMaxOperands = 1 << 20;
 constexpr size_t kMaxFields = 64;
 
-bool IsGraphKey(std::string_view key) {
-  return key.size() > 4 && key.starts_with("__") && key.ends_with("__");
-}
-
 [[noreturn]] void FailOnUnknownKey(const Op& op, const Attr& attr) {
   std::vector<std::string_view> names;
   names.reserve(op.fields.size());
@@ -63,6 +59,10 @@ int CountInputs(const OpAttrs& attrs) {
 }
 
 }  // namespace
+
+bool IsGraphKey(std::string_view key) {
+  return key.size() > 4 && key.starts_with("__") && key.ends_with("__");
+}
 
 OpAttrs::OpAttrs(const Op& op, Attrs text)
     : op_(&op), text_(std::move(text)), params_(ParseParams(op, text_)) {

@@ -70,7 +70,10 @@ class OpAttrs {
 
 using OpAttrsPtr = std::shared_ptr<const OpAttrs>;
 
-// Refuses unknown keys, except those of the form __key__, which belong to the graph.
+// Keys of the form __key__ belong to the graph, not to the operator.
+bool IsGraphKey(std::string_view key);
+
+// Refuses unknown keys, except the graph's.
 OpAttrsPtr ParseOp(const Op& op, Attrs text = {});
 
 // What every callback is given.

@@ -1,0 +1,276 @@
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <utility>
+
+#include "base/file.h"
+#include "executor/symbol_json.h"
+#include "operator/registry.h"
+
+namespace mxnet {
+namespace {
+
+using Json = nlohmann::json;
+
+// The versions of MXNet whose files need each upgrade no more.
+constexpr int64_t kUnversioned = 800;
+constexpr int64_t kListsAuxiliaryStates = 900;
+constexpr int64_t kWritesInitializers = 904;
+constexpr int64_t kHasNegativeArgmaxAxis = 905;
+constexpr int64_t kRenamesHiddenKeys = 10901;
+
+// MXNet writes most control characters as they are, which JSON does not allow.
+std::string WithControlsEscaped(std::string_view text) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string escaped;
+  escaped.reserve(text.size());
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (byte >= ' ' || letter == '\n' || letter == '\r' || letter == '\t') {
+      escaped += letter;
+    } else {
+      escaped += Text("\\u00", kDigits[byte / 16], kDigits[byte % 16]);
+    }
+  }
+  return escaped;
+}
+
+Json ParseJson(std::string_view text) {
+  Require(!Trim(text).empty(), "it is empty; expected a symbol's JSON");
+  Require(!text.starts_with(std::string_view("\x12\x01\0\0", 4)),
+          "it holds arrays, which nd.load reads; expected a symbol's JSON");
+  Require(!text.starts_with("\xFF\xFE") && !text.starts_with("\xFE\xFF"),
+          "it is UTF-16 text; save it as UTF-8");
+  const std::string escaped = WithControlsEscaped(text);
+  try {
+    return Json::parse(escaped);
+  } catch (const Json::parse_error& error) {
+    // The library's own message is left out, because it quotes bytes that may not be text.
+    const std::string_view read = std::string_view(escaped).substr(0, error.byte - 1);
+    const int64_t line = std::ranges::count(read, '\n') + 1;
+    Require(error.byte <= escaped.size(), "it is cut short: the JSON ends early, in line ", line);
+    Fail("it is not a symbol's JSON in UTF-8: the text is invalid at line ", line, ", column ",
+         read.size() - (read.rfind('\n') + 1) + 1);
+  } catch (const Json::out_of_range&) {
+    Fail("it is not a symbol's JSON: a number in it is out of range");
+  }
+}
+
+const Json& Checked(const Json& value, Json::value_t type, std::string_view what) {
+  if (value.type() != type) {
+    Fail(what, " is a JSON ", value.type_name(), "; expected a JSON ", Json(type).type_name());
+  }
+  return value;
+}
+
+const Json& Get(const Json& object, const char* key, Json::value_t type) {
+  const auto found = object.find(key);
+  Require(found != object.end(), "there is no \"", key, "\"");
+  return Checked(*found, type, Text('"', key, '"'));
+}
+
+// An output, as the file refers to it.
+struct Link {
+  size_t node = 0;
+  size_t output = 0;
+};
+
+// A node, as the file has it.
+struct Record {
+  std::string op;
+  std::string name;
+  AttrMap attrs;
+  std::vector<Link> inputs;
+  std::string unsupported;  // A key that cannot be honoured. Missing operators are reported first.
+};
+
+std::vector<Link> ReadLinks(const Json& object, const char* key, size_t num_nodes) {
+  std::vector<Link> links;
+  for (const Json& entry : Get(object, key, Json::value_t::array)) {
+    Require(entry.is_array() && (entry.size() == 2 || entry.size() == 3) &&
+                entry[0].is_number_unsigned() && entry[1].is_number_unsigned(),
+            "entry ", links.size(), " of \"", key, "\" is not [node, output, version]");
+    const Link link = {entry[0].get<size_t>(), entry[1].get<size_t>()};
+    Require(link.node < num_nodes, "\"", key, "\" refers to node ", link.node, "; there are only ",
+            num_nodes);
+    links.push_back(link);
+  }
+  return links;
+}
+
+Record ReadRecord(const Json& node, size_t num_nodes) {
+  Checked(node, Json::value_t::object, "it");
+  Record record;
+  record.op = Get(node, "op", Json::value_t::string).get<std::string>();
+  record.name = Get(node, "name", Json::value_t::string).get<std::string>();
+  record.inputs = ReadLinks(node, "inputs", num_nodes);
+  for (const char* map : {"param", "attr", "attrs"}) {  // On a clash, the newer spelling wins.
+    if (!node.contains(map)) continue;
+    for (const auto& [key, value] : Get(node, map, Json::value_t::object).items()) {
+      record.attrs[key] =
+          Checked(value, Json::value_t::string, Text("the attribute ", key)).get<std::string>();
+    }
+  }
+  for (const char* key : {"control_deps", "subgraphs"}) {
+    if (node.contains(key) && !node[key].empty()) record.unsupported = key;
+  }
+  return record;
+}
+
+int64_t ReadVersion(const Json& graph) {
+  if (!graph.contains("attrs")) return kUnversioned;
+  const Json& attrs = Get(graph, "attrs", Json::value_t::object);
+  if (!attrs.contains("mxnet_version")) return kUnversioned;
+  const Json& tagged = Get(attrs, "mxnet_version", Json::value_t::array);
+  Require(tagged.size() == 2 && tagged[1].is_number_integer(),
+          R"("mxnet_version" is not ["int", version])");
+  return tagged[1].get<int64_t>();
+}
+
+// The nodes that the heads reach, each after its inputs, whatever their order in the file.
+std::vector<size_t> BuildOrder(const std::vector<Record>& records, const std::vector<Link>& heads) {
+  enum class State : uint8_t { kNew, kOpen, kDone };
+  std::vector<State> states(records.size(), State::kNew);
+  std::vector<std::pair<size_t, size_t>> path;  // Each node, with its next input to visit.
+  const auto visit = [&](const Link& link) {
+    Require(states[link.node] != State::kOpen, "node ", link.node, " (", records[link.node].name,
+            ") depends on itself");
+    if (states[link.node] == State::kDone) return;
+    states[link.node] = State::kOpen;
+    path.emplace_back(link.node, 0);
+  };
+  std::vector<size_t> order;
+  for (const Link& head : heads) {
+    visit(head);
+    while (!path.empty()) {
+      auto& [id, next] = path.back();
+      if (next < records[id].inputs.size()) {
+        visit(records[id].inputs[next++]);
+      } else {
+        states[id] = State::kDone;
+        order.push_back(id);
+        path.pop_back();
+      }
+    }
+  }
+  return order;
+}
+
+void RequireOperators(const std::vector<Record>& records, const std::vector<size_t>& order) {
+  std::set<std::string_view> missing;
+  for (const size_t id : order) {
+    const std::string& op = records[id].op;
+    if (op != "null" && FindOp(op) == nullptr) missing.insert(op);
+  }
+  Require(missing.empty(), "the graph needs ", missing.size() == 1 ? "an operator" : "operators",
+          " that this build does not have: ", Join(missing));
+}
+
+std::vector<Entry> Resolve(const std::vector<Link>& links, const std::vector<NodePtr>& nodes) {
+  std::vector<Entry> entries;
+  for (const Link& link : links) {
+    const NodePtr& node = nodes[link.node];
+    Require(std::cmp_less(link.output, node->num_outputs()), "there is no output ", link.output,
+            " of ", node->name, ", which has ", node->num_outputs());
+    entries.push_back({node, static_cast<int>(link.output)});
+  }
+  return entries;
+}
+
+// Renames lr_mult to __lr_mult__, and so on. Takes out and returns keys such as weight_lr_mult.
+AttrMap UpgradeHiddenKeys(Node& node, bool is_variable) {
+  AttrMap for_inputs;
+  for (const std::string_view hidden : HiddenKeys()) {
+    if (auto exact = node.attrs.extract(std::string(hidden))) {
+      node.attrs[Text("__", hidden, "__")] = exact.mapped();
+    }
+    if (is_variable) continue;
+    const std::string suffix = Text("_", hidden);
+    std::erase_if(node.attrs, [&](const auto& attr) {
+      return attr.first.ends_with(suffix) && for_inputs.insert(attr).second;
+    });
+  }
+  return for_inputs;
+}
+
+// Moves weight_lr_mult to the variable that feeds `weight`, as __lr_mult__, and so on.
+void MoveToInputs(AttrMap attrs, Node& node) {
+  if (attrs.empty()) return;
+  for (int i = 0; i < std::min<int64_t>(std::ssize(node.inputs), node.op->num_inputs()); ++i) {
+    Node& input = *node.inputs[i].node;
+    if (!input.is_variable()) continue;
+    for (const std::string_view hidden : HiddenKeys()) {
+      if (auto attr = attrs.extract(Text(node.op->input_name(i), "_", hidden))) {
+        input.attrs[Text("__", hidden, "__")] = attr.mapped();
+      }
+    }
+  }
+  if (attrs.empty()) return;
+  node.attrs.merge(attrs);
+  node.op = ParseNodeOp(node.op->op(), node.attrs);
+}
+
+NodePtr BuildNode(const Record& record, const std::vector<NodePtr>& nodes, int64_t version) {
+  Require(record.unsupported.empty(), "\"", record.unsupported, "\" is not supported");
+  auto node = std::make_shared<Node>();
+  node->name = record.name;
+  node->attrs = record.attrs;
+  node->inputs = Resolve(record.inputs, nodes);
+  const bool is_variable = record.op == "null";
+  AttrMap for_inputs;
+  if (version < kRenamesHiddenKeys) for_inputs = UpgradeHiddenKeys(*node, is_variable);
+  if (is_variable) {
+    Require(node->inputs.empty(), "a variable cannot have inputs");
+    return node;
+  }
+
+  const Op& op = GetOp(record.op);
+  if (version < kHasNegativeArgmaxAxis && (op.name == "argmax" || op.name == "argmin")) {
+    // This axis used to mean all the elements.
+    std::erase_if(node->attrs,
+                  [](const auto& attr) { return attr.first == "axis" && attr.second == "-1"; });
+  }
+  node->op = ParseNodeOp(op, node->attrs);
+  MoveToInputs(std::move(for_inputs), *node);
+  if (version < kListsAuxiliaryStates && op.count_field.empty()) {
+    for (auto i = static_cast<int>(node->inputs.size()); i < node->op->num_inputs(); ++i) {
+      node->inputs.push_back(AutomaticVariable(*node, i));
+    }
+  }
+  Blame(op.name, [&] { CheckInputs(*node); });
+  if (version < kWritesInitializers) SetDefaultInitializers(*node);
+  return node;
+}
+
+}  // namespace
+
+Symbol SymbolFromJson(std::string_view text) {
+  const Json graph = ParseJson(text);
+  Require(graph.is_object() && graph.contains("nodes"),
+          "it is JSON, but not a symbol's: there is no \"nodes\"");
+  const Json& listed = Get(graph, "nodes", Json::value_t::array);
+  std::vector<Record> records;
+  for (const Json& node : listed) {
+    records.push_back(
+        Blame(Text("node ", records.size()), [&] { return ReadRecord(node, listed.size()); }));
+  }
+  const std::vector<Link> heads = ReadLinks(graph, "heads", records.size());
+  Require(!heads.empty(), "\"heads\" is empty; expected at least one output");
+  const int64_t version = ReadVersion(graph);
+  const std::vector<size_t> order = BuildOrder(records, heads);
+  RequireOperators(records, order);
+
+  std::vector<NodePtr> nodes(records.size());
+  for (const size_t id : order) {
+    nodes[id] = Blame(Text("node ", id, " (", records[id].name, ")"),
+                      [&] { return BuildNode(records[id], nodes, version); });
+  }
+  return Symbol(Resolve(heads, nodes));
+}
+
+Symbol LoadSymbol(const std::string& path) {
+  const std::string text = ReadFile(path);
+  return Blame(path, [&] { return SymbolFromJson(text); });
+}
+
+}  // namespace mxnet

@@ -1,0 +1,127 @@
+// Written by hand, because MXNet's reader knows only five escapes and its layout is its own.
+#include <unordered_map>
+
+#include "base/file.h"
+#include "executor/symbol_json.h"
+
+namespace mxnet {
+namespace {
+
+constexpr int kMxnetVersion = 10901;
+
+using Items = std::vector<std::string>;
+
+std::string Quoted(std::string_view text) {
+  constexpr std::string_view kEscaped = "\"\\\n\r\t";
+  constexpr std::string_view kEscapes = "\"\\nrt";
+  std::string quoted = "\"";
+  for (const char letter : text) {
+    const size_t escape = kEscaped.find(letter);
+    if (escape != std::string_view::npos) quoted += '\\';
+    quoted += escape != std::string_view::npos ? kEscapes[escape] : letter;
+  }
+  return quoted + '"';
+}
+
+std::string Member(std::string_view key, std::string_view value) {
+  return Text(Quoted(key), ": ", value);
+}
+
+// `depth` counts the objects and arrays that are open around this one.
+std::string Enclosed(char open, const Items& items, char close, bool multiline, size_t depth) {
+  if (!multiline || items.empty()) return Text(open, Join(items), close);
+  const std::string outer = "\n" + std::string(2 * depth, ' ');
+  const std::string inner = outer + "  ";
+  return Text(open, inner, Join(items, ", " + inner), outer, close);
+}
+
+std::string Object(const Items& members, size_t depth) {
+  return Enclosed('{', members, '}', members.size() > 1, depth);
+}
+
+std::string Array(const Items& items, size_t depth) {
+  return Enclosed('[', items, ']', items.size() > 10, depth);
+}
+
+class Writer {
+ public:
+  explicit Writer(bool remove_amp_cast) : remove_amp_cast_(remove_amp_cast) {}
+
+  std::string Write(const Symbol& symbol) {
+    Items nodes;
+    Items arg_nodes;
+    Items row_starts = {"0"};
+    int64_t num_outputs = 0;
+    for (const Node* node : TopologicalOrder(symbol.outputs())) {
+      if (IsRemoved(*node)) continue;
+      if (node->is_variable()) arg_nodes.push_back(Text(nodes.size()));
+      written_[node].id = nodes.size();
+      nodes.push_back(NodeText(*node));
+      num_outputs += node->num_outputs();
+      row_starts.push_back(Text(num_outputs));
+    }
+    const std::string version = Member("mxnet_version", Text("[\"int\", ", kMxnetVersion, "]"));
+    return Object(
+        {Member("nodes", Enclosed('[', nodes, ']', true, 1)),
+         Member("arg_nodes", Array(arg_nodes, 1)), Member("node_row_ptr", Array(row_starts, 1)),
+         Member("heads", EntriesText(symbol.outputs(), 1)), Member("attrs", Object({version}, 1))},
+        0);
+  }
+
+ private:
+  struct Written {
+    size_t id = 0;
+    int version = 0;  // How many of the nodes written so far mutate this one.
+  };
+
+  bool IsRemoved(const Node& node) const {
+    if (!remove_amp_cast_ || node.is_variable()) return false;
+    return node.op->op().name == "amp_cast" || node.op->op().name == "amp_multicast";
+  }
+
+  // A cast that is left out stands for the input of the same index.
+  const Entry& Source(const Entry& entry) const {
+    const Entry* source = &entry;
+    while (IsRemoved(*source->node)) source = &source->node->inputs[source->index];
+    return *source;
+  }
+
+  std::string EntriesText(const std::vector<Entry>& entries, size_t depth) const {
+    Items items;
+    for (const Entry& entry : entries) {
+      const Entry& source = Source(entry);
+      const Written& written = written_.at(source.node.get());
+      items.push_back(Text("[", written.id, ", ", source.index, ", ", written.version, "]"));
+    }
+    return Array(items, depth);
+  }
+
+  std::string NodeText(const Node& node) {
+    Items members = {Member("op", Quoted(node.is_variable() ? "null" : node.op->op().name)),
+                     Member("name", Quoted(node.name))};
+    Items attrs;
+    for (const auto& [key, value] : node.attrs) attrs.push_back(Member(key, Quoted(value)));
+    if (!attrs.empty()) members.push_back(Member("attrs", Object(attrs, 3)));
+    if (!node.is_variable()) {
+      for (const int i : node.op->mutated_inputs())
+        ++written_.at(node.inputs[i].node.get()).version;
+    }
+    members.push_back(Member("inputs", EntriesText(node.inputs, 3)));
+    return Object(members, 2);
+  }
+
+  bool remove_amp_cast_;
+  std::unordered_map<const Node*, Written> written_;
+};
+
+}  // namespace
+
+std::string SymbolToJson(const Symbol& symbol, bool remove_amp_cast) {
+  return Writer(remove_amp_cast).Write(symbol);
+}
+
+void SaveSymbol(const std::string& path, const Symbol& symbol, bool remove_amp_cast) {
+  WriteFileAtomically(path, SymbolToJson(symbol, remove_amp_cast));
+}
+
+}  // namespace mxnet
