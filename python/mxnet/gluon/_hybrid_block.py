@@ -1,0 +1,180 @@
+"""Blocks that run either operator by operator or as one graph."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from .. import ndarray as nd
+from .. import symbol as sym
+from ..context import Context, current_context
+from ..ndarray import NDArray
+from ..symbol import Symbol
+from ._block import Block
+from ._nesting import first_tensor, flatten
+from ._parameter import DeferredInitializationError
+from ._parameter_dict import ParameterDict
+from ._parameter_files import FileName
+from ._setup_lock import setup_lock
+from ._trace import CompiledTrace, Trace, finish_initialization
+
+
+class HybridBlock(Block):
+    """A block whose computation can be traced. A subclass defines `hybrid_forward`.
+
+    After `hybridize`, the first call records a graph, which later calls run without going through
+    `hybrid_forward` again. Any number of threads may call the block at once, from the first call.
+    """
+
+    def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
+        super().__init__(prefix, params)
+        self._active = False
+        self._flags: list[tuple[str, Any]] = []
+        self._trace: Trace | None = None
+        self._compiled: CompiledTrace | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A copy compiles again, around its own parameters.
+        return vars(self) | {"_compiled": None}
+
+    def _clear_cached_op(self) -> None:
+        self._trace = self._compiled = None
+
+    def register_child(self, block: Block, name: str | None = None) -> None:
+        if isinstance(block, Block) and not isinstance(block, HybridBlock):
+            raise ValueError(
+                f"{self.name} is a HybridBlock, so its children must be too, but "
+                f"{type(block).__name__} is not; for Sequential, use HybridSequential"
+            )
+        super().register_child(block, name)
+        self._clear_cached_op()
+
+    def hybridize(
+        self,
+        active: bool = True,
+        backend: str | None = None,
+        clear: bool = True,
+        static_alloc: bool = False,
+        static_shape: bool = False,
+        inline_limit: int = 2,
+        forward_bulk_size: int | None = None,
+        backward_bulk_size: int | None = None,
+        **kwargs: Any,
+    ) -> None:
+        """Makes calls run as one graph, or, with `active=False`, operator by operator again.
+
+        With `clear`, the next call traces afresh. The arguments after it are hints about speed
+        for `nd.CachedOp`, and never change a result.
+        """
+        if backend is not None or kwargs:
+            raise NotImplementedError(
+                f"hybridize has no partitioning back ends, but got backend={backend!r} and the "
+                f"options {kwargs}"
+            )
+        hints = {
+            "static_alloc": static_alloc,
+            "static_shape": static_shape,
+            "inline_limit": inline_limit,
+            "forward_bulk_size": forward_bulk_size,
+            "backward_bulk_size": backward_bulk_size,
+        }
+        given = {name: value for name, value in hints.items() if value is not None}
+        self._active = active
+        self._flags = list(given.items())
+        if clear:
+            self._clear_cached_op()
+        super().hybridize(active, **given)
+
+    def cast(self, dtype: Any) -> None:
+        self._clear_cached_op()
+        super().cast(dtype)
+
+    def infer_shape(self, *args: Any) -> None:
+        """Completes the parameters' shapes from sample inputs."""
+        with setup_lock():
+            self._trace_for(args).settle_shapes(self.collect_params(), args)
+
+    def infer_type(self, *args: Any) -> None:
+        """Sets the parameters' types from sample inputs."""
+        with setup_lock():
+            self._trace_for(args).settle_types(self.collect_params(), args)
+
+    def export(self, path: FileName, epoch: int = 0, remove_amp_cast: bool = True) -> None:
+        """Writes `path-symbol.json` and `path-0000.params`, which `SymbolBlock.imports` reads.
+
+        The inputs are named `data`, or `data0`, `data1` and so on if there are several.
+        """
+        if self._trace is None:
+            raise RuntimeError(
+                f"{self.name} has no graph to export yet; call hybridize(), then run it once"
+            )
+        graph = self._trace.output
+        tags = dict.fromkeys(graph.list_arguments(), "arg")
+        tags |= dict.fromkeys(graph.list_auxiliary_states(), "aux")
+        arrays = {
+            f"{tags[name]}:{name}": param._reduce()
+            for name, param in self.collect_params().items()
+            if name in tags
+        }
+        graph.save(f"{os.fspath(path)}-symbol.json", remove_amp_cast=remove_amp_cast)
+        nd.save(f"{os.fspath(path)}-{epoch:04d}.params", arrays)
+
+    def hybrid_forward(self, F: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
+        """Computes the output with the operators of `F`, which is `mx.nd` or `mx.sym`.
+
+        The parameters that are attributes of the block arrive as keyword arguments.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define hybrid_forward")
+
+    def forward(self, x: Any, *args: Any) -> Any:
+        """Computes arrays from arrays, or symbols from symbols."""
+        inputs = (x, *args)
+        first = x if isinstance(x, NDArray) else first_tensor(inputs)
+        if first is None:
+            raise ValueError(
+                f"{self.name} needs an NDArray or a Symbol among its inputs, got "
+                f"{', '.join(type(one).__name__ for one in inputs)}"
+            )
+        if isinstance(first, Symbol):
+            return self._forward_symbols(*inputs)
+        ctx = first.context
+        # Operators without inputs, such as F.zeros, should create their arrays beside the others.
+        current = current_context()
+        if ctx is current or ctx == current:
+            return self._forward_arrays(ctx, inputs)
+        with Context(ctx):
+            return self._forward_arrays(ctx, inputs)
+
+    def _forward_symbols(self, *inputs: Any) -> Any:
+        variables = {name: param.var() for name, param in self._reg_params.items()}
+        with self.name_scope():
+            return self.hybrid_forward(sym, *inputs, **variables)
+
+    def _forward_arrays(self, ctx: Context, inputs: tuple[Any, ...]) -> Any:
+        if self._active:
+            return (self._compiled or self._compile(inputs))(ctx, inputs)
+        try:
+            arrays = {name: param.data(ctx) for name, param in self._reg_params.items()}
+        except DeferredInitializationError:
+            with setup_lock():
+                own = list(self._reg_params.values())
+                finish_initialization(self._trace_for(inputs), self.collect_params(), own, inputs)
+            arrays = {name: param.data(ctx) for name, param in self._reg_params.items()}
+        return self.hybrid_forward(nd, *inputs, **arrays)
+
+    def _trace_for(self, inputs: Sequence[Any]) -> Trace:
+        if self._trace is None or not self._trace.accepts(flatten(inputs, "input")[1]):
+            self._trace = Trace.of(self._forward_symbols, inputs)
+        return self._trace
+
+    def _compile(self, inputs: Sequence[Any]) -> CompiledTrace:
+        with setup_lock():
+            if self._compiled is None:
+                trace, params = self._trace_for(inputs), self.collect_params()
+                compiled = CompiledTrace(trace, params, self._flags)
+                finish_initialization(trace, params, compiled.params, inputs)
+                for param in compiled.params:
+                    param.list_data()  # Raises if it is not initialized, before anything is kept.
+                self._compiled = compiled
+            return self._compiled

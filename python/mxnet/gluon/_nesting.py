@@ -1,0 +1,60 @@
+"""Converts between nested lists of arrays and the flat lists that a graph takes and gives."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+from ..ndarray import NDArray
+from ..symbol import Symbol
+
+# A layout mirrors the nesting. Its leaves are ONE, ABSENT, or a symbol's count of outputs.
+Layout = int | list["Layout"]
+ONE = 0
+ABSENT = -1
+
+
+def flatten(nested: Any, role: str) -> tuple[list[Any], Layout]:
+    """Returns the arrays, symbols and Nones in `nested`, and its layout. `role` is for errors."""
+    leaves: list[Any] = []
+
+    def visit(item: Any) -> Layout:
+        if isinstance(item, list | tuple):
+            return [visit(part) for part in item]
+        leaves.append(item)
+        if isinstance(item, NDArray):
+            return ONE
+        if isinstance(item, Symbol):
+            count = len(item.list_outputs())
+            return count if count > 1 else ONE
+        if item is None:
+            return ABSENT
+        raise ValueError(
+            f"each {role} of a hybridized block must be an NDArray, a Symbol, None or a list of "
+            f"those, got {type(item).__name__}"
+        )
+
+    return leaves, visit(nested)
+
+
+def regroup(values: Iterable[Any], layout: Layout) -> Any:
+    """Nests `values` as `layout` says. An absent leaf becomes None and uses up no value."""
+
+    def build(part: Layout, remaining: Iterator[Any]) -> Any:
+        if isinstance(part, list):
+            return [build(inner, remaining) for inner in part]
+        if part == ABSENT:
+            return None
+        return next(remaining) if part == ONE else list(islice(remaining, part))
+
+    return build(layout, iter(values))
+
+
+def first_tensor(nested: Iterable[Any]) -> NDArray | Symbol | None:
+    """Returns the first array or symbol at any depth."""
+    for item in nested:
+        found = first_tensor(item) if isinstance(item, list | tuple) else item
+        if isinstance(found, NDArray | Symbol):
+            return found
+    return None

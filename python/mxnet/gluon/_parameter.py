@@ -1,0 +1,405 @@
+"""A trainable array, with a copy and a gradient on each of its contexts."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import autograd, initializer
+from .. import ndarray as nd
+from .. import symbol as sym
+from ..base import MXNetError
+from ..context import Context, cpu, current_context
+from ..ndarray import NDArray
+from ..symbol import Symbol
+from ._setup_lock import setup_lock
+from .utils import shape_is_known
+
+Contexts = Context | Sequence[Context] | None
+Shape = tuple[int, ...]
+
+DEFAULT_INIT = initializer.Uniform()
+
+
+class DeferredInitializationError(MXNetError):
+    """A parameter has no values yet, because its shape awaits the network's first input."""
+
+
+class _Pending(NamedTuple):
+    """How to fill a parameter once its shape is known."""
+
+    init: Any
+    ctx: list[Context]
+    default_init: Any
+    data: NDArray | None = None
+
+
+def _as_contexts(ctx: Contexts) -> list[Context]:
+    if ctx is None:
+        return [current_context()]
+    contexts = list(ctx) if isinstance(ctx, Iterable) else [ctx]
+    if not contexts or not all(isinstance(one, Context) for one in contexts):
+        raise TypeError(f"ctx must be a Context or a list of them, got {ctx!r}")
+    return list(dict.fromkeys(contexts))
+
+
+def merge_shapes(first: Sequence[int] | None, second: Sequence[int]) -> Shape | None:
+    """Fills each shape's unknown sizes from the other. Returns None if they disagree."""
+    if first is None:
+        return tuple(second)
+    if len(first) != len(second):
+        return None
+    pairs = list(zip(first, second, strict=True))
+    if any(a > 0 and b > 0 and a != b for a, b in pairs):
+        return None
+    return tuple(max(pair) for pair in pairs)
+
+
+class Parameter:
+    """An array that a block owns and a `Trainer` updates.
+
+    `grad_req` says what a backward pass does with the gradient: 'write' replaces it, 'add' adds to
+    it until `zero_grad`, and 'null' computes none. A size of 0 in `shape` is unknown; with
+    `allow_deferred_init` the network's first input settles it. `lr_mult` and `wd_mult` scale the
+    optimizer's rate and weight decay, and `init` takes precedence over the network's initializer.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        grad_req: str = "write",
+        shape: int | Sequence[int] | None = None,
+        dtype: Any = np.float32,
+        lr_mult: float = 1.0,
+        wd_mult: float = 1.0,
+        init: Any = None,
+        allow_deferred_init: bool = False,
+        differentiable: bool = True,
+        stype: str = "default",
+        grad_stype: str = "default",
+    ) -> None:
+        if (stype, grad_stype) != ("default", "default"):
+            raise NotImplementedError(
+                f"parameter {name!r} has stype={stype!r} and grad_stype={grad_stype!r}, but only "
+                "'default' (dense) storage is available"
+            )
+        self.name = name
+        self.lr_mult = lr_mult
+        self.wd_mult = wd_mult
+        self.init = init
+        self._shape: Shape | None = None
+        if shape is not None:
+            self._shape = tuple(shape) if isinstance(shape, Iterable) else (shape,)
+        self._dtype = dtype
+        self._stype = stype
+        self._grad_stype = grad_stype
+        self._allow_deferred_init = allow_deferred_init
+        self._differentiable = differentiable
+        self._deferred_init: _Pending | None = None
+        self._var: Symbol | None = None
+        # These three run in parallel. Threads read them without a lock, so `_data` is set last.
+        self._ctx_list: list[Context] = []
+        self._grad: list[NDArray] | None = None
+        self._data: list[NDArray] | None = None
+        self._grad_req = "null"
+        self.grad_req = grad_req
+
+    def __repr__(self) -> str:
+        return f"Parameter {self.name} (shape={self.shape}, dtype={self.dtype})"
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A copied array has forgotten where its gradient goes.
+        vars(self).update(state)
+        if self._data is not None and self._grad is not None:
+            autograd.mark_variables(self._data, self._grad, self._grad_req)
+
+    @property
+    def grad_req(self) -> str:
+        """'write', 'add' or 'null'; always 'null' if the parameter is not differentiable."""
+        return self._grad_req
+
+    @grad_req.setter
+    def grad_req(self, req: str) -> None:
+        if req not in ("write", "add", "null"):
+            raise AssertionError(f"grad_req must be 'write', 'add' or 'null', got {req!r}")
+        if self._differentiable and req != self._grad_req:
+            self._grad_req = req
+            if self._data is not None:
+                self._adopt([array.detach() for array in self._data])
+
+    @property
+    def dtype(self) -> Any:
+        """The type of the elements. Setting it converts the values."""
+        return self._dtype
+
+    @dtype.setter
+    def dtype(self, dtype: Any) -> None:
+        self.cast(dtype)
+
+    @property
+    def shape(self) -> Shape | None:
+        """The shape, with 0 for unknown sizes. Setting it may only fill those in."""
+        return self._shape
+
+    @shape.setter
+    def shape(self, shape: Sequence[int]) -> None:
+        merged = merge_shapes(self._shape, shape)
+        if merged is None:
+            raise AssertionError(
+                f"parameter {self.name!r} has shape {self._shape}, so it cannot take {tuple(shape)}"
+            )
+        self._shape = merged
+
+    def initialize(
+        self,
+        init: Any = None,
+        ctx: Contexts = None,
+        default_init: Any = DEFAULT_INIT,
+        force_reinit: bool = False,
+    ) -> None:
+        """Gives the parameter its first values on every context, now or once its shape is known.
+
+        They come from `init`, else from the parameter's own initializer, else from `default_init`.
+        """
+        if self._data is not None and not force_reinit:
+            warnings.warn(
+                f"parameter {self.name!r} keeps its values; force_reinit=True would replace them",
+                stacklevel=2,
+            )
+            return
+        init = next((one for one in (init, self.init) if one is not None), default_init)
+        pending = _Pending(init, _as_contexts(ctx), default_init)
+        if shape_is_known(self._shape):
+            self._fill(pending)
+        elif self._allow_deferred_init:
+            self._deferred_init = pending
+        else:
+            raise ValueError(
+                f"parameter {self.name!r} cannot be initialized with the incomplete shape "
+                f"{self._shape}; give every size, or allow_deferred_init=True"
+            )
+
+    def _finish_deferred_init(self) -> None:
+        with setup_lock():
+            if self._deferred_init is None:
+                return
+            if not shape_is_known(self._shape):
+                raise AssertionError(
+                    f"the inputs leave the shape of parameter {self.name!r} at {self._shape}; "
+                    "give its layer in_units or in_channels"
+                )
+            self._fill(self._deferred_init)
+
+    def _fill(self, pending: _Pending) -> None:
+        values = pending.data
+        if values is None:
+            values = nd.zeros(self._shape, cpu(), dtype=self._dtype)
+            fill = pending.default_init
+            if not callable(fill):
+                fill = initializer.create(fill)
+            with autograd.pause():
+                fill(initializer.InitDesc(self.name, {"__init__": pending.init}), values)
+        self._spread(values, pending.ctx)
+
+    def _spread(self, values: NDArray, contexts: list[Context]) -> None:
+        with autograd.pause():
+            self._adopt([values.astype(self._dtype, copy=False).copyto(ctx) for ctx in contexts])
+        self._deferred_init = None
+
+    def _adopt(self, arrays: list[NDArray]) -> None:
+        """Makes `arrays` the parameter's values, with fresh gradients."""
+        grads = None
+        if self._grad_req != "null":
+            grads = [nd.zeros(array.shape, array.context, dtype=array.dtype) for array in arrays]
+            autograd.mark_variables(arrays, grads, self._grad_req)
+        self._ctx_list = [array.context for array in arrays]
+        self._grad = grads
+        self._data = arrays
+
+    def _check_loadable(
+        self, data: NDArray, ctx: Contexts, cast_dtype: bool, dtype_source: str
+    ) -> None:
+        if cast_dtype and dtype_source not in ("current", "saved"):
+            raise AssertionError(f"dtype_source must be 'current' or 'saved', got {dtype_source!r}")
+        if merge_shapes(self._shape, data.shape) is None:
+            raise AssertionError(
+                f"parameter {self.name!r} has shape {self._shape} but was saved as {data.shape}"
+            )
+        if not cast_dtype and np.dtype(self._dtype) != np.dtype(data.dtype):
+            raise AssertionError(
+                f"parameter {self.name!r} is {np.dtype(self._dtype)} but was saved as "
+                f"{np.dtype(data.dtype)}; cast_dtype=True would convert it"
+            )
+        is_placed = self._data is not None or self._deferred_init is not None
+        if is_placed and ctx is not None and set(_as_contexts(ctx)) != set(self.list_ctx()):
+            raise AssertionError(
+                f"parameter {self.name!r} was initialized on {self.list_ctx()}, so it cannot be "
+                f"loaded on {ctx}; reset_ctx moves it"
+            )
+
+    def _load_init(
+        self, data: NDArray, ctx: Contexts, cast_dtype: bool = False, dtype_source: str = "current"
+    ) -> None:
+        """Takes saved values, whether or not the parameter was initialized."""
+        self._check_loadable(data, ctx, cast_dtype, dtype_source)
+        self.shape = data.shape
+        if cast_dtype and dtype_source == "saved":
+            self.cast(data.dtype)
+        if self._data is not None:
+            self.set_data(data)
+        elif self._deferred_init is not None:
+            self._spread(data, self._deferred_init.ctx)
+        else:
+            self._spread(data, [cpu()] if ctx is None else _as_contexts(ctx))
+
+    def _reduce(self) -> NDArray:
+        """Returns the mean of the copies, on the CPU. Running statistics differ between them."""
+        with autograd.pause():
+            first, *others = (array.copyto(cpu()) for array in self.list_data())
+            if not others or np.dtype(first.dtype).kind in "biu":
+                return first
+            # Averaging the differences leaves equal copies exactly as they are.
+            return first + nd.add_n(*(other - first for other in others)) / (len(others) + 1)
+
+    def set_data(self, data: Any) -> None:
+        """Overwrites the values on every context."""
+        if self._data is None and self._deferred_init is None:
+            raise AssertionError(str(self._not_ready()))
+        self.shape = data.shape
+        if not isinstance(data, NDArray):
+            data = nd.array(data, dtype=self._dtype)
+        with autograd.pause():
+            if self._deferred_init is not None:
+                self._deferred_init = self._deferred_init._replace(data=data.copy())
+            for array in self._data or ():
+                data.astype(array.dtype, copy=False).copyto(array)
+
+    def reset_ctx(self, ctx: Contexts) -> None:
+        """Moves the parameter to other contexts."""
+        if self._data is not None:
+            self._spread(self._reduce(), _as_contexts(ctx))
+        elif self._deferred_init is not None:
+            self._deferred_init = self._deferred_init._replace(ctx=_as_contexts(ctx))
+        else:
+            raise ValueError(str(self._not_ready()))
+
+    def cast(self, dtype: Any) -> None:
+        """Converts the values and gradients to `dtype`."""
+        is_same = np.dtype(dtype) == np.dtype(self._dtype)
+        self._dtype = dtype
+        if is_same:
+            return
+        self._var = None
+        if self._data is None:
+            return
+        old_grads = self._grad
+        with autograd.pause():
+            self._adopt([array.astype(dtype) for array in self._data])
+            for old, new in zip(old_grads or (), self._grad or (), strict=True):
+                old.astype(dtype).copyto(new)
+
+    def _not_ready(self) -> Exception:
+        # Another thread may have just filled the parameter; then, too, the caller should retry.
+        if self._deferred_init is not None or self._data is not None:
+            return DeferredInitializationError(
+                f"parameter {self.name!r} has no values until the network's first call settles its "
+                f"shape, now {self._shape}; call it, or give the layer in_units or in_channels"
+            )
+        return RuntimeError(
+            f"parameter {self.name!r} has not been initialized; call initialize() or "
+            "load_parameters() on the outermost block"
+        )
+
+    def _position(self, ctx: Context | None) -> int:
+        if ctx is None:
+            if len(self._ctx_list) == 1:
+                return 0
+            ctx = current_context()
+        try:
+            return self._ctx_list.index(ctx)
+        except ValueError:
+            raise RuntimeError(
+                f"parameter {self.name!r} is on {self._ctx_list}, not on {ctx}"
+            ) from None
+
+    def data(self, ctx: Context | None = None) -> NDArray:
+        """Returns the copy on `ctx`; by default the only one, or that on the current context."""
+        arrays = self._data
+        if arrays is None:
+            raise self._not_ready()
+        return arrays[0 if ctx is self._ctx_list[0] else self._position(ctx)]
+
+    def list_data(self) -> list[NDArray]:
+        """Returns the copies, in the order of `list_ctx`."""
+        if self._data is None:
+            raise self._not_ready()
+        return list(self._data)
+
+    def grad(self, ctx: Context | None = None) -> NDArray:
+        """Returns the gradient of `data(ctx)`."""
+        return self.list_grad()[self._position(ctx)]
+
+    def list_grad(self) -> list[NDArray]:
+        """Returns the gradients, in the order of `list_ctx`."""
+        if self._data is None:
+            raise self._not_ready()
+        if self._grad is None:
+            raise RuntimeError(f"parameter {self.name!r} has no gradient: its grad_req is 'null'")
+        return list(self._grad)
+
+    def list_ctx(self) -> list[Context]:
+        """Returns the contexts on which the parameter was initialized."""
+        if pending := self._deferred_init:
+            return list(pending.ctx)
+        if self._data is None:
+            raise self._not_ready()
+        return list(self._ctx_list)
+
+    def zero_grad(self) -> None:
+        """Sets the gradients, if there are any, to zero."""
+        with autograd.pause():
+            for grad in self._grad or ():
+                grad[:] = 0
+
+    def var(self) -> Symbol:
+        """Returns the variable that stands for the parameter in a graph."""
+        with setup_lock():
+            if self._var is None:
+                self._var = sym.var(
+                    self.name,
+                    shape=self._shape,
+                    dtype=self._dtype,
+                    lr_mult=self.lr_mult,
+                    wd_mult=self.wd_mult,
+                    init=self._init_of_variable(),
+                    stype=self._stype,
+                )
+            return self._var
+
+    def _init_of_variable(self) -> Any:
+        return self.init
+
+
+class Constant(Parameter):
+    """A parameter that holds `value` and that training leaves alone."""
+
+    def __init__(self, name: str, value: Any) -> None:
+        self.value = value if isinstance(value, NDArray) else nd.array(value)
+        super().__init__(
+            name,
+            grad_req="null",
+            shape=self.value.shape,
+            dtype=self.value.dtype,
+            init=initializer.Constant(self.value),
+            differentiable=False,
+        )
+
+    def __repr__(self) -> str:
+        return f"Constant {self.name} (shape={self.shape}, dtype={self.dtype})"
+
+    def _init_of_variable(self) -> None:
+        # The value belongs in the parameter file, not spelled out in the graph's JSON.
+        return None

@@ -1,0 +1,144 @@
+"""A block's computation as a graph, and the means to run that graph on arrays."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from .. import ndarray as nd
+from .. import symbol as sym
+from ..base import MXNetError
+from ..context import Context
+from ..ndarray import NDArray
+from ..symbol import Symbol
+from ._nesting import ABSENT, ONE, Layout, flatten, regroup
+from ._parameter import Parameter
+from ._parameter_dict import ParameterDict
+from ._parameter_files import brief_list
+from .utils import shape_is_known
+
+
+def _without_trailing_absent(layout: Layout) -> Layout:
+    """Leaving out a last argument is the same as passing None for it."""
+    while isinstance(layout, list) and layout and layout[-1] == ABSENT:
+        layout = layout[:-1]
+    return layout
+
+
+class Trace(NamedTuple):
+    """A graph, with the nesting of the arguments and the results that it stands for."""
+
+    inputs: list[Symbol]
+    output: Symbol
+    in_layout: Layout
+    out_layout: Layout
+
+    @staticmethod
+    def of(function: Callable[..., Any], args: Sequence[Any]) -> Trace:
+        """Calls `function` with a variable in the place of each array in `args`."""
+        leaves, in_layout = flatten(args, "input")
+        count = sum(leaf is not None for leaf in leaves)
+        inputs = [sym.var("data" if count == 1 else f"data{i}") for i in range(count)]
+        return Trace.between(inputs, in_layout, function(*regroup(inputs, in_layout)))
+
+    @staticmethod
+    def between(inputs: list[Symbol], in_layout: Layout, result: Any) -> Trace:
+        """Makes the trace from `inputs` to the nested symbols of `result`."""
+        leaves, out_layout = flatten(result, "output")
+        outputs = [leaf for leaf in leaves if leaf is not None]
+        if not outputs or not all(isinstance(output, Symbol) for output in outputs):
+            raise ValueError(f"a hybridized block must compute its outputs with F, got {result!r}")
+        output = outputs[0] if len(outputs) == 1 else sym.Group(outputs)
+        return Trace(inputs, output, in_layout, out_layout)
+
+    def accepts(self, layout: Layout) -> bool:
+        """Whether arguments of this layout are nested as those that were traced."""
+        return _without_trailing_absent(layout) == _without_trailing_absent(self.in_layout)
+
+    def match(self, args: Sequence[Any]) -> list[Any]:
+        """Returns the array or symbol in `args` for each of the inputs."""
+        leaves, layout = flatten(args, "input")
+        if layout != self.in_layout and not self.accepts(layout):
+            raise ValueError(
+                f"the block's graph takes arguments nested as {self.in_layout} but got {layout}, "
+                f"where {ONE} is an array and {ABSENT} is None; hybridize() makes it trace again"
+            )
+        return [leaf for leaf in leaves if leaf is not None]
+
+    def _infer(self, method: str, attribute: str, args: Sequence[Any]) -> dict[str, Any]:
+        arguments = self.output.list_arguments()
+        known = {
+            variable.name: getattr(array, attribute)
+            for variable, array in zip(self.inputs, self.match(args), strict=True)
+            if variable.name in arguments
+        }
+        of_arguments, _, of_states = getattr(self.output, method)(**known)
+        names = arguments + self.output.list_auxiliary_states()
+        return dict(zip(names, [*of_arguments, *of_states], strict=True))
+
+    def settle_shapes(self, params: ParameterDict, args: Sequence[Any]) -> None:
+        """Gives the parameters the shapes that the arrays in `args` imply."""
+        for name, shape in self._infer("infer_shape_partial", "shape", args).items():
+            if name in params and shape_is_known(shape) and shape:
+                params[name].shape = shape
+
+    def settle_types(self, params: ParameterDict, args: Sequence[Any]) -> None:
+        """Gives the parameters the types that the arrays in `args` imply."""
+        for name, dtype in self._infer("infer_type_partial", "dtype", args).items():
+            if name in params and dtype is not None:
+                params[name].cast(dtype)
+
+
+def finish_initialization(
+    trace: Trace, params: ParameterDict, needed: Sequence[Parameter], args: Sequence[Any]
+) -> None:
+    """Fills those of `needed` that await their shapes, which follow from the arrays in `args`."""
+    waiting = [param for param in needed if param._deferred_init is not None]
+    if not all(shape_is_known(param.shape) for param in waiting):
+        try:
+            trace.settle_shapes(params, args)
+        except MXNetError as error:
+            names = brief_list(param.name for param in waiting)
+            raise ShapeInferenceError(f"cannot find the shapes of {names}: {error}") from error
+    for param in waiting:
+        param._finish_deferred_init()
+
+
+class ShapeInferenceError(MXNetError, ValueError):
+    """Inputs that do not fit a network. MXNet raises ValueError for this on the first call only."""
+
+
+class CompiledTrace:
+    """Runs a trace. It never changes, so any number of threads may call it."""
+
+    def __init__(
+        self, trace: Trace, params: ParameterDict, flags: Sequence[tuple[str, Any]]
+    ) -> None:
+        self._trace = trace
+        self._op = nd.CachedOp(trace.output, flags)
+        names = trace.output.list_inputs()
+        positions = {variable.name: i for i, variable in enumerate(trace.inputs)}
+        if unknown := [name for name in names if name not in positions and name not in params]:
+            raise AssertionError(
+                f"the graph needs {brief_list(unknown)}, which is neither an input nor a parameter "
+                "of the block or its children"
+            )
+        if unused := positions.keys() - set(names):
+            warnings.warn(f"the block never uses input {brief_list(sorted(unused))}", stacklevel=5)
+        self.params = [params[name] for name in names if name not in positions]
+        # Where each input goes among the parameters, in rising order.
+        self._places = [(i, positions[name]) for i, name in enumerate(names) if name in positions]
+        self._takes_one_array = trace.in_layout == [ONE]
+
+    def __call__(self, ctx: Context, args: Sequence[Any]) -> Any:
+        is_plain = self._takes_one_array and len(args) == 1 and isinstance(args[0], NDArray)
+        inputs = args if is_plain else self._trace.match(args)
+        arrays = [param.data(ctx) for param in self.params]
+        for place, position in self._places:
+            arrays.insert(place, inputs[position])
+        outputs = self._op(*arrays)
+        layout = self._trace.out_layout
+        if layout == ONE:
+            return outputs
+        return regroup([outputs] if isinstance(outputs, NDArray) else outputs, layout)
