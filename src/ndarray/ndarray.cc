@@ -64,4 +64,18 @@ void NDArray::Write(FunctionRef<void(const Tensor&)> writer) const {
   engine::Engine::Get().RunAndWait([&] { writer(tensor()); }, {AsWritten()});
 }
 
+NDArrays Detached(std::span<const NDArray> arrays) {
+  NDArrays detached;
+  detached.reserve(arrays.size());
+  for (const NDArray& array : arrays) detached.push_back(array.Detached());
+  return detached;
+}
+
+Specs SpecsOf(std::span<const NDArray> arrays) {
+  Specs specs;
+  specs.reserve(arrays.size());
+  for (const NDArray& array : arrays) specs.push_back(array.spec());
+  return specs;
+}
+
 }  // namespace mxnet

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 
 #include "base/context.h"
 #include "base/function_ref.h"
@@ -75,5 +76,8 @@ class NDArray {
 };
 
 using NDArrays = SmallVector<NDArray, 3>;
+
+NDArrays Detached(std::span<const NDArray> arrays);
+Specs SpecsOf(std::span<const NDArray> arrays);
 
 }  // namespace mxnet

@@ -25,6 +25,8 @@ struct ArraySpec {
   friend bool operator==(const ArraySpec&, const ArraySpec&) = default;
 };
 
+using Specs = SmallVector<ArraySpec, 3>;
+
 std::string ToString(const ArraySpec& spec);
 
 // What a kernel works on: borrowed, dense, row-major memory.

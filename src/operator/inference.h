@@ -38,8 +38,6 @@ void SameTypes(TypeInference& types);
 // As SameTypes, and it must be a floating-point one.
 void SameFloatTypes(TypeInference& types);
 
-using Specs = SmallVector<ArraySpec, 3>;
-
 // Completes `outputs`, which has an entry for each output, from inputs that are fully known.
 // Errors name the operator.
 void InferOutputs(const OpAttrs& attrs, std::span<const ArraySpec> inputs,

@@ -220,6 +220,11 @@ struct Op {
   bool stops_gradient = false;
 
   FChannelsLast channels_last = nullptr;
+
+  // A composition is differentiated through the operators that it uses, unless it has its own rule.
+  bool IsDifferentiatedByParts() const {
+    return compose != nullptr && gradient == nullptr && !stops_gradient;
+  }
 };
 
 }  // namespace mxnet

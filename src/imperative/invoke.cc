@@ -1,0 +1,152 @@
+#include "imperative/invoke.h"
+
+#include <algorithm>
+
+#include "imperative/eager_builder.h"
+#include "imperative/mode.h"
+#include "imperative/recorded_op.h"
+#include "imperative/schedule.h"
+#include "imperative/tape.h"
+#include "operator/inference.h"
+#include "operator/registry.h"
+
+namespace mxnet {
+namespace {
+
+Context ContextOfCall(const OpAttrs& attrs, std::span<const NDArray> inputs,
+                      const InvokeOptions& options) {
+  if (!options.out.empty()) return options.out[0].context();
+  if (!inputs.empty()) return inputs[0].context();
+  const auto named = std::ranges::find(attrs.text(), "ctx", &Attr::key);
+  if (named == attrs.text().end() || named->value.empty() || named->value == "None") {
+    return options.context;
+  }
+  return Context::Parse(named->value);
+}
+
+void CheckOut(const OpAttrs& attrs, std::span<const NDArray> out) {
+  if (out.empty()) return;
+  Require(std::ssize(out) == attrs.num_visible_outputs(), "out has ", out.size(),
+          " arrays; expected ", attrs.num_visible_outputs());
+  Require(!ThreadMode().is_recording || std::ranges::none_of(out, IsTracked),
+          "cannot write in place (+=, x[...] = or out=) to an array that autograd is recording; "
+          "make a new array instead");
+}
+
+NDArrays Expand(const OpAttrs& attrs, std::span<const NDArray> inputs,
+                std::span<const ArraySpec> specs, std::span<const NDArray> out, Context context) {
+  EagerBuilder builder(context);
+  Values values;
+  for (const NDArray& input : inputs) values.push_back(builder.Add(input));
+  values = CompositionCall::Expand(builder, attrs, values, specs, ThreadMode().is_training);
+
+  NDArrays outputs;
+  for (const Value value : values) {
+    const NDArray& result = builder.ArrayOf(value);
+    const auto overlaps = [&](const NDArray& other) { return result.Overlaps(other); };
+    // A composition may pass a value through, but a caller gets arrays of its own.
+    const bool is_shared = std::ranges::any_of(inputs, overlaps) ||
+                           std::ranges::any_of(outputs, overlaps) ||
+                           std::ranges::any_of(out, overlaps);
+    outputs.push_back(is_shared ? CopyOf(result, context) : result);
+  }
+  for (size_t i = 0; i < out.size(); ++i) outputs[i] = CopyInto(outputs[i], out[i]);
+  return outputs;
+}
+
+NDArrays Compute(const OpAttrsPtr& attrs, const Signature& signature,
+                 std::span<const NDArray> inputs, const InvokeOptions& options, Context context) {
+  if (attrs->op().compose != nullptr) {
+    const ModeScope unrecorded({false, ThreadMode().is_training});
+    return Expand(*attrs, inputs, signature.outputs, options.out, context);
+  }
+  if (attrs->op().is_view && options.shares_views && options.out.empty()) {
+    return {inputs[0].Reshaped(signature.outputs[0].shape)};
+  }
+  NDArrays outputs(options.out.begin(), options.out.end());
+  for (const ArraySpec& spec : signature.outputs.subspan(outputs.size())) {
+    outputs.emplace_back(spec, context);
+  }
+  Schedule(attrs, signature, inputs, outputs, ThreadMode().is_training, options.random);
+  return outputs;
+}
+
+// Copies of the inputs that `out` will overwrite, because a gradient rule may want their values.
+NDArrays Preserved(std::span<const NDArray> inputs, std::span<const NDArray> out) {
+  NDArrays preserved;
+  for (const NDArray& input : inputs) {
+    const bool is_overwritten =
+        std::ranges::any_of(out, [&](const NDArray& output) { return output.Overlaps(input); });
+    preserved.push_back(is_overwritten ? CopyOf(input, input.context()) : input);
+  }
+  return preserved;
+}
+
+}  // namespace
+
+NDArrays Invoke(const OpAttrsPtr& attrs, std::span<const NDArray> inputs,
+                const InvokeOptions& options) {
+  const Op& op = attrs->op();
+  const Context context = Blame(op.name, [&] {
+    CheckOut(*attrs, options.out);
+    const Context chosen = ContextOfCall(*attrs, inputs, options);
+    RequireAvailable(chosen);
+    RequireReachable(inputs, chosen);
+    return chosen;
+  });
+
+  const Specs input_specs = SpecsOf(inputs);
+  Specs output_specs = SpecsOf(options.out);
+  output_specs.resize(attrs->num_outputs());
+  InferOutputs(*attrs, input_specs, output_specs);
+  const Signature signature = {{*attrs}, input_specs, output_specs};
+
+  if (!ShouldRecord(inputs)) return Compute(attrs, signature, inputs, options, context);
+  const NDArrays preserved = Preserved(inputs, options.out);
+  if (op.IsDifferentiatedByParts()) {
+    return Expand(*attrs, preserved, output_specs, options.out, context);
+  }
+  NDArrays outputs = Compute(attrs, signature, preserved, options, context);
+  RecordOp(attrs, preserved, outputs);
+  return outputs;
+}
+
+void RequireReachable(std::span<const NDArray> arrays, Context context) {
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    const Context home = arrays[i].context();
+    const bool both_on_cpu =
+        home.processor() == DeviceType::kCpu && context.processor() == DeviceType::kCpu;
+    Require(both_on_cpu || home == context, "input ", i, " is on ", home, "; expected ", context);
+  }
+}
+
+NDArray Filled(const ArraySpec& spec, Context context, double value) {
+  EagerBuilder builder(context);
+  return builder.ArrayOf(Full(builder, spec, value));
+}
+
+NDArray CopyInto(const NDArray& source, const NDArray& target) {
+  static const Op& op = GetOp("_copyto");
+  return Invoke(ParseOp(op), {&source, 1}, {.out = {&target, 1}})[0];
+}
+
+NDArray CopyOf(const NDArray& source, Context context) {
+  return CopyInto(source, NDArray(source.spec(), context));
+}
+
+NDArray ViewOf(const NDArray& source, const Shape& shape) {
+  static const Op& op = GetOp("_view");
+  return Invoke(ParseOp(op, {{"shape", shape}}), {&source, 1}, {.shares_views = true})[0];
+}
+
+NDArray Sum(const NDArray& left, const NDArray& right) {
+  static const Op& op = GetOp("elemwise_add");
+  return Invoke(ParseOp(op), NDArrays{left, right})[0];
+}
+
+void AddInto(const NDArray& source, const NDArray& target) {
+  static const Op& op = GetOp("elemwise_add");
+  Invoke(ParseOp(op), NDArrays{target, source}, {.out = {&target, 1}});
+}
+
+}  // namespace mxnet

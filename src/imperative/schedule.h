@@ -1,0 +1,17 @@
+// Handing one operator call to the engine. Nothing here touches the tape.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "ndarray/ndarray.h"
+#include "operator/op.h"
+
+namespace mxnet {
+
+// `outputs` exist, and have the signature's specs. They may overlap the inputs in any way. A call
+// that draws random numbers reserves a stream, unless it is given one.
+void Schedule(const OpAttrsPtr& attrs, const Signature& signature, std::span<const NDArray> inputs,
+              std::span<const NDArray> outputs, bool is_train, std::optional<RandomStream> random);
+
+}  // namespace mxnet

@@ -1,0 +1,72 @@
+#include "imperative/tape.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "imperative/mode.h"
+
+namespace mxnet {
+
+TapeNode::~TapeNode() {
+  std::vector<std::shared_ptr<TapeNode>> orphans;
+  const auto adopt_inputs = [&](TapeNode& node) {
+    for (TapeEntry& input : node.inputs) {
+      std::shared_ptr<TapeNode> owner = std::move(input.node);
+      if (owner.use_count() == 1) orphans.push_back(std::move(owner));
+    }
+  };
+  adopt_inputs(*this);
+  while (!orphans.empty()) {
+    const std::shared_ptr<TapeNode> orphan = std::move(orphans.back());
+    orphans.pop_back();
+    adopt_inputs(*orphan);
+  }
+}
+
+void TapeNode::Release() {
+  kind = Kind::kReleased;
+  function.reset();
+  inputs.clear();
+}
+
+bool IsTracked(const NDArray& array) {
+  return array.tape().node && array.tape().node->kind != TapeNode::Kind::kReleased;
+}
+
+bool ShouldRecord(std::span<const NDArray> inputs) {
+  return ThreadMode().is_recording && std::ranges::any_of(inputs, IsTracked);
+}
+
+void MarkVariable(NDArray& array, const NDArray& grad, GradReq req) {
+  Require(grad.shape() == array.shape() && grad.dtype() == array.dtype(), "the gradient buffer is ",
+          grad.spec(), "; expected ", array.spec(), ", like its variable");
+  auto node = std::make_shared<TapeNode>();
+  node->outputs = {array.spec()};
+  node->context = array.context();
+  node->grad = grad.Detached();
+  node->grad_req = req;
+  array.set_tape({std::move(node), 0});
+}
+
+void Record(std::unique_ptr<TapeFunction> function, std::span<const NDArray> inputs,
+            std::span<NDArray> outputs) {
+  const auto node = std::make_shared<TapeNode>();
+  node->kind = function ? TapeNode::Kind::kCall : TapeNode::Kind::kBarrier;
+  node->function = std::move(function);
+  for (const NDArray& input : inputs) {
+    node->inputs.push_back(IsTracked(input) ? input.tape() : TapeEntry());
+  }
+  for (NDArray& output : outputs) {
+    output.set_tape({node, static_cast<int>(node->outputs.size())});
+    node->outputs.push_back(output.spec());
+    node->context = output.context();
+  }
+}
+
+NDArray Reattached(const NDArray& saved, TapeEntry entry) {
+  NDArray array = saved;
+  array.set_tape(std::move(entry));
+  return array;
+}
+
+}  // namespace mxnet
