@@ -1,2 +1,11 @@
-#include <nanobind/nanobind.h>
-NB_MODULE(_core, module) { module.doc() = "The C++ core of mxweave."; }
+#include "bindings.h"
+
+NB_MODULE(_core, module) {
+  using namespace mxnet::python;  // NOLINT(google-build-using-namespace)
+  // Arrays in module globals and daemon threads rightly outlive the interpreter.
+  nb::set_leak_warnings(false);
+  BindRuntime(module);
+  BindArray(module);
+  BindOperators(module);
+  BindAutograd(module);
+}

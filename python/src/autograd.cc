@@ -1,0 +1,115 @@
+// The tape as `mxnet.autograd` uses it.
+#include <nanobind/stl/string_view.h>
+
+#include "bindings.h"
+#include "imperative/backward.h"
+#include "imperative/invoke.h"
+#include "imperative/mode.h"
+#include "imperative/tape.h"
+
+namespace mxnet::python {
+namespace {
+
+// A call whose gradient is written in Python. Only threads that hold the interpreter touch a tape.
+class PythonFunction final : public TapeFunction {
+ public:
+  explicit PythonFunction(nb::object backward) : backward_(std::move(backward)) {}
+
+  NDArrays Backward(const BackwardRequest& request) override {
+    const TapeNode& node = *request.node;
+    NDArrays output_grads(request.output_grads.begin(), request.output_grads.end());
+    for (size_t i = 0; i < output_grads.size(); ++i) {
+      // Copies, because the tape shares gradients and Python code may change them in place.
+      output_grads[i] = output_grads[i] ? CopyOf(output_grads[i], node.context)
+                                        : Filled(node.outputs[i], node.context, 0);
+    }
+    const size_t num_inputs = node.inputs.size();
+    NDArrays grads = ToArrays(backward_(ToPython(output_grads)), "a gradient", true);
+    Require(grads.size() == num_inputs, "Function.backward returned ", grads.size(),
+            " gradients; expected one for each of the ", num_inputs, " inputs");
+    Require(node.kind == TapeNode::Kind::kCall, "Function.backward freed the tape that it is on");
+    for (size_t i = 0; i < num_inputs; ++i) {
+      if (!grads[i] || !node.inputs[i].node) continue;
+      const ArraySpec& expected = node.inputs[i].node->outputs[node.inputs[i].index];
+      Require(grads[i].spec() == expected, "Function.backward returned ", grads[i].spec(),
+              " for input ", i, ", which is ", expected);
+    }
+    return grads;
+  }
+
+ private:
+  nb::object backward_;
+};
+
+nb::list RecordFunction(nb::object backward, nb::handle input_list, nb::handle output_list) {
+  const NDArrays inputs = ToArrays(input_list, "an input of a Function");
+  // New handles: the function may have saved its outputs, and would then own its own tape node.
+  NDArrays outputs = Detached(ToArrays(output_list, "an output of a Function"));
+  if (ShouldRecord(inputs)) {
+    Record(std::make_unique<PythonFunction>(std::move(backward)), inputs, outputs);
+  }
+  return ToPython(outputs);
+}
+
+GradReq ToGradReq(std::string_view name) {
+  if (name == "write") return GradReq::kWrite;
+  if (name == "add") return GradReq::kAdd;
+  Require(name == "null", "grad_req is '", name, "'; expected 'write', 'add' or 'null'");
+  return GradReq::kNull;
+}
+
+TapeNode* VariableOf(nb::handle array) {
+  TapeNode* const node = ToArray(array, "the variable").tape().node.get();
+  return node != nullptr && node->kind == TapeNode::Kind::kVariable ? node : nullptr;
+}
+
+nb::list GradientsOf(nb::handle heads, nb::handle head_grads, nb::handle variables,
+                     bool retain_graph, bool create_graph, bool is_train) {
+  const NDArrays grads =
+      Gradients(ToArrays(heads, "a head"), ToArrays(head_grads, "a head gradient", true),
+                ToArrays(variables, "a variable"), {retain_graph, create_graph, is_train});
+  const ModeScope mode({create_graph, is_train});
+  nb::list copies;  // The pass shares memory freely; a caller gets arrays of its own.
+  for (size_t i = 0; i < grads.size(); ++i) {
+    Require(static_cast<bool>(grads[i]), "grad: the heads do not depend on variable ", i);
+    copies.append(ToPython(CopyOf(grads[i], grads[i].context())));
+  }
+  return copies;
+}
+
+}  // namespace
+
+void BindAutograd(nb::module_& module) {
+  module.def("is_recording", [] { return ThreadMode().is_recording; });
+  module.def("is_training", [] { return ThreadMode().is_training; });
+  module.def("set_recording", [](bool on) { return std::exchange(ThreadMode().is_recording, on); });
+  module.def("set_training", [](bool on) { return std::exchange(ThreadMode().is_training, on); });
+  module.def("should_record",
+             [](nb::handle array) { return ShouldRecord({&ToArray(array, "the operand"), 1}); });
+
+  module.def("mark_variable", [](nb::handle array, nb::handle grad, std::string_view req) {
+    MarkVariable(ToArray(array, "a variable"), ToArray(grad, "a gradient buffer"), ToGradReq(req));
+  });
+  module.def("grad_of", [](nb::handle array) {
+    const TapeNode* const variable = VariableOf(array);
+    return variable != nullptr ? ToPython(variable->grad) : nb::none();
+  });
+  module.def("has_fresh_grad", [](nb::handle array) {
+    const TapeNode* const variable = VariableOf(array);
+    return variable != nullptr && variable->has_fresh_grad;
+  });
+  module.def("set_fresh_grad", [](nb::handle array, bool is_fresh) {
+    if (TapeNode* const variable = VariableOf(array)) variable->has_fresh_grad = is_fresh;
+  });
+
+  module.def(
+      "backward",
+      [](nb::handle heads, nb::handle head_grads, bool retain_graph, bool is_train) {
+        Backward(ToArrays(heads, "a head"), ToArrays(head_grads, "a head gradient", true),
+                 {.retain_graph = retain_graph, .is_train = is_train});
+      });
+  module.def("gradients", GradientsOf);
+  module.def("record_function", RecordFunction);
+}
+
+}  // namespace mxnet::python

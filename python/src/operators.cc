@@ -1,0 +1,159 @@
+// The registry as Python sees it, and calling an operator with Python's arguments.
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+#include "bindings.h"
+#include "imperative/invoke.h"
+#include "operator/registry.h"
+
+namespace mxnet::python {
+namespace {
+
+// A call's arguments, sorted by their part. The order by position is inputs, parameters, out, name.
+class Arguments {
+ public:
+  Arguments(const Op& op, const nb::tuple& args, const nb::dict& kwargs) : op_(op) {
+    const size_t num_inputs = is_variadic() ? args.size() : op.inputs.size();
+    slots_.resize(num_inputs);
+    for (size_t i = 0; i < args.size(); ++i) {
+      if (i < num_inputs) {
+        SetInput(i, args[i]);
+      } else {
+        SetByName(NameAt(i - num_inputs), args[i]);
+      }
+    }
+    for (const auto [key, value] : kwargs) SetByName(nb::cast<std::string_view>(key), value);
+  }
+
+  nb::object Call(bool shares_views) {
+    NDArrays inputs;
+    for (const NDArray* input : slots_) {
+      if (input != nullptr) inputs.push_back(*input);
+    }
+    if (is_variadic() && !HasParam(op_.count_field)) {
+      attrs_.emplace_back(op_.count_field, inputs.size());
+    }
+    const OpAttrsPtr attrs = ParseOp(op_, std::move(attrs_));
+    for (int i = 0; i < std::min<int64_t>(attrs->num_inputs(), std::ssize(slots_)); ++i) {
+      if (slots_[i] == nullptr) Fail(op_.name, ": the input ", attrs->input_name(i), " is missing");
+    }
+    if (out_.is_valid()) return CallInto(attrs, inputs);
+    NDArrays outputs = Invoke(attrs, inputs, {.shares_views = shares_views});
+    if (attrs->num_visible_outputs() == 1) return ToPython(std::move(outputs[0]));
+    return ToPython(std::span(outputs.data(), attrs->num_visible_outputs()));
+  }
+
+ private:
+  bool is_variadic() const { return !op_.count_field.empty(); }
+  bool HasParam(std::string_view name) const {
+    return std::ranges::find(attrs_, name, &Attr::key) != attrs_.end();
+  }
+
+  std::string_view NameAt(size_t position) const {
+    if (position < op_.fields.size()) return op_.fields[position].name;
+    if (position > op_.fields.size() + 1) FailOnType(op_.name, ": too many arguments");
+    return position == op_.fields.size() ? "out" : "name";
+  }
+
+  void SetInput(size_t index, nb::handle value) {
+    if (value.is_none() && !is_variadic()) return;
+    const std::string_view name = op_.inputs[is_variadic() ? 0 : index].name;
+    if (slots_[index] != nullptr) FailOnType(op_.name, ": ", name, " is given twice");
+    slots_[index] = FindArray(value);
+    if (slots_[index] == nullptr) {
+      FailOnType(op_.name, ": the input ", name, " must be an NDArray; got ", TypeName(value));
+    }
+  }
+
+  void SetByName(std::string_view name, nb::handle value) {
+    // Code that serves symbols and arrays alike names its nodes. An array has no node to name.
+    if (name == "name" || name == "attr") return;
+    if (name == "out") {
+      if (!value.is_none()) out_ = value;
+      return;
+    }
+    const auto input = std::ranges::find(op_.inputs, name, &InputInfo::name);
+    if (input != op_.inputs.end() && !is_variadic()) {
+      SetInput(input - op_.inputs.begin(), value);
+      return;
+    }
+    if (HasParam(name)) FailOnType(op_.name, ": ", name, " is given twice");
+    if (name != "dtype") {
+      attrs_.emplace_back(name, AttrText(value));
+    } else if (!value.is_none()) {
+      const bool says_none = nb::isinstance<nb::str>(value) && AttrText(value) == "None";
+      attrs_.emplace_back(name, says_none ? "None" : ToString(ToDType(value)));
+    }
+  }
+
+  nb::object CallInto(const OpAttrsPtr& attrs, const NDArrays& inputs) const {
+    const bool is_list = nb::isinstance<nb::list>(out_) || nb::isinstance<nb::tuple>(out_);
+    const nb::tuple targets = is_list ? nb::tuple(out_) : nb::make_tuple(out_);
+    const NDArrays out = ToArrays(targets, "out");
+    Require(!out.empty(), op_.name, ": out is empty");
+    const NDArrays outputs = Invoke(attrs, inputs, {.out = out});
+    for (size_t i = 0; i < out.size(); ++i) FindArray(targets[i])->set_tape(outputs[i].tape());
+    return nb::borrow(out_);
+  }
+
+  const Op& op_;
+  SmallVector<const NDArray*, 6> slots_;
+  Attrs attrs_;
+  nb::handle out_;
+};
+
+nb::object CallUnary(const Op& op, nb::handle input, nb::handle scalar) {
+  const OpAttrsPtr attrs = ParseOp(op, {{"scalar", AttrText(scalar)}});
+  return ToPython(std::move(Invoke(attrs, {&ToArray(input, "the operand"), 1})[0]));
+}
+
+nb::object CallBinary(const Op& op, nb::handle left, nb::handle right) {
+  const NDArrays inputs = {ToArray(left, "the operand"), ToArray(right, "the operand")};
+  return ToPython(std::move(Invoke(ParseOp(op), inputs)[0]));
+}
+
+}  // namespace
+
+void BindOperators(nb::module_& module) {
+  nb::class_<InputInfo>(module, "Input")
+      .def_ro("name", &InputInfo::name)
+      .def_ro("doc", &InputInfo::doc);
+
+  nb::class_<Field>(module, "Field")
+      .def_ro("name", &Field::name)
+      .def_ro("doc", &Field::doc)
+      .def_prop_ro("default", [](const Field& field) {
+        return field.default_text != nullptr ? nb::cast(field.default_text) : nb::none();
+      }, "As text; None if the field is required.")
+      .def_prop_ro("expectation", &Field::Expectation);
+
+  nb::class_<Op>(module, "Operator")
+      .def_ro("name", &Op::name)
+      .def_ro("doc", &Op::doc)
+      .def_ro("aliases", &Op::aliases)
+      .def_ro("inputs", &Op::inputs)
+      .def_ro("fields", &Op::fields)
+      .def_ro("count_field", &Op::count_field, "Empty unless it takes any number of inputs.")
+      .def("call", [](const Op& op, const nb::tuple& args, const nb::dict& kwargs) {
+        return Arguments(op, args, kwargs).Call(/*shares_views=*/false);
+      })
+      .def("view", [](const Op& op, const nb::tuple& args, const nb::dict& kwargs) {
+        return Arguments(op, args, kwargs).Call(/*shares_views=*/true);
+      })
+      // Shorter ways for the arithmetic operators, which have no keywords to sort.
+      .def("call_with_scalar", CallUnary)
+      .def("call_with_pair", CallBinary);
+
+  module.def("list_operators", [] {
+    nb::list operators;
+    for (const Op* op : AllOps()) operators.append(nb::cast(op, nb::rv_policy::reference));
+    return operators;
+  });
+  module.def("get_operator", GetOp, nb::rv_policy::reference);
+  module.def("attr_text", AttrText, nb::arg("value").none());
+}
+
+}  // namespace mxnet::python

@@ -1,0 +1,96 @@
+// The engine's life beside the interpreter's, and the settings of the process.
+#include <cxxabi.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+#include <unistd.h>
+
+#include "base/cpu_budget.h"
+#include "base/features.h"
+#include "base/settings.h"
+#include "bindings.h"
+#include "engine/engine.h"
+#include "storage/buffer.h"
+#include "storage/random.h"
+
+namespace mxnet::python {
+namespace {
+
+void RetakeInterpreter(PyThreadState* state) {
+  try {
+    PyEval_RestoreThread(state);
+  } catch (const abi::__forced_unwind&) {
+    // Python ends a daemon thread that wakes during its shutdown. Unwinding through our frames
+    // would touch Python objects without the lock, so the thread waits for the process to end.
+    while (true) pause();
+  }
+}
+
+void WaitWithoutInterpreter(FunctionRef<bool()> wait_briefly) {
+  const bool holds_interpreter = Py_IsInitialized() != 0 && PyGILState_Check() != 0;
+  while (true) {
+    PyThreadState* const state = holds_interpreter ? PyEval_SaveThread() : nullptr;
+    const bool is_done = wait_briefly();
+    if (holds_interpreter) RetakeInterpreter(state);
+    if (is_done) return;
+    if (holds_interpreter && PyErr_CheckSignals() != 0) throw nb::python_error();
+  }
+}
+
+nb::object SettingValue(Setting setting) {
+  const SettingInfo& info = AllSettings()[static_cast<size_t>(setting)];
+  const int64_t value = GetSetting(setting);
+  if (info.type == SettingInfo::Type::kChoice) return nb::cast(info.choices[value]);
+  return info.type == SettingInfo::Type::kFlag ? nb::cast(value != 0) : nb::cast(value);
+}
+
+void BindSettings(nb::module_& module) {
+  module.def("list_settings", [] {
+    nb::list rows;
+    for (const SettingInfo& info : AllSettings()) {
+      rows.append(nb::make_tuple(info.name, info.default_value, info.fixed_at_start, info.meaning));
+    }
+    return rows;
+  });
+  module.def("get_setting", [](std::string_view name) { return SettingValue(FindSetting(name)); });
+  module.def("set_setting", [](std::string_view name, std::string_view value) {
+    SetSetting(FindSetting(name), value);
+  });
+}
+
+}  // namespace
+
+void BindRuntime(nb::module_& module) {
+  const nb::exception<Error> error(module, "MXNetError", PyExc_RuntimeError);
+  error.attr("__module__") = "mxnet.base";
+
+  // Apart from the import, so that a bad setting is raised as an MXNetError that names it.
+  module.def("start_engine", [] {
+    engine::Engine::Get();
+    engine::SetWaiter(WaitWithoutInterpreter);
+    // After the interpreter's own clean-up, in which finalizers may still compute.
+    Py_AtExit([] { engine::Engine::Get().Shutdown(); });
+  });
+  module.def("drain", [] { engine::Engine::Get().Drain(); });
+  module.def("wait_all", [] { engine::Engine::Get().WaitAll(); });
+
+  module.def("num_gpus", NumGpus);
+  module.def("cpu_budget", CpuBudget);
+  module.def("features", BuildFeatures);
+  module.def("pool_usage", [] {
+    const storage::PoolUsage usage = storage::Usage();
+    return std::pair(usage.in_use, usage.cached);
+  });
+  module.def("release_cached_memory", storage::ReleaseCached);
+  module.def(
+      "seed_random",
+      [](const nb::int_& seed, nb::handle context) {
+        SeedRandom(PyLong_AsUnsignedLongLongMask(seed.ptr()),
+                   context.is_none() ? std::nullopt : std::optional(ToContext(context)));
+      },
+      nb::arg("seed"), nb::arg("ctx").none());
+  BindSettings(module);
+}
+
+}  // namespace mxnet::python
