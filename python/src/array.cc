@@ -173,7 +173,6 @@ void BindArray(nb::module_& module) {
           .def("_view", [](Self self, nb::handle shape) {
             return ToPython(ViewOf(Valued(self), ToShape(shape)));
           })
-          .def("_become", [](NDArray& self, Self other) { self = other; })
           .def("_encode", [](Self self) {
             const std::string record = EncodeArray(Valued(self));
             return nb::bytearray(record.data(), record.size());

@@ -107,8 +107,11 @@ void BindAutograd(nb::module_& module) {
       [](nb::handle heads, nb::handle head_grads, bool retain_graph, bool is_train) {
         Backward(ToArrays(heads, "a head"), ToArrays(head_grads, "a head gradient", true),
                  {.retain_graph = retain_graph, .is_train = is_train});
-      });
-  module.def("gradients", GradientsOf);
+      },
+      nb::arg("heads"), nb::arg("head_grads").none(), nb::arg("retain_graph"), nb::arg("is_train"));
+  module.def("gradients", GradientsOf, nb::arg("heads"), nb::arg("head_grads").none(),
+             nb::arg("variables"), nb::arg("retain_graph"), nb::arg("create_graph"),
+             nb::arg("is_train"));
   module.def("record_function", RecordFunction);
 }
 

@@ -1,0 +1,31 @@
+"""mxweave: an independent tensor framework that runs MXNet programs and models unchanged."""
+
+import os as _os
+
+from . import _core
+
+_core.start_engine()
+# The engine also drains itself before a fork, but here it can let other Python threads run.
+_os.register_at_fork(before=_core.drain)
+
+from . import (
+    autograd,
+    base,
+    config,
+    context,
+    initializer,
+    lr_scheduler,
+    metric,
+    ndarray,
+    optimizer,
+    registry,
+    runtime,
+)
+from .base import MXNetError
+from .context import Context, cpu, cpu_pinned, current_context, gpu
+
+init = initializer
+nd = ndarray
+
+# The API level, which programs compare. The distribution's own version is in its metadata.
+__version__ = "1.9.1"

@@ -1,0 +1,155 @@
+"""Automatic differentiation: record operators as they run, then go back through them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from . import _core
+from .ndarray import NDArray
+
+Arrays = NDArray | Sequence[NDArray]
+OptionalArrays = NDArray | Sequence[NDArray | None] | None
+
+
+def is_recording() -> bool:
+    return _core.is_recording()
+
+
+def is_training() -> bool:
+    return _core.is_training()
+
+
+def set_recording(is_recording: bool) -> bool:
+    """Turns this thread's recording on or off, and returns how it was."""
+    return _core.set_recording(bool(is_recording))
+
+
+def set_training(train_mode: bool) -> bool:
+    """Chooses how Dropout, BatchNorm and the like act in this thread, and returns how it was."""
+    return _core.set_training(bool(train_mode))
+
+
+class _ModeScope:
+    """Sets the two switches for a `with` statement. None leaves one as it is."""
+
+    def __init__(self, recording: bool | None, training: bool | None) -> None:
+        self._recording = recording
+        self._training = training
+        self._before: list[tuple[bool | None, bool | None]] = []
+
+    def __enter__(self) -> None:
+        self._before.append(self._switch(self._recording, self._training))
+
+    def __exit__(self, *exception: Any) -> None:
+        self._switch(*self._before.pop())
+
+    @staticmethod
+    def _switch(recording: bool | None, training: bool | None) -> tuple[bool | None, bool | None]:
+        return (
+            None if recording is None else set_recording(recording),
+            None if training is None else set_training(training),
+        )
+
+
+def record(train_mode: bool = True) -> _ModeScope:
+    """A scope whose operators are recorded, so that their results can be differentiated."""
+    return _ModeScope(True, train_mode)
+
+
+def pause(train_mode: bool = False) -> _ModeScope:
+    """A scope whose operators are not recorded."""
+    return _ModeScope(False, train_mode)
+
+
+def train_mode() -> _ModeScope:
+    return _ModeScope(None, True)
+
+
+def predict_mode() -> _ModeScope:
+    return _ModeScope(None, False)
+
+
+def _as_list(arrays: Any) -> Any:
+    return [arrays] if isinstance(arrays, NDArray) else arrays
+
+
+def mark_variables(
+    variables: Arrays, gradients: Arrays, grad_reqs: str | Sequence[str] = "write"
+) -> None:
+    """Has `backward` put each variable's gradient in its buffer: 'write', 'add' or 'null'."""
+    variables, gradients = _as_list(variables), _as_list(gradients)
+    reqs = [grad_reqs] * len(variables) if isinstance(grad_reqs, str) else grad_reqs
+    if not len(variables) == len(gradients) == len(reqs):
+        raise ValueError(
+            f"got {len(variables)} variables, {len(gradients)} gradients and {len(reqs)} grad_reqs"
+        )
+    for variable, gradient, req in zip(variables, gradients, reqs, strict=True):
+        _core.mark_variable(variable, gradient, req)
+
+
+def backward(
+    heads: Arrays,
+    head_grads: OptionalArrays = None,
+    retain_graph: bool = False,
+    train_mode: bool = True,
+) -> None:
+    """Fills the gradient buffers of the variables that `heads` depend on.
+
+    A missing head gradient counts as ones. The tape is freed, unless `retain_graph`.
+    """
+    _core.backward(_as_list(heads), _as_list(head_grads), bool(retain_graph), bool(train_mode))
+
+
+def grad(
+    heads: Arrays,
+    variables: Arrays,
+    head_grads: OptionalArrays = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    train_mode: bool = True,
+) -> list[NDArray]:
+    """Returns the gradients of `heads` with respect to `variables`, and leaves the buffers alone.
+
+    With `create_graph` the gradients are recorded, and so can be differentiated in turn. The tape
+    is then kept whatever `retain_graph` says, because theirs builds on it.
+    """
+    return _core.gradients(
+        _as_list(heads),
+        _as_list(head_grads),
+        _as_list(variables),
+        bool(retain_graph),
+        bool(create_graph),
+        bool(train_mode),
+    )
+
+
+class Function:
+    """A computation with a gradient of your own. Subclass it, and use each instance once."""
+
+    saved_tensors: tuple[Any, ...] = ()
+    _was_called = False
+
+    def save_for_backward(self, *args: Any) -> None:
+        self.saved_tensors = args
+
+    def forward(self, *inputs: NDArray) -> Any:
+        """Returns an array or several. What it does is not recorded."""
+        raise NotImplementedError(f"{type(self).__name__} does not define forward")
+
+    def backward(self, *output_grads: NDArray) -> Any:
+        """Returns a gradient for each input of `forward`."""
+        raise NotImplementedError(f"{type(self).__name__} does not define backward")
+
+    def __call__(self, *inputs: NDArray) -> Any:
+        if self._was_called:
+            raise AssertionError("a Function holds the state of one call; make a new instance")
+        self._was_called = True
+        with _ModeScope(False, None):
+            outputs = self.forward(*inputs)
+        if not is_recording():
+            return outputs
+        recorded = _core.record_function(
+            lambda grads: _as_list(self.backward(*grads)), inputs, _as_list(outputs)
+        )
+        if isinstance(outputs, NDArray):
+            return recorded[0]
+        return tuple(recorded) if isinstance(outputs, tuple) else recorded

@@ -1,0 +1,25 @@
+"""The error type and the few constants that the rest of the package shares."""
+
+import os
+from pathlib import Path
+from typing import Final
+
+import numpy as np
+
+from . import _core
+
+MXNetError: Final[type[RuntimeError]] = _core.MXNetError
+
+string_types: Final = (str,)
+integer_types: Final = (int, np.integer)
+numeric_types: Final = (float, int, np.generic)
+mx_real_t: Final = np.float32
+
+
+def data_dir_default() -> str:
+    return str(Path.home() / ".mxnet")
+
+
+def data_dir() -> str:
+    """Where downloaded data sets and models are kept: $MXNET_HOME, or else ~/.mxnet."""
+    return os.environ.get("MXNET_HOME") or data_dir_default()

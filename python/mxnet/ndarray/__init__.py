@@ -1,0 +1,38 @@
+"""Arrays, and the operators that run on them at once. `mx.nd` is this package."""
+
+from typing import TYPE_CHECKING, Any
+
+from .. import _operators
+from . import _calls
+
+_operators.generate(__name__, _calls.make_call)
+
+from . import ndarray, utils
+from ._arithmetic import (
+    add,
+    divide,
+    equal,
+    greater,
+    greater_equal,
+    lesser,
+    lesser_equal,
+    logical_and,
+    logical_or,
+    logical_xor,
+    maximum,
+    minimum,
+    modulo,
+    multiply,
+    not_equal,
+    power,
+    subtract,
+    true_divide,
+)
+from ._creation import arange, array, empty, eye, full, linspace, ones, zeros
+from ._rearranging import concatenate, moveaxis, split_v2
+from .ndarray import NDArray, waitall
+from .utils import load, load_frombuffer, save
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any: ...

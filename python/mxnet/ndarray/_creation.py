@@ -1,0 +1,126 @@
+"""Making arrays. Each function puts its result in `ctx`, or else in the current context."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from ..base import MXNetError, integer_types
+from ..context import Context, current_context
+from . import _dtypes
+from ._arithmetic import as_scalar
+from ._calls import call
+
+Array = Any  # The class NDArray is built on this module.
+ShapeLike = int | Iterable[int]
+
+
+def as_shape(shape: Any) -> tuple[int, ...]:
+    return (int(shape),) if isinstance(shape, integer_types) else tuple(shape)
+
+
+def require_dense(stype: str | None) -> None:
+    if stype not in (None, "default"):
+        raise MXNetError(f"the storage type {stype!r} is not supported; expected 'default'")
+
+
+def empty(
+    shape: ShapeLike, ctx: Context | None = None, dtype: Any = None, stype: str | None = None
+) -> Array:
+    """An array whose values are not set."""
+    require_dense(stype)
+    dtype = "float32" if dtype is None else dtype
+    return _core.empty(as_shape(shape), dtype, ctx or current_context())
+
+
+def full(
+    shape: ShapeLike,
+    val: float,
+    ctx: Context | None = None,
+    dtype: Any = np.float32,
+    out: Array | None = None,
+) -> Array:
+    """An array with `val` throughout. If `out` is given, it is filled and keeps its own dtype."""
+    shape = as_shape(shape)
+    if out is None:
+        out = empty(shape, ctx, dtype)
+    return call("_constant", shape=shape, dtype=out.dtype, value=as_scalar(val), out=out)
+
+
+def zeros(
+    shape: ShapeLike,
+    ctx: Context | None = None,
+    dtype: Any = None,
+    stype: str | None = None,
+    *,
+    out: Array | None = None,
+    name: str | None = None,
+) -> Array:
+    """An array of zeros. `name` is for code that also serves symbols."""
+    require_dense(stype)
+    return full(shape, 0, ctx, dtype, out)
+
+
+def ones(
+    shape: ShapeLike,
+    ctx: Context | None = None,
+    dtype: Any = None,
+    *,
+    out: Array | None = None,
+    name: str | None = None,
+) -> Array:
+    """An array of ones. `name` is for code that also serves symbols."""
+    return full(shape, 1, ctx, dtype, out)
+
+
+def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> Array:
+    """A copy of the values. They become float32 by default, unless they are in an NDArray."""
+    if isinstance(source_array, _core.Array):
+        dtype = source_array.dtype if dtype is None else dtype
+        return source_array.copyto(empty(source_array.shape, ctx, dtype))
+    dtype = np.float32 if dtype is None else _dtypes.canonical(dtype)
+    if dtype is _dtypes.BFLOAT16 and getattr(source_array, "dtype", None) != dtype:
+        return array(source_array, ctx).astype(dtype)
+    values = _dtypes.to_numpy(source_array, dtype)
+    result = empty(values.shape, ctx, dtype)
+    result._write_from(values)
+    return result
+
+
+def arange(
+    start: float,
+    stop: float | None = None,
+    step: float = 1.0,
+    repeat: int = 1,
+    infer_range: bool | None = None,
+    ctx: Context | None = None,
+    dtype: Any = np.float32,
+) -> Array:
+    """Evenly spaced values from `start` up to `stop`, or from 0 up to `start`."""
+    if infer_range:
+        raise ValueError("infer_range needs a graph to infer from; use mx.sym.arange")
+    ctx = ctx or current_context()
+    return call("_arange", start=start, stop=stop, step=step, repeat=repeat, ctx=ctx, dtype=dtype)
+
+
+def linspace(
+    start: float,
+    stop: float,
+    num: int,
+    endpoint: bool = True,
+    ctx: Context | None = None,
+    dtype: Any = np.float32,
+) -> Array:
+    """`num` evenly spaced values."""
+    ctx = ctx or current_context()
+    return call(
+        "_linspace", start=start, stop=stop, num=num, endpoint=endpoint, ctx=ctx, dtype=dtype
+    )
+
+
+def eye(
+    N: int, M: int = 0, k: int = 0, ctx: Context | None = None, dtype: Any = None, **kwargs: Any
+) -> Array:
+    """An N by M matrix with ones on diagonal `k`. It is square if M is 0."""
+    return call("_eye", N=N, M=M, k=k, ctx=ctx or current_context(), dtype=dtype, **kwargs)

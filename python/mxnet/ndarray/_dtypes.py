@@ -1,0 +1,40 @@
+"""The element types as NumPy sees them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .. import _core
+
+# NumPy has no bfloat16, so MXNet hands out its bits as a record with one field.
+BFLOAT16 = np.dtype([("bfloat16", np.uint16)])
+
+BY_CODE: dict[int, Any] = {
+    0: np.float32,
+    1: np.float64,
+    2: np.float16,
+    3: np.uint8,
+    4: np.int32,
+    5: np.int8,
+    6: np.int64,
+    7: np.bool_,
+    12: BFLOAT16,
+}
+
+
+def canonical(dtype: Any) -> Any:
+    """`dtype` as an array would report it. Raises TypeError if no array can have it."""
+    return BY_CODE[_core.dtype_code(dtype)]
+
+
+def to_numpy(source: ArrayLike, dtype: Any) -> NDArray[Any]:
+    """The values in row-major order and this machine's byte order."""
+    if source is None:  # NumPy would make NaN of it.
+        raise TypeError("cannot make an array from None")
+    try:
+        return np.asarray(source, dtype=dtype, order="C")
+    except (TypeError, ValueError) as error:
+        raise TypeError(
+            f"cannot make an array of {np.dtype(dtype)} from this {type(source).__name__}: {error}"
+        ) from None

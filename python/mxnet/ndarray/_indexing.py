@@ -1,0 +1,139 @@
+"""Reading and writing with basic indices: integers, slices, `...` and None."""
+
+import math
+from typing import Any, NamedTuple
+
+from .. import _core
+from ..base import integer_types, numeric_types
+from ._arithmetic import as_scalar
+from ._calls import call
+from ._creation import Array, array, full
+
+_ALL = slice(None)
+
+
+class _Selection(NamedTuple):
+    ranges: list[range]  # The positions taken along each axis of the array.
+    shape: tuple[int, ...]  # Of the result.
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return tuple(len(taken) for taken in self.ranges)
+
+    def slice_parameters(self) -> dict[str, Any]:
+        return {
+            "begin": [taken.start for taken in self.ranges],
+            # A range that runs down to 0 stops at -1, which as an index would mean the last.
+            "end": [taken.stop if taken.stop >= 0 else None for taken in self.ranges],
+            "step": [taken.step for taken in self.ranges],
+        }
+
+    def offset_in(self, shape: tuple[int, ...]) -> int | None:
+        """Where the selection starts, if its elements lie one after another."""
+        offset, stride, run = 0, 1, 1
+        for size, taken in zip(reversed(shape), reversed(self.ranges), strict=True):
+            if len(taken) > 1 and (taken.step != 1 or run != stride):
+                return None
+            offset += taken.start * stride
+            run *= len(taken)
+            stride *= size
+        return offset
+
+
+def _position(index: Any, axis: int, size: int) -> int:
+    if not -size <= index < size:
+        raise IndexError(f"index {index} is out of bounds for axis {axis} with size {size}")
+    return int(index) % size
+
+
+def _select(key: Any, shape: tuple[int, ...]) -> _Selection:
+    items = list(key) if isinstance(key, tuple) else [key]
+    ellipses = [place for place, item in enumerate(items) if item is Ellipsis]
+    num_indices = sum(item is not None for item in items) - len(ellipses)
+    if len(ellipses) > 1:
+        raise IndexError("an index can hold only one ellipsis")
+    if num_indices > len(shape):
+        raise IndexError(f"too many indices ({num_indices}) for an array of shape {shape}")
+    gap = ellipses[0] if ellipses else len(items)
+    items[gap : gap + 1] = [_ALL] * (len(shape) - num_indices)
+
+    ranges: list[range] = []
+    result: list[int] = []
+    for item in items:
+        axis = len(ranges)
+        if item is None:
+            result.append(1)
+        elif isinstance(item, slice):
+            ranges.append(range(shape[axis])[item])
+            result.append(len(ranges[-1]))
+        elif isinstance(item, integer_types):
+            start = _position(item, axis, shape[axis])
+            ranges.append(range(start, start + 1))
+        else:
+            raise ValueError(
+                f"cannot index with {type(item).__name__}; expected integers, slices, ... or None"
+            )
+    # MXNet gives a single element the shape (1,).
+    return _Selection(ranges, tuple(result) if result or not shape else (1,))
+
+
+def read(source: Array, key: Any) -> Array:
+    """A view if the elements lie one after another, and otherwise a copy."""
+    shape = source.shape
+    is_recorded = _core.should_record(source)
+    if type(key) is int and shape and not is_recorded:  # What data sets do for every sample.
+        row = shape[1:] or (1,)
+        return source._part(_position(key, 0, shape[0]) * math.prod(row), row)
+    selection = _select(key, shape)
+    if 0 in selection.sizes:
+        return source._part(0, selection.shape)
+    offset = selection.offset_in(shape)
+    if offset is not None and selection.sizes == shape:
+        return source if selection.shape == shape else source._view(selection.shape)
+    if offset is not None and not is_recorded:
+        return source._part(offset, selection.shape)
+    return call("slice", source, **selection.slice_parameters())._view(selection.shape)
+
+
+def _fitted(value: Array, shape: tuple[int, ...]) -> Array:
+    """`value` broadcast to `shape`. As in NumPy, it may have extra leading axes of size 1."""
+    given = value.shape
+    if given == shape:
+        return value
+    padded = (1,) * (len(shape) - len(given)) + given
+    extra = len(padded) - len(shape)
+    sizes = zip(padded, (1,) * extra + shape, strict=True)
+    if any(size not in (1, wanted) for size, wanted in sizes):
+        raise ValueError(f"cannot assign an array of shape {given} to a part of shape {shape}")
+    value = value._view(padded[extra:])
+    return value if value.shape == shape or 0 in shape else call("broadcast_to", value, shape=shape)
+
+
+def write(target: Array, key: Any, value: Any) -> None:
+    shape = target.shape
+    selection = _select(key, shape)
+    is_number = isinstance(value, numeric_types)
+    if not is_number:
+        if not isinstance(value, _core.Array):
+            value = array(value, target.context, target.dtype)
+        value = _fitted(value, selection.shape)
+    if 0 in selection.sizes:
+        return
+
+    # The tape would not see a write to a view as one to its array.
+    is_recorded = _core.should_record(target) or (not is_number and _core.should_record(value))
+    offset = selection.offset_in(shape)
+    is_whole = offset is not None and selection.sizes == shape
+    if is_whole or (offset is not None and not is_recorded):
+        part = target if is_whole else target._part(offset, selection.shape)
+        if is_number:
+            full(part.shape, value, out=part)
+        else:
+            call("_copyto", value if value.shape == part.shape else value._view(shape), out=part)
+    elif is_number:
+        scalar = as_scalar(value)
+        parameters = selection.slice_parameters()
+        call("_slice_assign_scalar", target, scalar=scalar, out=target, **parameters)
+    else:
+        value = value.astype(target.dtype, copy=False)._view(selection.sizes)
+        call("_slice_assign", target, value, out=target, **selection.slice_parameters())

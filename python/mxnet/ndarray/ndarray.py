@@ -1,0 +1,241 @@
+"""The class NDArray. Pickles name this module, so the class stays here."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from .. import _core
+from .._methods import add_operator_methods
+from ..context import Context
+from . import _arithmetic, _creation, _dtypes, _indexing
+from ._calls import call, view
+
+
+def waitall() -> None:
+    """Waits for all work, and raises the error of any that failed unseen."""
+    _core.wait_all()
+
+
+class NDArray(_core.Array):  # type: ignore[misc]
+    """A dense array. Operators on it return at once, and reading its values waits for them."""
+
+    __slots__ = ()
+    __array_priority__ = 1000.0  # So that NumPy leaves `np.float32(2) * array` to us.
+    _package = "mxnet.ndarray"
+    writable = True
+
+    def __init__(self, handle: None) -> None:
+        """For unpickling. Make arrays with `mx.nd.array` and the like."""
+        if handle is not None:
+            raise TypeError("make an NDArray with mx.nd.array(), mx.nd.zeros() or the like")
+        super().__init__()
+
+    @property
+    def dtype(self) -> Any:
+        """The element type, such as `numpy.float32`."""
+        return _dtypes.BY_CODE[self._dtype_code]
+
+    @property
+    def context(self) -> Context:
+        type_code, device_id = self._context_codes
+        return Context(Context.devtype2str[type_code], device_id)
+
+    ctx = context
+
+    # Values.
+
+    def asnumpy(self) -> npt.NDArray[Any]:
+        """Waits for the values, and returns a copy of them."""
+        values = np.empty(self.shape, self.dtype)
+        self._read_into(values)
+        return values
+
+    def asscalar(self) -> Any:
+        """The only element, as a NumPy scalar."""
+        if self.size != 1:
+            raise ValueError(f"an array of shape {self.shape} is not a scalar")
+        return self.asnumpy().flat[0]
+
+    def __bool__(self) -> bool:
+        if self.size > 1:
+            raise ValueError(f"an array of shape {self.shape} is neither true nor false")
+        return self.size == 1 and bool(self.asscalar())
+
+    def __repr__(self) -> str:
+        shown = self.astype(np.float32) if self.dtype is _dtypes.BFLOAT16 else self
+        sizes = "x".join(map(str, self.shape))
+        return f"\n{shown.asnumpy()}\n<{type(self).__name__} {sizes} @{self.context}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return NDArray, (None,), self.__getstate__()
+
+    def __getstate__(self) -> dict[str, bytearray | None]:
+        return {"handle": self._encode() if self._has_values else None}
+
+    def __setstate__(self, state: dict[str, bytearray | None]) -> None:
+        if state["handle"] is not None:
+            self._decode(state["handle"])
+
+    # Copies.
+
+    def copy(self) -> "NDArray":
+        return call("_copyto", self)
+
+    def __deepcopy__(self, memo: object = None) -> "NDArray":
+        return self.detach().copy()
+
+    __copy__ = __deepcopy__
+
+    def copyto(self, other: "NDArray | Context") -> "NDArray":
+        """Copies the values into another array, or into a new one in a context, and returns it."""
+        if isinstance(other, Context):
+            other = _creation.empty(self.shape, other, self.dtype)
+        elif not isinstance(other, NDArray):
+            raise TypeError(f"cannot copy to {type(other).__name__}; expected NDArray or Context")
+        return call("_copyto", self, out=other)
+
+    def as_in_context(self, context: Context) -> "NDArray":
+        """The array itself if it is in `context`, and otherwise a copy there."""
+        return self if self.context == context else self.copyto(context)
+
+    def astype(self, dtype: Any, copy: bool = True) -> "NDArray":
+        """The values in another type. Without `copy`, the array itself if it has that type."""
+        dtype = np.float32 if dtype is None else dtype
+        if not copy and _core.dtype_code(dtype) == self._dtype_code:
+            return self
+        return call("Cast", self, dtype=dtype)
+
+    def tostype(self, stype: str) -> "NDArray":
+        _creation.require_dense(stype)
+        return self.copy()
+
+    def as_nd_ndarray(self) -> "NDArray":
+        return self
+
+    # Shapes.
+
+    def reshape(self, *sizes: Any, shape: Any = None, reverse: bool = False) -> "NDArray":
+        """A view in another shape, which may use the special codes of the operator `reshape`."""
+        if sizes and shape is not None:
+            raise TypeError("reshape got its shape twice")
+        if shape is None:
+            if not sizes:
+                raise TypeError("reshape needs a shape")
+            shape = sizes[0] if len(sizes) == 1 else sizes
+        return view("Reshape", self, shape=_creation.as_shape(shape), reverse=reverse)
+
+    def flatten(self, inplace: bool = False) -> "NDArray":
+        """Joins all axes but the first: in a copy, or with `inplace` in a view."""
+        return (view if inplace else call)("Flatten", self)
+
+    def expand_dims(self, axis: int, inplace: bool = False) -> "NDArray":
+        """Adds an axis of size 1: in a copy, or with `inplace` in a view."""
+        return (view if inplace else call)("expand_dims", self, axis=axis)
+
+    def squeeze(self, axis: Any = None, inplace: bool = False) -> "NDArray":
+        """Drops axes of size 1: in a copy, or with `inplace` in a view."""
+        return (view if inplace else call)("squeeze", self, axis=axis)
+
+    def broadcast_to(self, shape: tuple[int, ...]) -> "NDArray":
+        """Repeats axes of size 1, and adds leading ones. A size of 0 keeps the array's own."""
+        shape = tuple(shape)
+        padded = (1,) * (len(shape) - self.ndim) + self.shape
+        if len(padded) != len(shape) or any(
+            size != 1 and wanted not in (0, size)
+            for size, wanted in zip(padded, shape, strict=True)
+        ):
+            raise ValueError(f"cannot broadcast an array of shape {self.shape} to {shape}")
+        return call("broadcast_to", self._view(padded), shape=shape)
+
+    def broadcast_like(self, other: "NDArray") -> "NDArray":
+        return self.broadcast_to(other.shape)
+
+    @property
+    def T(self) -> "NDArray":
+        """A copy with the axes in reverse order, or the array itself if it has only one."""
+        return call("transpose", self) if self.ndim > 1 else self
+
+    # Indexing.
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("an array with no axes has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator["NDArray"]:
+        return (self[index] for index in range(len(self)))
+
+    __getitem__ = _indexing.read
+    __setitem__ = _indexing.write
+
+    def slice_assign(self, rhs: "NDArray", begin: Any, end: Any, step: Any) -> "NDArray":
+        return call("_slice_assign", self, rhs, begin=begin, end=end, step=step, out=self)
+
+    def slice_assign_scalar(self, value: float, begin: Any, end: Any, step: Any) -> "NDArray":
+        return call(
+            "_slice_assign_scalar", self, scalar=value, begin=begin, end=end, step=step, out=self
+        )
+
+    # Autograd.
+
+    def attach_grad(self, grad_req: str = "write", stype: str | None = None) -> None:
+        """Makes this a variable, with a buffer of zeros for its gradient, and no history."""
+        buffer = _creation.zeros(self.shape, self.context, self.dtype, stype)
+        _core.mark_variable(self, buffer, grad_req)
+
+    @property
+    def grad(self) -> "NDArray | None":
+        """The gradient buffer, if this is a variable."""
+        return _core.grad_of(self)
+
+    @property
+    def _fresh_grad(self) -> bool:
+        """Whether a backward pass has reached this variable since the flag was last cleared."""
+        return _core.has_fresh_grad(self)
+
+    @_fresh_grad.setter
+    def _fresh_grad(self, is_fresh: bool) -> None:
+        _core.set_fresh_grad(self, bool(is_fresh))
+
+    def backward(
+        self, out_grad: "NDArray | None" = None, retain_graph: bool = False, train_mode: bool = True
+    ) -> None:
+        """Fills the gradient buffers of the variables that this array was computed from."""
+        _core.backward([self], [out_grad], bool(retain_graph), bool(train_mode))
+
+    # Arithmetic.
+
+    def __neg__(self) -> "NDArray":
+        return call("negative", self)
+
+    def __abs__(self) -> "NDArray":
+        return call("abs", self)
+
+    __add__ = __radd__ = _arithmetic.add
+    __sub__ = _arithmetic.subtract
+    __mul__ = __rmul__ = _arithmetic.multiply
+    __truediv__ = __div__ = _arithmetic.divide
+    __mod__ = _arithmetic.modulo
+    __pow__ = _arithmetic.power
+    __rsub__ = _arithmetic.reflected(_arithmetic.subtract)
+    __rtruediv__ = __rdiv__ = _arithmetic.reflected(_arithmetic.divide)
+    __rmod__ = _arithmetic.reflected(_arithmetic.modulo)
+    __rpow__ = _arithmetic.reflected(_arithmetic.power)
+    __iadd__ = _arithmetic.in_place("broadcast_add", "_plus_scalar")
+    __isub__ = _arithmetic.in_place("broadcast_sub", "_minus_scalar")
+    __imul__ = _arithmetic.in_place("broadcast_mul", "_mul_scalar")
+    __itruediv__ = __idiv__ = _arithmetic.in_place("broadcast_div", "_div_scalar")
+    __imod__ = _arithmetic.in_place("broadcast_mod", "_mod_scalar")
+    __eq__ = _arithmetic.equal
+    __ne__ = _arithmetic.not_equal
+    __gt__ = _arithmetic.greater
+    __ge__ = _arithmetic.greater_equal
+    __lt__ = _arithmetic.lesser
+    __le__ = _arithmetic.lesser_equal
+    __hash__ = object.__hash__
+
+
+add_operator_methods(NDArray)
+_core.set_array_class(NDArray)

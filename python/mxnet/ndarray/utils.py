@@ -1,0 +1,40 @@
+"""Saving and loading arrays in MXNet's file format."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .. import _core
+from .ndarray import NDArray
+
+Path = str | bytes | os.PathLike[str]
+
+
+def save(fname: Path, data: NDArray | Sequence[NDArray] | Mapping[str, NDArray]) -> None:
+    """Saves an array, a list of them or a dict of them. An old file stays until this one is whole."""
+    if isinstance(data, NDArray):
+        data = [data]
+    if isinstance(data, Mapping):
+        names, arrays = list(data), list(data.values())
+    elif isinstance(data, list | tuple):
+        names, arrays = [], list(data)
+    else:
+        raise ValueError(f"cannot save {type(data).__name__}; expected an NDArray, list or dict")
+    for name in names:
+        if not isinstance(name, str):
+            raise TypeError(f"the names of saved arrays must be strings; got {name!r}")
+    _core.save_arrays(os.fsencode(fname), arrays, names)
+
+
+def load(fname: Path) -> Any:
+    """Loads arrays onto `cpu(0)`: a dict if they were saved with names, and otherwise a list."""
+    return _contents(*_core.load_arrays(os.fsencode(fname)))
+
+
+def load_frombuffer(buf: bytes) -> Any:
+    """As `load`, from the bytes of a file."""
+    return _contents(*_core.load_arrays_from_memory(buf))
+
+
+def _contents(arrays: list[NDArray], names: list[str]) -> list[NDArray] | dict[str, NDArray]:
+    return dict(zip(names, arrays, strict=True)) if names else arrays
