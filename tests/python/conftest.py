@@ -1,0 +1,41 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+import mxnet as mx
+from reference import Reference, find_python
+
+settings.register_profile("quick", max_examples=100, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def _isolated():
+    """Each test starts from the same random state, and answers for its own queued failures."""
+    np.random.seed(0)
+    mx._core.seed_random(0, None)
+    yield
+    mx.nd.waitall()
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """Runs Python source in the real MXNet 1.9.1: see `Reference.__call__`."""
+    python = find_python()
+    if python is None:
+        pytest.skip("MXNet 1.9.1 is not installed; `./run reference` installs it")
+    server = Reference(python)
+    yield server
+    server.close()
+
+
+@pytest.fixture(scope="session")
+def real_files():
+    """A folder of files that MXNet's users published, which are not ours to distribute."""
+    folder = os.environ.get("MXWEAVE_REAL_FILES")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("MXWEAVE_REAL_FILES does not name a folder of files that MXNet wrote")
+    return Path(folder)
