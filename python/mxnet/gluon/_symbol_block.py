@@ -90,7 +90,9 @@ class SymbolBlock(HybridBlock):
 
     def __repr__(self) -> str:
         inputs, output = self._graph.inputs, self._graph.output
-        return f"{type(self).__name__}(\n{output} : {len(inputs)} -> {len(output.list_outputs())}\n)"
+        return (
+            f"{type(self).__name__}(\n{output} : {len(inputs)} -> {len(output.list_outputs())}\n)"
+        )
 
     def reset_ctx(self, ctx: Contexts) -> None:
         """Moves every parameter to other contexts."""

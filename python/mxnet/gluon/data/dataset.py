@@ -77,7 +77,9 @@ class ArrayDataset(Dataset):
     def __init__(self, *args: Any) -> None:
         lengths = [len(column) for column in args]
         if len(set(lengths)) != 1:
-            raise AssertionError(f"expected one or more arrays of one length, got lengths {lengths}")
+            raise AssertionError(
+                f"expected one or more arrays of one length, got lengths {lengths}"
+            )
         self._length = lengths[0]
         # The items of an NDArray vector have shape (1,), which would batch as a column.
         self._data = [

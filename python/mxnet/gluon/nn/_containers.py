@@ -1,0 +1,103 @@
+"""Blocks made of other blocks, or of a function."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ... import ndarray as nd
+from ... import symbol as sym
+from ..block import Block, HybridBlock
+
+
+class _Chain(Block):
+    """What the two sequential blocks share: the interface of a list."""
+
+    def add(self, *blocks: Block) -> None:
+        """Appends blocks."""
+        for block in blocks:
+            self.register_child(block)
+
+    def __len__(self) -> int:
+        return len(self._children)
+
+    def __iter__(self) -> Iterator[Block]:
+        return iter(self._children.values())
+
+    def __getitem__(self, key: int | slice) -> Any:
+        if not isinstance(key, slice):
+            return list(self)[key]
+        part = type(self)(prefix=self._prefix)
+        part.add(*list(self)[key])
+        return part
+
+
+class Sequential(_Chain):
+    """Feeds each block's output to the next. Indexing gives a block, and slicing a shorter chain."""
+
+    def forward(self, x: Any) -> Any:
+        for block in self._children.values():
+            x = block(x)
+        return x
+
+    def hybridize(self, active: bool = True, **kwargs: Any) -> None:
+        if active and len(self) > 0 and all(isinstance(block, HybridBlock) for block in self):
+            warnings.warn(
+                f"each layer of {self.name} becomes a graph of its own; a HybridSequential would "
+                "run them as one, which is faster",
+                stacklevel=2,
+            )
+        super().hybridize(active, **kwargs)
+
+
+class HybridSequential(_Chain, HybridBlock):
+    """A `Sequential` of hybrid blocks, which can run as one graph."""
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        for block in self._children.values():
+            x = block(x)
+        return x
+
+
+def _function_name(function: str | Callable[..., Any], *modules: Any) -> str:
+    if callable(function):
+        return getattr(function, "__name__", type(function).__name__)
+    if not isinstance(function, str):
+        raise ValueError(f"expected a function or an operator's name, got {function!r}")
+    for module in modules:
+        if not hasattr(module, function):
+            raise AssertionError(f"{module.__name__} has no operator {function!r}")
+    return function
+
+
+class Lambda(Block):
+    """Applies a function of arrays, or the operator of `mx.nd` with that name."""
+
+    def __init__(self, function: str | Callable[..., Any], prefix: str | None = None) -> None:
+        super().__init__(prefix)
+        self._func_name = _function_name(function, nd)
+        self._func = function
+
+    def forward(self, *args: Any) -> Any:
+        return (getattr(nd, self._func) if isinstance(self._func, str) else self._func)(*args)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._func_name})"
+
+
+class HybridLambda(HybridBlock):
+    """Applies ``function(F, x, *args)``, or the operator with that name."""
+
+    def __init__(self, function: str | Callable[..., Any], prefix: str | None = None) -> None:
+        super().__init__(prefix)
+        self._func_name = _function_name(function, nd, sym)
+        self._func = function
+
+    def hybrid_forward(self, F: Any, x: Any, *args: Any) -> Any:
+        if isinstance(self._func, str):
+            return getattr(F, self._func)(x, *args)
+        return self._func(F, x, *args)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._func_name})"
