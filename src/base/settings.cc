@@ -17,6 +17,8 @@ using Type = SettingInfo::Type;
 constexpr std::array<std::string_view, 3> kEngineTypes = {"NaiveEngine", "ThreadedEngine",
                                                           "ThreadedEnginePerDevice"};
 
+constexpr std::array<std::string_view, 3> kCpuIsas = {"baseline", "avx2", "avx512"};
+
 constexpr auto kSettings = std::to_array<SettingInfo>({
     {"MXNET_ENGINE_TYPE", Type::kChoice, "ThreadedEnginePerDevice", true,
      "NaiveEngine runs every operation on the calling thread. The other two names both mean the "
@@ -31,6 +33,9 @@ constexpr auto kSettings = std::to_array<SettingInfo>({
      "A caller waits while unfinished operations refer to this many MiB of arrays."},
     {"MXNET_CPU_POOL_MB", Type::kInteger, "2048", false,
      "MiB of freed memory that the pool may keep for reuse."},
+    {"MXNET_MAX_CPU_ISA", Type::kChoice, "avx512", false,
+     "The widest vector instructions that the library's own loops use, if the processor has them.",
+     kCpuIsas},
     {"MXNET_MKLDNN_ENABLED", Type::kFlag, "1", false,
      "Use oneDNN where the build has it. Off, the plain kernels run."},
     {"MXNET_MKLDNN_CACHE_NUM", Type::kInteger, "1024", false,

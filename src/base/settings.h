@@ -1,4 +1,5 @@
-// Every setting of the library, in one table. Each starts from the environment variable of its name.
+// Every setting of the library, in one table. Each starts from the environment variable of its
+// name.
 #pragma once
 
 #include <cstdint>
@@ -14,6 +15,7 @@ enum class Setting : uint8_t {
   kBacklogOperations,
   kBacklogMegabytes,
   kPoolMegabytes,
+  kMaxCpuIsa,
   kUseOneDnn,
   kPrimitiveCacheSize,
   kPlanCacheSize,

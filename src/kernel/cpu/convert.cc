@@ -4,17 +4,17 @@
 #include <cstring>
 
 #include "base/parallel.h"
+#include "kernel/cpu/vectorize.h"
 
 namespace mxnet::cpu {
 namespace {
 
-using ConvertLoop = void (*)(const void* source, void* target, int64_t begin, int64_t end);
-
 template <class From, class To>
-void ConvertRange(const void* source, void* target, int64_t begin, int64_t end) {
+void ConvertRange(const void* source, void* target, int64_t count) {
   const auto* from = static_cast<const From*>(source);
   auto* to = static_cast<To*>(target);
-  for (int64_t i = begin; i < end; ++i) to[i] = ConvertValue<To>(from[i]);
+#pragma omp simd
+  for (int64_t i = 0; i < count; ++i) to[i] = ConvertValue<To>(from[i]);
 }
 
 template <class T>
@@ -32,6 +32,20 @@ void RequireSameSize(const Tensor& source, const Tensor& target) {
 }
 
 }  // namespace
+
+ConvertLoop ConverterFor(DType from, DType to) {
+  return DispatchAll(from, [to]<class From>(From) {
+    return DispatchAll(to, []<class To>(To) -> ConvertLoop {
+      constexpr bool kWidens = std::is_same_v<To, float> && sizeof(From) < sizeof(float);
+      constexpr bool kNarrows = std::is_same_v<From, float> && IsHalf(kDTypeOf<To>);
+      if constexpr (kWidens || kNarrows) {
+        return Vectorized<ConvertRange<From, To>>();
+      } else {
+        return ConvertRange<From, To>;
+      }
+    });
+  });
+}
 
 void Fill(const Tensor& target, Scalar value) {
   DispatchAll(target.dtype, [&]<class T>(T) {
@@ -54,11 +68,13 @@ void Copy(const Tensor& source, const Tensor& target) {
     });
     return;
   }
-  const ConvertLoop loop = DispatchAll(source.dtype, [&]<class From>(From) {
-    return DispatchAll(target.dtype, []<class To>(To) -> ConvertLoop { return ConvertRange<From, To>; });
+  const ConvertLoop loop = ConverterFor(source.dtype, target.dtype);
+  const int64_t source_width = ElementSize(source.dtype);
+  const int64_t target_width = ElementSize(target.dtype);
+  ParallelFor(source.size(), 1, [&](int64_t begin, int64_t end) {
+    loop(static_cast<const std::byte*>(source.address) + (begin * source_width),
+         static_cast<std::byte*>(target.address) + (begin * target_width), end - begin);
   });
-  ParallelFor(source.size(), 1,
-              [&](int64_t begin, int64_t end) { loop(source.address, target.address, begin, end); });
 }
 
 void Accumulate(const Tensor& source, const Tensor& target) {

@@ -6,6 +6,10 @@
 
 namespace mxnet::cpu {
 
+// Converts `count` adjacent elements, on the calling thread.
+using ConvertLoop = void (*)(const void* source, void* target, int64_t count);
+ConvertLoop ConverterFor(DType from, DType to);
+
 void Fill(const Tensor& target, Scalar value);
 
 // Copies the elements in order, converting them if the dtypes differ. The sizes must be equal. The

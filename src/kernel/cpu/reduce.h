@@ -1,0 +1,28 @@
+// Reductions over any set of axes.
+#pragma once
+
+#include <cstdint>
+
+#include "ndarray/tensor.h"
+#include "storage/scratch.h"
+
+namespace mxnet::cpu {
+
+enum class Reduction : uint8_t {
+  kSum,
+  kMean,
+  kProduct,
+  kNanSum,
+  kNanProduct,
+  kMax,
+  kMin,
+  kNorm1,
+  kNorm2,
+};
+
+// Reduces the axes in which `output` has size 1. It has the rank of `input`, and any dtype. Reals
+// accumulate in float64 and integers in int64, as a tree whose form depends only on the shapes, so
+// the result is the same at any thread count.
+void Reduce(Reduction reduction, const Tensor& input, const Tensor& output, Scratch scratch);
+
+}  // namespace mxnet::cpu

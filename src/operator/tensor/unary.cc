@@ -1,0 +1,163 @@
+// Mathematical functions of one array. Integer data gives integer results, truncated if need be.
+#include <numbers>
+
+#include "kernel/cpu/convert.h"
+#include "operator/tensor/elementwise.h"
+
+namespace mxnet {
+namespace {
+
+// A derivative: from the incoming gradient and the one forward value that it needs.
+using Chain = Value (*)(Value grad, Value saved);
+
+template <class Function, Chain Rule>
+void FromInput(std::string_view name, std::string_view doc) {
+  RegisterUnary<Function>(name, doc).Gradient(
+      {.inputs = {0}}, [](GradientCall& call) { call.Set(0, Rule(call.grad(), call.input(0))); });
+}
+
+template <class Function, Chain Rule>
+void FromOutput(std::string_view name, std::string_view doc) {
+  RegisterUnary<Function>(name, doc).Gradient(
+      {.outputs = {0}}, [](GradientCall& call) { call.Set(0, Rule(call.grad(), call.output())); });
+}
+
+template <class Function>
+void Linear(std::string_view name, std::string_view doc) {
+  RegisterUnary<Function>(name, doc).Gradient(
+      Saves{}, [](GradientCall& call) { call.Set(0, Call(call.attrs.op().name, {call.grad()})); });
+}
+
+// Integers are copied, because float64 cannot hold them all.
+template <class Function>
+void Rounding(std::string_view name, std::string_view doc) {
+  OfOneInput(Register(name, doc))
+      .Compute([](const KernelCall& call) {
+        if (IsFloat(call.inputs[0].dtype)) {
+          UnaryKernel<Function>(call);
+        } else {
+          cpu::Copy(call.inputs[0], call.outputs[0]);
+        }
+      })
+      .StopGradient();
+}
+
+Value Square(Value x) { return Call("square", {x}); }
+Value Rsqrt(Value x) { return Call("rsqrt", {x}); }
+// 1 - x^2, without cancellation near 1.
+Value OneMinusSquare(Value x) { return (1 - x) * (1 + x); }
+Value Polygamma(int64_t order, Value x) { return Call("_polygamma", {x}, {{"order", order}}); }
+
+struct PolygammaParams {
+  int64_t order;
+
+  static void Declare(Fields<PolygammaParams>& fields) {
+    fields.Optional("order", &PolygammaParams::order, "0", "0 gives the digamma function.");
+  }
+  // The result has the factor order!, which overflows beyond this.
+  void Check() const {
+    Require(order >= 0 && order <= 170, "order is ", order, "; expected 0 to 170");
+  }
+};
+
+void RegisterAlgebraic() {
+  Linear<math::Negative>("negative", "-data.");
+  FromInput<math::Abs, [](Value g, Value x) { return g * Call("sign", {x}); }>(
+      "abs", "The absolute value.");
+  RegisterUnary<math::Sign>("sign", "1 where data is positive, -1 where it is negative, else 0.")
+      .StopGradient();
+  RegisterUnary<math::LogicalNot>("logical_not", "1 where data is 0, else 0.").StopGradient();
+  FromInput<math::Square, [](Value g, Value x) { return g * x * 2; }>("square", "data * data.");
+  FromOutput<math::Reciprocal, [](Value g, Value y) { return -g * y * y; }>("reciprocal",
+                                                                            "1 / data.");
+  FromOutput<math::Sqrt, [](Value g, Value y) { return g / (y * 2); }>("sqrt", "The square root.");
+  FromOutput<math::ReciprocalSqrt, [](Value g, Value y) { return g * y * y * y / -2; }>(
+      "rsqrt", "1 / sqrt(data).");
+  FromOutput<math::Cbrt, [](Value g, Value y) { return g / (Square(y) * 3); }>("cbrt",
+                                                                               "The cube root.");
+  FromOutput<math::ReciprocalCbrt, [](Value g, Value y) { return g * Square(Square(y)) / -3; }>(
+      "rcbrt", "1 / cbrt(data).");
+
+  Rounding<math::Floor>("floor", "Rounds down.");
+  Rounding<math::Ceil>("ceil", "Rounds up.");
+  Rounding<math::Truncate>("trunc", "Rounds towards zero.");
+  Rounding<math::Truncate>("fix", "Rounds towards zero.");
+  Rounding<math::RoundHalfAway>("round", "Rounds to the nearest integer, and ties away from zero.");
+  Rounding<math::RoundHalfDown>("rint", "Rounds to the nearest integer, and ties down.");
+}
+
+void RegisterExponential() {
+  FromOutput<math::Exp, [](Value g, Value y) { return g * y; }>("exp", "e to the power of data.");
+  FromInput<math::Expm1, [](Value g, Value x) { return g * Call("exp", {x}); }>(
+      "expm1", "exp(data) - 1, accurate near 0.");
+  FromInput<math::Log, [](Value g, Value x) { return g / x; }>("log", "The natural logarithm.");
+  FromInput<math::Log1p, [](Value g, Value x) { return g / (x + 1); }>(
+      "log1p", "log(1 + data), accurate near 0.");
+  FromInput<math::Log2, [](Value g, Value x) { return g / x * std::numbers::log2e; }>(
+      "log2", "The logarithm to base 2.");
+  FromInput<math::Log10, [](Value g, Value x) { return g / x * std::numbers::log10e; }>(
+      "log10", "The logarithm to base 10.");
+}
+
+void RegisterTrigonometric() {
+  Linear<math::Degrees>("degrees", "Converts radians to degrees.");
+  Linear<math::Radians>("radians", "Converts degrees to radians.");
+  FromInput<math::Sin, [](Value g, Value x) { return g * Call("cos", {x}); }>("sin", "The sine.");
+  FromInput<math::Cos, [](Value g, Value x) { return -g * Call("sin", {x}); }>("cos",
+                                                                               "The cosine.");
+  FromOutput<math::Tan, [](Value g, Value y) { return g * (1 + Square(y)); }>("tan",
+                                                                              "The tangent.");
+  FromInput<math::Asin, [](Value g, Value x) { return g * Rsqrt(OneMinusSquare(x)); }>(
+      "arcsin", "The inverse sine.");
+  FromInput<math::Acos, [](Value g, Value x) { return -g * Rsqrt(OneMinusSquare(x)); }>(
+      "arccos", "The inverse cosine.");
+  FromInput<math::Atan, [](Value g, Value x) { return g / (1 + Square(x)); }>(
+      "arctan", "The inverse tangent.");
+
+  FromInput<math::Sinh, [](Value g, Value x) { return g * Call("cosh", {x}); }>(
+      "sinh", "The hyperbolic sine.");
+  FromInput<math::Cosh, [](Value g, Value x) { return g * Call("sinh", {x}); }>(
+      "cosh", "The hyperbolic cosine.");
+  FromInput<math::Asinh, [](Value g, Value x) {
+    return g / CallWithScalar("_hypot_scalar", x, 1);
+  }>("arcsinh", "The inverse hyperbolic sine.");
+  FromInput<math::Acosh, [](Value g, Value x) { return g * Rsqrt(x - 1) * Rsqrt(x + 1); }>(
+      "arccosh", "The inverse hyperbolic cosine.");
+  FromInput<math::Atanh, [](Value g, Value x) { return g / OneMinusSquare(x); }>(
+      "arctanh", "The inverse hyperbolic tangent.");
+}
+
+void RegisterSpecial() {
+  FromInput<math::Erf, [](Value g, Value x) {
+    return g * Call("exp", {-Square(x)}) * math::kTwoOverSqrtPi;
+  }>("erf", "The error function.");
+  FromOutput<math::ErfInverse, [](Value g, Value y) {
+    return g * Call("exp", {Square(y)}) / math::kTwoOverSqrtPi;
+  }>("erfinv", "The inverse of the error function.");
+  FromInput<math::Gamma, [](Value g, Value x) { return g * Call("gamma", {x}) * Polygamma(0, x); }>(
+      "gamma", "The gamma function.");
+  FromInput<math::LogGamma, [](Value g, Value x) { return g * Polygamma(0, x); }>(
+      "gammaln", "log(abs(gamma(data))).");
+
+  OfOneInput(Register<PolygammaParams>("_polygamma", "The derivatives of gammaln."))
+      .Compute([](const KernelCall& call) {
+        const Tensor& output = call.outputs[0];
+        cpu::Constant order(Scalar::Integer(call.params<PolygammaParams>().order), output.dtype);
+        cpu::Map<math::Polygamma>(output, order.tensor(), call.inputs[0]);
+      })
+      .Work(ElementwiseWork<math::Polygamma>)
+      .Gradient({.inputs = {0}}, [](GradientCall& call) {
+        const int64_t order = call.params<PolygammaParams>().order;
+        call.Set(0, call.grad() * Polygamma(order + 1, call.input(0)));
+      });
+}
+
+const OperatorFamily kFamily([] {
+  RegisterAlgebraic();
+  RegisterExponential();
+  RegisterTrigonometric();
+  RegisterSpecial();
+});
+
+}  // namespace
+}  // namespace mxnet
