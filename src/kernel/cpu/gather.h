@@ -1,0 +1,41 @@
+// Moving elements to and from positions that are given as data.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "ndarray/tensor.h"
+
+namespace mxnet::cpu {
+
+// What becomes of an index outside [0, size). A real index is truncated, and NaN counts as the
+// lowest integer.
+enum class OutOfRange : uint8_t {
+  kClip,
+  kWrap,
+  kFail,
+  kFromEnd,  // Negative ones count from the end, as in NumPy. Others fail.
+  kMark,     // It becomes -1.
+};
+
+// Reads indices of any dtype as positions along an axis of `size`.
+void ReadPositions(const Tensor& indices, int64_t size, OutOfRange rule, int64_t* positions);
+
+// Connects a whole of shape (outer, size, inner) with a selection of shape (outer, count, inner).
+struct Selection {
+  int64_t outer = 1;
+  int64_t size = 0;
+  int64_t inner = 1;
+  // Each is in [0, size). There are `count`, or with `per_element` one for each selected element.
+  std::span<const int64_t> positions;
+  bool per_element = false;
+};
+
+void Gather(const Tensor& whole, const Selection& selection, const Tensor& selected);
+// These leave the rest of `whole` as it is. Elements that go to one place arrive in order, so the
+// last one stays, and sums do not depend on the number of threads.
+void Scatter(const Tensor& selected, const Selection& selection, const Tensor& whole);
+// Not for 16-bit floats.
+void ScatterAdd(const Tensor& selected, const Selection& selection, const Tensor& whole);
+
+}  // namespace mxnet::cpu
