@@ -1,0 +1,19 @@
+// Convolution of float32 and float64, as matrix products of unfolded windows.
+#pragma once
+
+#include "kernel/window.h"
+#include "ndarray/tensor.h"
+#include "storage/scratch.h"
+
+namespace mxnet::cpu {
+
+// `bias` and `bias_grad` may be null.
+void Convolve(const Convolution& convolution, const Tensor& data, const Tensor& weight,
+              const Tensor* bias, const Tensor& output, Scratch scratch);
+void ConvolutionDataGradient(const Convolution& convolution, const Tensor& grad,
+                             const Tensor& weight, const Tensor& data_grad, Scratch scratch);
+void ConvolutionWeightGradient(const Convolution& convolution, const Tensor& data,
+                               const Tensor& grad, const Tensor& weight_grad,
+                               const Tensor* bias_grad, Scratch scratch);
+
+}  // namespace mxnet::cpu

@@ -1,0 +1,13 @@
+// What a back end needs to run _convolution and its two gradients, which Convolution and
+// Deconvolution are written with.
+#pragma once
+
+#include "kernel/window.h"
+#include "operator/op.h"
+
+namespace mxnet {
+
+// For any of the three. `data` is the shape of the forward convolution's input.
+Convolution ConvolutionOf(const OpAttrs& attrs, const Shape& data);
+
+}  // namespace mxnet

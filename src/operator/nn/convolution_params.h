@@ -1,0 +1,73 @@
+// The parameters that every convolution operator has.
+#pragma once
+
+#include "operator/nn/window.h"
+
+namespace mxnet {
+
+struct FilterParams {
+  Dims kernel;
+  Dims stride;
+  Dims dilate;
+  Dims pad;
+  int64_t num_filter;
+  int64_t num_group;
+  bool no_bias;
+
+  template <class Params>
+  static void DeclareWindow(Fields<Params>& fields) {
+    fields.Required("kernel", &FilterParams::kernel, "The size of a filter along each image axis.");
+    fields.Optional("stride", &FilterParams::stride, "()", "The steps between windows; 1 if empty.");
+    fields.Optional("dilate", &FilterParams::dilate, "()", "The steps between taps; 1 if empty.");
+    fields.Optional("pad", &FilterParams::pad, "()", "The padding at both ends; 0 if empty.");
+  }
+  template <class Params>
+  static void DeclareFilters(Fields<Params>& fields) {
+    fields.Required("num_filter", &FilterParams::num_filter, "The number of output channels.");
+    fields.Optional("num_group", &FilterParams::num_group, "1",
+                    "The number of groups. An output sees only the inputs in its own group.");
+  }
+
+  void Check() const {
+    CheckKernel(kernel);
+    CheckPerAxis("stride", stride, kernel, 1);
+    CheckPerAxis("dilate", dilate, kernel, 1);
+    CheckPerAxis("pad", pad, kernel, 0);
+    Require(num_group > 0, "num_group is ", num_group, "; expected at least 1");
+    Require(num_filter > 0 && num_filter % num_group == 0, "num_filter is ", num_filter,
+            "; expected a positive multiple of num_group, which is ", num_group);
+  }
+
+  int rank() const { return static_cast<int>(kernel.size()); }
+
+  // In these three, what is unknown in the argument is unknown in the result.
+  Convolution Over(const ImageShape& data) const {
+    Convolution convolution;
+    SetWindow(convolution, data, false, kernel, stride, dilate, pad);
+    for (int i = 0; i < rank(); ++i) {
+      WindowAxis& axis = convolution.axis(i);
+      if (axis.input != kUnknownDim) axis.output = (Slack(convolution, i) / axis.stride) + 1;
+    }
+    convolution.filters = num_filter;
+    convolution.groups = num_group;
+    return convolution;
+  }
+  ImageShape OutputOf(const ImageShape& data) const {
+    const Convolution convolution = Over(data);
+    ImageShape output = {data.count, num_filter, {}};
+    for (int i = 0; i < rank(); ++i) output.sizes.push_back(convolution.axis(i).output);
+    return output;
+  }
+  Shape WeightShape(int64_t channels, bool channels_last) const {
+    return ImageShape{num_filter, PerGroup(channels), kernel}.Joined(channels_last);
+  }
+
+  int64_t PerGroup(int64_t channels) const {
+    if (channels == kUnknownDim) return kUnknownDim;
+    Require(channels % num_group == 0, "data has ", channels,
+            " channels; expected a multiple of num_group, which is ", num_group);
+    return channels / num_group;
+  }
+};
+
+}  // namespace mxnet
