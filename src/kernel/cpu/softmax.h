@@ -1,0 +1,21 @@
+// Softmax of float32 and float64, along the middle axis of a view.
+#pragma once
+
+#include <cstdint>
+
+#include "kernel/axis_view.h"
+#include "ndarray/tensor.h"
+
+namespace mxnet::cpu {
+
+struct SoftmaxOptions {
+  double scale = 1;  // Multiplies the data.
+  bool logarithm = false;
+  // If set, how many elements of each line take part. The others become 0.
+  const int64_t* lengths = nullptr;
+};
+
+// `data` and `output` may be the same memory.
+void Softmax(AxisView view, const SoftmaxOptions& options, const Tensor& data, const Tensor& output);
+
+}  // namespace mxnet::cpu

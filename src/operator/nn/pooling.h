@@ -1,0 +1,11 @@
+// What a back end needs to run Pooling.
+#pragma once
+
+#include "kernel/window.h"
+#include "operator/op.h"
+
+namespace mxnet {
+
+Pooling PoolingOf(const OpAttrs& attrs, const Shape& data);
+
+}  // namespace mxnet

@@ -1,0 +1,165 @@
+// softmax, softmin, log_softmax and SoftmaxActivation.
+#include "kernel/cpu/softmax.h"
+
+#include "kernel/cpu/convert.h"
+#include "operator/builder.h"
+#include "operator/registry.h"
+
+namespace mxnet {
+namespace {
+
+enum class Kind : uint8_t { kSoftmax, kSoftmin, kLogSoftmax };
+
+struct SoftmaxParams {
+  int64_t axis;
+  std::optional<double> temperature;
+  std::optional<DType> dtype;
+  std::optional<bool> use_length;
+
+  static void Declare(Fields<SoftmaxParams>& fields) {
+    fields.Optional("axis", &SoftmaxParams::axis, "-1", "The axis to normalise along.");
+    fields.Optional("temperature", &SoftmaxParams::temperature, "None", "Divides the data first.");
+    fields.Optional("dtype", &SoftmaxParams::dtype, "None",
+                    "The element type of the result. By default, that of the data.");
+    fields.Optional("use_length", &SoftmaxParams::use_length, "False",
+                    "Whether there is a length input. Only softmax takes one.");
+  }
+  void Check() const { Require(temperature != 0.0, "temperature is 0"); }
+  double Scale(Kind kind) const {
+    return (kind == Kind::kSoftmin ? -1 : 1) / temperature.value_or(1);
+  }
+};
+
+struct ActivationParams {
+  enum class Mode : uint8_t { kInstance, kChannel };
+
+  Mode mode;
+
+  static void Declare(Fields<ActivationParams>& fields) {
+    fields.Choice("mode", &ActivationParams::mode, {"instance", "channel"}, "instance",
+                  "Whether to normalise all of each sample, or along axis 1.");
+  }
+};
+
+int CountInputs(const OpAttrs& attrs) {
+  return attrs.params<SoftmaxParams>().use_length == true ? 2 : 1;
+}
+
+int RefuseLength(const OpAttrs& attrs) {
+  Require(CountInputs(attrs) == 1, "use_length is True, but only softmax takes a length");
+  return 1;
+}
+
+void InferSoftmaxShape(ShapeInference& shapes) {
+  shapes.SetOutput(0, shapes.input(0));
+  shapes.SetInput(0, shapes.output());
+  const Shape& data = shapes.input(0);
+  if (!data.has_rank()) return;
+  const int axis = NormalizeAxis(shapes.params<SoftmaxParams>().axis, data.rank());
+  if (shapes.num_inputs() == 1) return;
+  Dims lines = data.dims();
+  lines.erase(lines.begin() + axis);
+  if (lines.empty()) lines.push_back(1);
+  shapes.SetInput(1, lines);
+}
+
+void InferSoftmaxType(TypeInference& types) {
+  const std::optional<DType> dtype = types.params<SoftmaxParams>().dtype;
+  types.SetOutput(0, dtype.value_or(types.input(0)));
+  if (!dtype) types.SetInput(0, types.output());
+  for (const DType real : {types.input(0), types.output()}) {
+    Require(real == DType::kUnknown || IsFloat(real), "got ", real,
+            "; expected a floating-point dtype");
+  }
+  if (types.num_inputs() > 1) {
+    Require(!IsFloat(types.input(1)), "length has dtype ", types.input(1), "; expected integers");
+  }
+}
+
+template <Kind kKind>
+void SoftmaxKernel(const KernelCall& call) {
+  const auto& params = call.params<SoftmaxParams>();
+  const Tensor& data = call.inputs[0];
+  const Tensor& output = call.outputs[0];
+  const AxisView view = AxisView::Of(data.shape, params.axis);
+  cpu::SoftmaxOptions options = {params.Scale(kKind), kKind == Kind::kLogSoftmax};
+  storage::Buffer lengths;
+  if (call.inputs.size() > 1) {
+    lengths = call.scratch.Take<int64_t>(call.inputs[1].size());
+    cpu::Copy(call.inputs[1], {lengths.data(), call.inputs[1].shape, DType::kInt64});
+    options.lengths = lengths.data<int64_t>();
+  }
+  if (data.dtype == output.dtype) {
+    cpu::Softmax(view, options, data, output);
+    return;
+  }
+  const storage::Buffer room = call.scratch.Take<double>(data.size());
+  const Tensor wide = {room.data(), data.shape, DType::kFloat64};
+  cpu::Copy(data, wide);
+  cpu::Softmax(view, options, wide, wide);
+  cpu::Copy(wide, output);
+}
+
+template <Kind kKind>
+void SoftmaxGradient(GradientCall& call) {
+  const auto& params = call.params<SoftmaxParams>();
+  const DType wide = ComputeDType(call.output_spec().dtype);
+  const Value grad = Cast(call.grad(), wide);
+  const Value output = Cast(call.output(), wide);
+  Shape lines = output.shape();
+  lines[NormalizeAxis(params.axis, lines.rank())] = 1;
+  Value result = kKind == Kind::kLogSoftmax ? grad - (Call("exp", {output}) * SumTo(grad, lines))
+                                            : output * (grad - SumTo(grad * output, lines));
+  if (params.Scale(kKind) != 1) result = result * params.Scale(kKind);
+  call.Set(0, Cast(result, call.input_spec(0).dtype));
+}
+
+template <Kind kKind>
+OpDefinition RegisterSoftmax(std::string_view name, std::string_view doc) {
+  return Register<SoftmaxParams>(name, doc)
+      .Inputs({{"data", "The scores."}}, RefuseLength)
+      .InferShape(InferSoftmaxShape)
+      .InferType(InferSoftmaxType)
+      .Compute(SoftmaxKernel<kKind>)
+      .WidenHalves()
+      .ResourceRequest(NeedsScratch)
+      .InplaceOption({0})
+      .Work([](const Signature& call) { return 8 * call.inputs[0].shape.size(); })
+      .Gradient({.outputs = {0}}, SoftmaxGradient<kKind>);
+}
+
+void InferActivationShape(ShapeInference& shapes) {
+  SameShapes(shapes);
+  const int least = shapes.params<ActivationParams>().mode == ActivationParams::Mode::kChannel ? 2 : 1;
+  Require(!shapes.output().has_rank() || shapes.output().rank() >= least, "data has shape ",
+          shapes.output(), "; expected at least ", least, " axes");
+}
+
+void ComposeActivation(CompositionCall& call) {
+  const Value data = call.input(0);
+  const Shape& shape = data.shape();
+  const bool whole_samples =
+      call.params<ActivationParams>().mode == ActivationParams::Mode::kInstance && shape.rank() > 2;
+  const Value lines = whole_samples ? Reshape(data, {shape[0], shape.Size(1, shape.rank())}) : data;
+  call.Set(0, Reshape(Call("softmax", {lines}, {{"axis", shape.rank() > 1 ? 1 : 0}}), shape));
+}
+
+const OperatorFamily kFamily([] {
+  RegisterSoftmax<Kind::kSoftmax>("softmax", "exp(data), scaled to sum to 1 along an axis.")
+      .Aliases({"_npx_softmax"})
+      .Inputs({{"data", "The scores."},
+               {"length", "How many scores count in each line along the axis. The rest give 0."}},
+              CountInputs);
+  RegisterSoftmax<Kind::kSoftmin>("softmin", "The softmax of -data.");
+  RegisterSoftmax<Kind::kLogSoftmax>("log_softmax", "The logarithm of softmax, without underflow.")
+      .Aliases({"_npx_log_softmax"});
+
+  Register<ActivationParams>("SoftmaxActivation", "The softmax of each sample, or of its channels.")
+      .Inputs({{"data", "The scores."}})
+      .InferShape(InferActivationShape)
+      .InferType(SameFloatTypes)
+      .Compose(ComposeActivation);
+});
+
+}  // namespace
+}  // namespace mxnet
