@@ -34,7 +34,7 @@ class _Chain(Block):
 
 
 class Sequential(_Chain):
-    """Feeds each block's output to the next. Indexing gives a block, and slicing a shorter chain."""
+    """Feeds each block's output to the next. It can be indexed and sliced like a list."""
 
     def forward(self, x: Any) -> Any:
         for block in self._children.values():

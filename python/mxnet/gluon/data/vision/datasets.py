@@ -17,6 +17,9 @@ from ._idx import read_idx
 
 __all__ = ["MNIST", "FashionMNIST"]
 
+_MNIST_ROOT = os.path.join(data_dir(), "datasets", "mnist")
+_FASHION_MNIST_ROOT = os.path.join(data_dir(), "datasets", "fashion-mnist")
+
 
 class MNIST(_DownloadedDataset):
     """Handwritten digits (LeCun, Cortes and Burges): 60,000 to `train` on, or 10,000 to test.
@@ -38,7 +41,7 @@ class MNIST(_DownloadedDataset):
 
     def __init__(
         self,
-        root: str | os.PathLike[str] = os.path.join(data_dir(), "datasets", "mnist"),
+        root: str | os.PathLike[str] = _MNIST_ROOT,
         train: bool = True,
         transform: Callable[..., Any] | None = None,
     ) -> None:
@@ -82,7 +85,7 @@ class FashionMNIST(MNIST):
 
     def __init__(
         self,
-        root: str | os.PathLike[str] = os.path.join(data_dir(), "datasets", "fashion-mnist"),
+        root: str | os.PathLike[str] = _FASHION_MNIST_ROOT,
         train: bool = True,
         transform: Callable[..., Any] | None = None,
     ) -> None:

@@ -1,0 +1,83 @@
+"""Keeps a run's progress in one archive, so that an interruption never leaves parts that differ."""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+import zipfile
+import zlib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from . import TrainingError
+from .model import Learner
+
+ARCHIVE = "checkpoint.zip"
+PROGRESS = "progress.json"
+PARAMS = "network.params"
+STATES = "optimizer.states"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What decides the result of a run."""
+
+    epochs: int = 3
+    batch_size: int = 128
+    lr: float = 0.001
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A run as it was at the end of `epoch`."""
+
+    settings: Settings
+    epoch: int
+    files: dict[str, bytes]
+
+    def restore(self, learner: Learner) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            for name, content in self.files.items():
+                Path(scratch, name).write_bytes(content)
+            learner.network.load_parameters(Path(scratch, PARAMS))
+            learner.load_states(Path(scratch, STATES))
+
+
+def prepare_folder(folder: Path) -> None:
+    """Creates `folder`, and fails now, not after an epoch, if it cannot be written."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise TrainingError(f"cannot use {folder} as the output folder: {error.strerror}") from None
+
+
+def write(folder: Path, settings: Settings, epoch: int, learner: Learner) -> None:
+    with tempfile.TemporaryDirectory(dir=folder) as name:
+        scratch = Path(name)
+        learner.network.save_parameters(scratch / PARAMS)
+        learner.save_states(scratch / STATES)
+        with (scratch / ARCHIVE).open("wb") as file:
+            with zipfile.ZipFile(file, "w") as archive:
+                archive.writestr(PROGRESS, json.dumps({"epoch": epoch, **asdict(settings)}))
+                for member in (PARAMS, STATES):
+                    archive.write(scratch / member, member)
+            file.flush()
+            os.fsync(file.fileno())
+        (scratch / ARCHIVE).replace(folder / ARCHIVE)
+
+
+def read(folder: Path) -> Checkpoint:
+    path = folder / ARCHIVE
+    if not path.exists():
+        raise TrainingError(f"there is nothing to resume: {path} does not exist")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            progress = json.loads(archive.read(PROGRESS))
+            files = {member: archive.read(member) for member in (PARAMS, STATES)}
+        epoch = int(progress.pop("epoch"))
+        return Checkpoint(Settings(**progress), epoch, files)
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
+        raise TrainingError(f"{path} is damaged, or is not a checkpoint: {error}") from None

@@ -1,0 +1,155 @@
+"""Trains a convnet on Fashion-MNIST, exports it, and tests the exported copy."""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import math
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+import mxnet as mx
+from fashion_mnist import TrainingError, checkpoint, data, model
+from fashion_mnist.checkpoint import Settings
+from mxnet import gluon
+
+TEST_BATCH_SIZE = 250
+
+
+def bounded(kind: type, lowest: float, highest: float, wanted: str) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            if lowest <= (value := kind(text)) <= highest:
+                return value
+        except ValueError:
+            pass
+        raise argparse.ArgumentTypeError(f"expected {wanted}, got {text!r}")
+
+    return parse
+
+
+def parse_arguments() -> argparse.Namespace:
+    count = bounded(int, 1, sys.maxsize, "a whole number above 0")
+    rate = bounded(float, sys.float_info.min, sys.float_info.max, "a number above 0")
+    seed = bounded(int, 0, 2**31 - 1, f"a whole number from 0 to {2**31 - 1}")
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add(
+        "--mode",
+        choices=model.MODES,
+        default="hybrid",
+        help="run operator by operator, as a hybridized block, or as a bound symbol "
+        "(default: hybrid)",
+    )
+    add("--epochs", type=count, help=f"passes over the data, in all (default: {Settings.epochs})")
+    add("--batch-size", type=count, help=f"images in a step (default: {Settings.batch_size})")
+    add("--lr", type=rate, help=f"Adam's first rate, which decays to 0 (default: {Settings.lr})")
+    add("--seed", type=seed, help=f"fixes the weights and the order (default: {Settings.seed})")
+    add(
+        "--data",
+        type=Path,
+        metavar="FOLDER",
+        help="where the four IDX files are (default: Debian's copy, or else a download)",
+    )
+    add(
+        "--output",
+        type=Path,
+        metavar="FOLDER",
+        default=Path("output"),
+        help="where the checkpoint and the exported model go (default: output)",
+    )
+    add(
+        "--resume",
+        action="store_true",
+        help="go on from the last finished epoch in --output; that run's settings are the defaults",
+    )
+    return parser.parse_args()
+
+
+def choose_settings(arguments: argparse.Namespace, saved: checkpoint.Checkpoint | None) -> Settings:
+    names = (field.name for field in dataclasses.fields(Settings))
+    given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
+    if saved is None:
+        return Settings(**given)
+    settings = dataclasses.replace(saved.settings, **given)
+    # The saved place in the schedule is a count of steps, which only fits steps of the same size.
+    if settings.batch_size != saved.settings.batch_size:
+        raise TrainingError(f"the saved run needs --batch-size {saved.settings.batch_size}")
+    if settings.epochs < saved.epoch:
+        raise TrainingError(f"--epochs is {settings.epochs}, but {saved.epoch} are already done")
+    return settings
+
+
+def train_epoch(learner: model.Learner, batches: gluon.data.DataLoader, title: str) -> None:
+    loss, accuracy = mx.metric.Loss(), mx.metric.Accuracy()
+    start = time.perf_counter()
+    with tqdm(batches, title, unit="batch", leave=False, disable=None) as progress:
+        for images, labels in progress:
+            scores, losses = learner.step(images, labels)
+            loss.update(None, [losses])
+            accuracy.update([labels], [scores])
+            if not math.isfinite(loss.get()[1]):
+                raise TrainingError("the loss is no longer finite; try a smaller --lr")
+            speed = accuracy.num_inst / (time.perf_counter() - start)
+            status = f"loss {loss.get()[1]:.4f}, accuracy {accuracy.get()[1]:.4f}"
+            status += f", {speed:.0f} samples/s"
+            progress.set_postfix_str(status, refresh=False)
+    print(f"{title}: {status}, {time.perf_counter() - start:.1f} s", flush=True)
+
+
+def measure_accuracy(network: gluon.Block, dataset: gluon.data.Dataset) -> float:
+    accuracy = mx.metric.Accuracy()
+    for images, labels in gluon.data.DataLoader(dataset, TEST_BATCH_SIZE):
+        accuracy.update([labels], [network(images)])
+    return accuracy.get()[1]
+
+
+def run(arguments: argparse.Namespace) -> None:
+    output: Path = arguments.output.expanduser()
+    saved = checkpoint.read(output) if arguments.resume else None
+    settings = choose_settings(arguments, saved)
+    train_set, test_set = data.load(arguments.data)
+    checkpoint.prepare_folder(output)
+
+    mx.random.seed(settings.seed)
+    network = model.convnet()
+    learner = model.learner_for(arguments.mode, network)
+    if saved is not None:
+        saved.restore(learner)
+        print(f"resuming after epoch {saved.epoch}")
+    batches = gluon.data.DataLoader(train_set, settings.batch_size, shuffle=True)
+    learner.optimizer.lr_scheduler = mx.lr_scheduler.CosineScheduler(
+        settings.epochs * len(batches), settings.lr
+    )
+
+    print(f"training on {len(train_set)} images in {arguments.mode} mode", flush=True)
+    for epoch in range(saved.epoch + 1 if saved else 1, settings.epochs + 1):
+        # With a seed for each epoch, a resumed run sees the batches of an unbroken one.
+        np.random.seed([settings.seed, epoch])
+        train_epoch(learner, batches, f"epoch {epoch}/{settings.epochs}")
+        checkpoint.write(output, settings, epoch, learner)
+
+    graph_file, param_file = model.export(network, output)
+    print(f"exported {graph_file} and {param_file}")
+    exported = gluon.SymbolBlock.imports(graph_file, ["data"], param_file)
+    print(f"test accuracy {measure_accuracy(exported, test_set):.4f}")
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    try:
+        run(arguments)
+    except (TrainingError, mx.MXNetError, OSError) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        print("interrupted; --resume goes on from the last finished epoch", file=sys.stderr)
+        sys.exit(130)
+
+
+if __name__ == "__main__":
+    main()
