@@ -1,0 +1,248 @@
+"""A symbol bound to the arrays that it reads and writes."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from . import _core
+from ._dtypes import code_of, dtype_of_code
+from .base import MXNetError
+from .context import Context
+from .ndarray import NDArray, zeros
+
+if TYPE_CHECKING:
+    from .symbol import Symbol
+
+__all__ = ["Executor"]
+
+_Value = TypeVar("_Value")
+
+
+def _repeated(names: Sequence[str]) -> list[str]:
+    return [name for name, count in Counter(names).items() if count > 1]
+
+
+def _by_name(names: Sequence[str], values: Sequence[_Value]) -> dict[str, _Value]:
+    if repeated := _repeated(names):
+        raise ValueError(f"the name {repeated[0]!r} is used more than once")
+    return dict(zip(names, values, strict=True))
+
+
+def _describe(array: NDArray) -> str:
+    return f"{np.dtype(array.dtype).name} {array.shape} on {array.context}"
+
+
+class Executor:
+    """Runs a symbol on fixed arrays. `Symbol.bind` and `Symbol.simple_bind` make one.
+
+    `arg_arrays`, `grad_arrays`, `aux_arrays` and `outputs` list the arrays in the symbol's order.
+    They stay the same objects: write into the arguments, and each run overwrites the results.
+    """
+
+    def __init__(
+        self,
+        symbol: Symbol,
+        ctx: Context,
+        args: Sequence[NDArray],
+        grads: Sequence[NDArray | None] | None,
+        grad_reqs: Sequence[str],
+        aux_states: Sequence[NDArray],
+    ) -> None:
+        self._symbol = symbol.__copy__()
+        self._ctx = ctx
+        self._grad_reqs = list(grad_reqs)
+        self.arg_arrays = list(args)
+        self.grad_arrays = None if grads is None else list(grads)
+        self.aux_arrays = list(aux_states)
+
+        graph = self._symbol._graph
+        self._arg_names = graph.list_arguments()
+        self._aux_names = graph.list_auxiliary_states()
+        self._is_aux = graph.auxiliary_mask()
+        if repeated := _repeated(graph.list_inputs()):
+            raise MXNetError(f"cannot bind a symbol that has two variables named {repeated[0]!r}")
+        self._check_arrays()
+
+        # The graph takes arguments and auxiliary states as one list.
+        pairs = zip(self._grads(), self._grad_reqs, strict=True)
+        wanted = [None if req == "null" else grad for grad, req in pairs]
+        self._inputs = self._merged(self.arg_arrays, self.aux_arrays)
+        self._input_grads = self._merged(wanted, [None] * len(aux_states))
+        self._needs_grad = [grad is not None for grad in self._input_grads]
+        self._accumulates = self._merged(
+            [req == "add" for req in self._grad_reqs], [False] * len(aux_states)
+        )
+        self.outputs = self._allocate_outputs()
+        self._cached_graph = _core.CachedGraph(graph)
+        self._frame: Any = None
+        self._was_training = False
+
+    def _grads(self) -> Sequence[NDArray | None]:
+        return self.grad_arrays or [None] * len(self.arg_arrays)
+
+    def _merged(self, args: Sequence[_Value], auxs: Sequence[_Value]) -> list[_Value]:
+        remaining = {False: iter(args), True: iter(auxs)}
+        return [next(remaining[is_aux]) for is_aux in self._is_aux]
+
+    def _check_arrays(self) -> None:
+        for name, array in (self.arg_dict | self.aux_dict).items():
+            if array.context != self._ctx:
+                raise MXNetError(f"{name} is on {array.context}; the executor is on {self._ctx}")
+        for name, array, grad, req in zip(
+            self._arg_names, self.arg_arrays, self._grads(), self._grad_reqs, strict=True
+        ):
+            if grad is not None and req != "null" and _describe(grad) != _describe(array):
+                raise MXNetError(
+                    f"the gradient array of {name} is {_describe(grad)}; "
+                    f"expected {_describe(array)}"
+                )
+
+    def _allocate_outputs(self) -> list[NDArray]:
+        graph = self._symbol._graph
+        _, shapes = graph.infer_shapes([array.shape for array in self._inputs])
+        _, codes = graph.infer_types([code_of(array.dtype) for array in self._inputs])
+        outputs = []
+        for name, shape, code in zip(graph.list_outputs(), shapes, codes, strict=True):
+            if shape is None or -1 in shape:
+                raise MXNetError(f"the shape of {name} does not follow from the arguments")
+            outputs.append(zeros(tuple(shape), self._ctx, dtype_of_code(code)))
+        return outputs
+
+    @property
+    def arg_dict(self) -> dict[str, NDArray]:
+        """The arguments, by name."""
+        return _by_name(self._arg_names, self.arg_arrays)
+
+    @property
+    def grad_dict(self) -> dict[str, NDArray | None]:
+        """The gradient of each argument, by name, or None where it has no array."""
+        return _by_name(self._arg_names, self._grads())
+
+    @property
+    def aux_dict(self) -> dict[str, NDArray]:
+        """The auxiliary states, by name."""
+        return _by_name(self._aux_names, self.aux_arrays)
+
+    @property
+    def output_dict(self) -> dict[str, NDArray]:
+        """The outputs, by name."""
+        return _by_name(self._symbol.list_outputs(), self.outputs)
+
+    def forward(self, is_train: bool = False, **kwargs: Any) -> list[NDArray]:
+        """Copies the named arrays into the arguments, runs the graph, and returns `outputs`."""
+        arguments = self.arg_dict if kwargs else {}
+        for name, value in kwargs.items():
+            if not isinstance(value, NDArray | np.ndarray):
+                raise ValueError(f"{name} is a {type(value).__name__}; expected an array")
+            if name not in arguments:
+                raise TypeError(f"there is no argument {name!r}")
+            if value.shape != arguments[name].shape:
+                raise ValueError(
+                    f"{name} has shape {value.shape}; it was bound with {arguments[name].shape}"
+                )
+        for name, value in kwargs.items():
+            arguments[name][:] = value
+        self._frame = None  # Frees the last run's memory for this one.
+        self._frame = self._cached_graph.forward(
+            self._inputs, self._needs_grad, bool(is_train), self.outputs
+        )
+        self._was_training = bool(is_train)
+        return self.outputs
+
+    def backward(
+        self,
+        out_grads: NDArray | Sequence[NDArray] | Mapping[str, NDArray] | None = None,
+        is_train: bool = True,
+    ) -> None:
+        """Computes the gradients of the last forward pass, in the mode in which that pass ran.
+
+        `out_grads` has the gradient of each output, in order or by name. Those left out are ones.
+        """
+        if self._frame is None:
+            raise MXNetError("backward needs a forward pass before it")
+        if self._was_training and not is_train:
+            raise MXNetError("backward(is_train=False) needs a forward pass with is_train=False")
+        heads = None if out_grads is None else self._head_gradients(out_grads)
+        if any(self._needs_grad):
+            self._frame.backward(heads, self._input_grads, self._accumulates)
+
+    def _head_gradients(
+        self, out_grads: NDArray | Sequence[NDArray] | Mapping[str, NDArray]
+    ) -> list[NDArray | None]:
+        if isinstance(out_grads, NDArray):
+            out_grads = [out_grads]
+        elif isinstance(out_grads, Mapping):
+            out_grads = [out_grads[name] for name in self._symbol.list_outputs()]
+        missing = len(self.outputs) - len(out_grads)
+        if missing < 0:
+            raise MXNetError(f"got {len(out_grads)} gradients for {len(self.outputs)} outputs")
+        for grad in out_grads:
+            if not isinstance(grad, NDArray):
+                raise TypeError(f"out_grads holds a {type(grad).__name__}; expected NDArrays")
+        return [*(grad.as_in_context(self._ctx) for grad in out_grads), *[None] * missing]
+
+    def copy_params_from(
+        self,
+        arg_params: Mapping[str, NDArray],
+        aux_params: Mapping[str, NDArray] | None = None,
+        allow_extra_params: bool = False,
+    ) -> None:
+        """Copies arrays into the arguments and auxiliary states of the same names."""
+        copies = []
+        for kind, sources, targets in (
+            ("argument", arg_params, self.arg_dict),
+            ("auxiliary state", aux_params or {}, self.aux_dict),
+        ):
+            for name, source in sources.items():
+                if name not in targets:
+                    if allow_extra_params:
+                        continue
+                    raise ValueError(f"the symbol has no {kind} {name!r}")
+                if source.shape != targets[name].shape:
+                    raise MXNetError(
+                        f"{name} has shape {source.shape}; it was bound with {targets[name].shape}"
+                    )
+                copies.append((source, targets[name]))
+        for source, target in copies:
+            if source is not target:
+                source.copyto(target)
+
+    def reshape(
+        self, partial_shaping: bool = False, allow_up_sizing: bool = False, **kwargs: Any
+    ) -> Executor:
+        """An executor for the named input shapes, whose arrays share memory with this one's.
+
+        Without `partial_shaping`, it is an error if an array that was not named changes shape.
+        An array that grows cannot be shared; `allow_up_sizing` permits a new one in its place.
+        """
+        arg_shapes, _, aux_shapes = self._symbol.infer_shape_partial(**kwargs)
+        inferred = _by_name(self._arg_names + self._aux_names, arg_shapes + aux_shapes)
+
+        def reshaped(name: str, array: NDArray) -> NDArray:
+            shape = inferred[name]
+            if shape == array.shape or not shape or 0 in shape:
+                return array
+            change = f"the shape of {name} would change from {array.shape} to {shape}"
+            if name not in kwargs and not partial_shaping:
+                raise MXNetError(f"{change}; name it, or pass partial_shaping=True")
+            if math.prod(shape) <= array.size:
+                return array.reshape(-1)[: math.prod(shape)].reshape(shape)
+            if not allow_up_sizing:
+                raise MXNetError(f"{change}, which needs a new array; pass allow_up_sizing=True")
+            return zeros(shape, array.context, array.dtype)
+
+        args = [reshaped(*item) for item in self.arg_dict.items()]
+        auxs = [reshaped(*item) for item in self.aux_dict.items()]
+        grads = self.grad_arrays and [
+            None if grad is None else reshaped(name, grad) for name, grad in self.grad_dict.items()
+        ]
+        return Executor(self._symbol, self._ctx, args, grads, self._grad_reqs, auxs)
+
+    def debug_str(self) -> str:
+        """A listing of the bound graph."""
+        return self._symbol.debug_str()
