@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from . import _core
-from ._dtypes import code_of, dtype_of_code
 from .base import MXNetError
 from .context import Context
 from .ndarray import NDArray, zeros
+from .ndarray._dtypes import BY_CODE
 
 if TYPE_CHECKING:
     from .symbol import Symbol
@@ -105,12 +105,12 @@ class Executor:
     def _allocate_outputs(self) -> list[NDArray]:
         graph = self._symbol._graph
         _, shapes = graph.infer_shapes([array.shape for array in self._inputs])
-        _, codes = graph.infer_types([code_of(array.dtype) for array in self._inputs])
+        _, codes = graph.infer_types([_core.dtype_code(array.dtype) for array in self._inputs])
         outputs = []
         for name, shape, code in zip(graph.list_outputs(), shapes, codes, strict=True):
             if shape is None or -1 in shape:
                 raise MXNetError(f"the shape of {name} does not follow from the arguments")
-            outputs.append(zeros(tuple(shape), self._ctx, dtype_of_code(code)))
+            outputs.append(zeros(tuple(shape), self._ctx, BY_CODE[code]))
         return outputs
 
     @property

@@ -6,11 +6,12 @@ import math
 from collections.abc import Collection, Mapping, MutableMapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from .._dtypes import code_of, dtype_of_code
+from .. import _core
 from ..base import MXNetError
 from ..context import Context
 from ..executor import Executor
 from ..ndarray import NDArray, zeros
+from ..ndarray._dtypes import BY_CODE
 from ._inference import UNKNOWN_CODE, is_known, listing, split_inputs, to_code, to_sizes
 
 if TYPE_CHECKING:
@@ -95,9 +96,9 @@ def _input_dtypes(symbol: Symbol, given: Mapping[str, Any]) -> list[Any]:
     codes, _ = graph.infer_types([to_code(given.get(name)) for name in symbol.list_inputs()])
     while UNKNOWN_CODE in codes:
         # One at a time, because a cast may lead from it to other dtypes further on.
-        codes[codes.index(UNKNOWN_CODE)] = code_of("float32")
+        codes[codes.index(UNKNOWN_CODE)] = _core.dtype_code("float32")
         codes, _ = graph.infer_types(codes)
-    return [dtype_of_code(code) for code in codes]
+    return [BY_CODE[code] for code in codes]
 
 
 class Allocator:

@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .. import _core
-from .._dtypes import name_of
+from .._operators import Function, Operator
+from ..ndarray._dtypes import canonical
 from .symbol import Symbol, _node
 
 
-def _by_keyword(op: _core.Operator, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+def _by_keyword(op: Operator, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
     keys = [*(item.name for item in (*op.inputs, *op.fields)), "name", "attr", "out"]
     if len(args) > len(keys):
         raise TypeError(f"{op.name}: too many arguments")
@@ -20,14 +21,19 @@ def _by_keyword(op: _core.Operator, args: Sequence[Any], kwargs: Mapping[str, An
     return {**given, **kwargs}
 
 
-def _require_symbol(op: _core.Operator, role: str, value: Any) -> Symbol:
+def _require_symbol(op: Operator, role: str, value: Any) -> Symbol:
     if not isinstance(value, Symbol):
         raise TypeError(f"{op.name}: the input {role} must be a Symbol; got {type(value).__name__}")
     return value
 
 
-def call(op: _core.Operator, spelling: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Symbol:
-    """Makes a node of `op`, which the caller knows by the name or alias `spelling`."""
+def _dtype_text(dtype: Any) -> str:
+    if isinstance(dtype, str) and dtype == "None":
+        return dtype
+    return _core.attr_text(canonical(dtype))
+
+
+def _call(op: Operator, spelling: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Symbol:
     if op.count_field:
         inputs = [_require_symbol(op, f"arg{i}", value) for i, value in enumerate(args)]
         given = dict(kwargs)
@@ -48,5 +54,18 @@ def call(op: _core.Operator, spelling: str, args: Sequence[Any], kwargs: Mapping
         elif key != "dtype":
             params[key] = _core.attr_text(value)
         elif value is not None:
-            params[key] = value if isinstance(value, str) and value == "None" else name_of(value)
+            params[key] = _dtype_text(value)
     return _node(spelling, params, inputs, named_inputs, name, attr)
+
+
+def call(spelling: str, /, *args: Any, **kwargs: Any) -> Symbol:
+    """Makes a node of the operator that has this name or alias."""
+    return _call(_core.get_operator(spelling), spelling, args, kwargs)
+
+
+def make_call(op: Operator) -> Function:
+    def function(*args: Any, **kwargs: Any) -> Symbol:
+        # Each alias has a function of its own, whose name gives the node's automatic name.
+        return _call(op, function.__name__, args, kwargs)
+
+    return function

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from .. import _core
-from .._dtypes import code_of, dtype_of_code
 from ..base import MXNetError
+from ..ndarray._dtypes import BY_CODE
 
 _Value = TypeVar("_Value")
 
@@ -41,7 +41,7 @@ def is_known(sizes: Sizes) -> bool:
 
 
 def to_code(dtype: Any) -> int:
-    return UNKNOWN_CODE if dtype is None else code_of(dtype)
+    return UNKNOWN_CODE if dtype is None else _core.dtype_code(dtype)
 
 
 def split_inputs(graph: Any, values: Sequence[_Value]) -> tuple[list[_Value], list[_Value]]:
@@ -103,7 +103,7 @@ def infer_types(
         return _give_up("dtype", [name for name, code in pairs if code == UNKNOWN_CODE])
 
     def to_dtypes(codes: Sequence[int]) -> list[Any]:
-        return [None if code == UNKNOWN_CODE else dtype_of_code(code) for code in codes]
+        return [None if code == UNKNOWN_CODE else BY_CODE[code] for code in codes]
 
     arguments, states = split_inputs(graph, to_dtypes(inputs))
     return arguments, to_dtypes(outputs), states

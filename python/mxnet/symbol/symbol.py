@@ -5,13 +5,13 @@ from __future__ import annotations
 import numbers
 import operator
 import os
+import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, MutableMapping, Sequence
 from typing import Any, NoReturn, Self
 
 import numpy as np
 
 from .. import _core
-from .._dtypes import code_of
 from .._methods import OperatorMethods
 from ..attribute import AttrScope, _require_text
 from ..base import MXNetError, NotImplementedForSymbol
@@ -39,7 +39,7 @@ def _node(
     return Symbol(
         _core.Graph.apply(
             op,
-            NameManager.current.get(name, op.lower()),
+            NameManager.current.get(name, op.lower().removeprefix("_image_")),
             params,
             user_attrs,
             [symbol._graph for symbol in inputs],
@@ -128,6 +128,28 @@ class Symbol(OperatorMethods):
     copy = _arrays_only("copy")
     detach = _arrays_only("detach")
     wait_to_read = _arrays_only("wait_to_read")
+
+    # Methods that differ from their operators. `inplace` is for code that also serves arrays,
+    # where it avoids a copy; a graph shares that memory whenever it can.
+
+    def astype(self, *args: Any, **kwargs: Any) -> Symbol:
+        """The operator `cast`, with this as its input."""
+        return self._operator("cast")(self, *args, **kwargs)
+
+    def flatten(self, inplace: bool = False, **kwargs: Any) -> Symbol:
+        """Merges all axes but the first."""
+        return self._operator("flatten")(self, **kwargs)
+
+    def expand_dims(self, axis: int, inplace: bool = False, **kwargs: Any) -> Symbol:
+        """Inserts an axis of size 1."""
+        return self._operator("expand_dims")(self, axis=axis, **kwargs)
+
+    def squeeze(self, axis: Any = None, inplace: bool = False, **kwargs: Any) -> Symbol:
+        """Removes the given axes of size 1, or all of them."""
+        return self._operator("squeeze")(self, axis=axis, **kwargs)
+
+    def _operator(self, name: str) -> Callable[..., Symbol]:
+        return getattr(sys.modules[self._package], name)
 
     # Copying and composition.
 
@@ -374,7 +396,7 @@ def var(
         "__shape__": shape,
         "__lr_mult__": lr_mult,
         "__wd_mult__": wd_mult,
-        "__dtype__": None if dtype is None else code_of(dtype),
+        "__dtype__": None if dtype is None else _core.dtype_code(dtype),
         "__init__": init if init is None or isinstance(init, str) else init.dumps(),
         "__storage_type__": None if stype is None else _STORAGE_CODES[stype],
     }

@@ -1,0 +1,30 @@
+"""Symbols: graphs of operators that run once they are bound. `mx.sym` is this package."""
+
+from typing import TYPE_CHECKING, Any
+
+from .. import _operators
+from . import _calls
+
+_operators.generate(__name__, _calls.make_call)
+
+from . import symbol
+from ._functions import (
+    arange,
+    eye,
+    full,
+    hypot,
+    linspace,
+    maximum,
+    minimum,
+    ones,
+    power,
+    split_v2,
+    zeros,
+)
+from .symbol import Group, Symbol, Variable, load, load_json, var
+
+pow = power
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any: ...
