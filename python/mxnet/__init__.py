@@ -9,23 +9,30 @@ _core.start_engine()
 _os.register_at_fork(before=_core.drain)
 
 from . import (
+    attribute,
     autograd,
     base,
     config,
     context,
+    executor,
     initializer,
     lr_scheduler,
     metric,
+    model,
+    name,
     ndarray,
     optimizer,
     registry,
     runtime,
+    symbol,
 )
+from .attribute import AttrScope
 from .base import MXNetError
 from .context import Context, cpu, cpu_pinned, current_context, gpu
 
 init = initializer
 nd = ndarray
+sym = symbol
 
 # The API level, which programs compare. The distribution's own version is in its metadata.
 __version__ = "1.9.1"

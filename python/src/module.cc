@@ -8,4 +8,5 @@ NB_MODULE(_core, module) {
   BindArray(module);
   BindOperators(module);
   BindAutograd(module);
+  BindSymbol(module);
 }

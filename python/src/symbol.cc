@@ -1,7 +1,6 @@
 // _core.Graph: what mxnet.symbol.Symbol wraps.
 #include "executor/symbol.h"
 
-#include <nanobind/nanobind.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
@@ -9,14 +8,13 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "bindings.h"
 #include "executor/graph_inference.h"
 #include "executor/symbol_json.h"
 #include "operator/registry.h"
 
 namespace mxnet::python {
 namespace {
-
-namespace nb = nanobind;
 
 // Inference in Python's terms: a value for each input and for each output.
 template <class Value>
