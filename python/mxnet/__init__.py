@@ -22,6 +22,7 @@ from . import (
     name,
     ndarray,
     optimizer,
+    random,
     registry,
     runtime,
     symbol,

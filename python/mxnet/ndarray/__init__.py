@@ -7,7 +7,7 @@ from . import _calls
 
 _operators.generate(__name__, _calls.make_call)
 
-from . import ndarray, utils
+from . import ndarray, random, utils
 from ._arithmetic import (
     add,
     divide,

@@ -7,7 +7,7 @@ from . import _calls
 
 _operators.generate(__name__, _calls.make_call)
 
-from . import symbol
+from . import random, symbol
 from ._functions import (
     arange,
     eye,

@@ -82,8 +82,10 @@ struct DrawParams : Distribution {
 
 template <class Distribution>
 void InferDrawShape(ShapeInference& shapes) {
-  shapes.SetOutput(0, Shape::FromLegacy(shapes.params<DrawParams<Distribution>>().shape));
-  if (!shapes.output().has_rank()) shapes.SetOutput(0, {1});
+  const auto& params = shapes.params<DrawParams<Distribution>>();
+  shapes.SetOutput(0, Shape::FromLegacy(params.shape));
+  // A direct call always names its context. A symbol does not, and takes its shape from the graph.
+  if (!shapes.output().has_rank() && !params.ctx.empty()) shapes.SetOutput(0, {1});
 }
 
 DType SetDrawnType(TypeInference& types, std::optional<DType> given, DType fallback) {
