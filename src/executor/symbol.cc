@@ -271,8 +271,7 @@ std::optional<std::string> Symbol::GetAttr(const std::string& key) const {
 }
 
 AttrMap Symbol::ListAttrs() const {
-  const Node* only = node();
-  return only != nullptr ? WithBothSpellings(only->attrs) : AttrMap();
+  return outputs_.empty() ? AttrMap() : WithBothSpellings(outputs_[0].node->attrs);
 }
 
 std::map<std::string, AttrMap> Symbol::ListAllAttrs() const {

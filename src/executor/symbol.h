@@ -72,7 +72,8 @@ class Symbol {
   std::vector<bool> AuxiliaryMask() const;
   std::vector<std::string> ListOutputs() const;
 
-  // A group has no attributes. Hidden keys are found, and listed, under both spellings.
+  // Hidden keys are found, and listed, under both spellings. As in MXNet, GetAttr finds nothing in
+  // a group, while ListAttrs lists the attributes of its first node.
   std::optional<std::string> GetAttr(const std::string& key) const;
   AttrMap ListAttrs() const;
   // By node name, for each node in the graph that has any.

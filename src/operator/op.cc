@@ -82,7 +82,8 @@ std::string OpAttrs::input_name(int index) const {
 
 std::string OpAttrs::output_name(int index) const {
   const auto& names = op_->output_names;
-  return num_outputs_ <= std::ssize(names) ? std::string(names.at(index)) : Text(names[0], index);
+  if (num_outputs_ <= std::ssize(names)) return std::string(names.at(index));
+  return Text(names[0].substr(0, names[0].find_last_not_of('0') + 1), index);
 }
 
 bool OpAttrs::Mutates(int input, bool is_train) const {

@@ -37,7 +37,7 @@ class OpDefinition {
   OpDefinition& VariadicInputs(InputInfo input, std::string_view count_field = "num_args");
   // By default there is one, named "output". Outputs past `num_visible` are hidden: they are the
   // state of one call, such as a dropout mask, and only the gradient rule sees them. If `count`
-  // gives more outputs than names, they are numbered after the first name.
+  // gives more outputs than names, they are numbered after the first name, less any final 0.
   OpDefinition& Outputs(std::initializer_list<std::string_view> names, FCount num_visible = nullptr,
                         FCount count = nullptr);
 

@@ -61,7 +61,7 @@ def test_types_flow_both_ways_and_stop_at_a_cast():
     "source",
     [
         "infer_shape(data=(2, 3, 9, 9))",
-        "infer_shape_partial(data=(0, 3, 9, 9))",
+        "infer_shape_partial(data=(0, 3, 9, 9), softmax_label=(0,))",
         "infer_type(data='float16')",
         "infer_type(data='float64')",
     ],
@@ -69,7 +69,7 @@ def test_types_flow_both_ways_and_stop_at_a_cast():
 def test_agrees_with_mxnet_on_every_node_of_a_convnet(reference, source):
     net = sym.Convolution(sym.var("data"), kernel=(3, 3), num_filter=4, pad=(1, 1))
     net = sym.Pooling(sym.relu(sym.BatchNorm(net)), kernel=(2, 2), stride=(2, 2))
-    net = sym.SoftmaxOutput(sym.FullyConnected(sym.concat(net, net * 2), num_hidden=5))
+    net = sym.SoftmaxOutput(sym.FullyConnected(sym.concat(net, net * 2), num_hidden=5), name='softmax')
     expected = reference(
         f"result = mx.sym.load_json(text).get_internals().{source}", text=net.tojson()
     )
@@ -82,7 +82,7 @@ def test_agrees_with_mxnet_on_every_node_of_a_convnet(reference, source):
         (
             lambda: dense.infer_shape(a=(2, 4), fc_weight=(1, 1)),
             mx.MXNetError,
-            r"operator fc: FullyConnected: .*\(1, 1\).*\(3, 4\)",
+            r"operator fc: FullyConnected: .*weight.*\(1, 1\); expected \(3, ",
         ),
         (
             lambda: sym.elemwise_add(a, b, name="sum").infer_type(a="int32", b="float32"),

@@ -230,7 +230,7 @@ template <class Params>
 OpDefinition RegisterSplit(std::string_view name, std::string_view doc) {
   return Register<Params>(name, doc)
       .Inputs({{"data", "The array."}})
-      .Outputs({"output"}, nullptr,
+      .Outputs({"output0"}, nullptr,
                [](const OpAttrs& attrs) { return attrs.params<Params>().count(); })
       .InferShape(InferSplit<Params>)
       .Compute([](const KernelCall& call) {
