@@ -218,7 +218,7 @@ result = [output.asnumpy() for output in executor.forward(data=data)]
     ("folder", "shape"),
     [
         ("cifar-resnet20-v1", (2, 3, 32, 32)),
-        ("lffd-plate-small", (1, 3, 96, 128)),
+        ("lffd-plate-small", (1, 3, 160, 192)),
         ("mobileface-v1", (2, 1, 100, 100)),
         ("sagemaker-linreg", (3, 2)),
         ("sagemaker-mnist-2020", (2, 1, 28, 28)),

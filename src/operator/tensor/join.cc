@@ -121,7 +121,7 @@ void InferStack(ShapeInference& shapes) {
 }
 
 void StackGradient(GradientCall& call) {
-  const Values parts = CallAll("SliceChannel", {call.grad()},
+  const Values parts = CallAll("SliceChannel", "output0", {call.grad()},
                                {{"num_outputs", call.attrs.num_inputs()},
                                 {"axis", call.params<StackParams>().axis},
                                 {"squeeze_axis", true}});
@@ -227,10 +227,11 @@ void SetSplitGradient(GradientCall& call, const SplitAxis& split) {
 }
 
 template <class Params>
-OpDefinition RegisterSplit(std::string_view name, std::string_view doc) {
+OpDefinition RegisterSplit(std::string_view name, std::string_view first_output,
+                           std::string_view doc) {
   return Register<Params>(name, doc)
       .Inputs({{"data", "The array."}})
-      .Outputs({"output0"}, nullptr,
+      .Outputs({first_output}, nullptr,
                [](const OpAttrs& attrs) { return attrs.params<Params>().count(); })
       .InferShape(InferSplit<Params>)
       .Compute([](const KernelCall& call) {
@@ -260,7 +261,8 @@ const OperatorFamily kFamily([] {
 
   RegisterSplit<EvenSplitParams>("SliceChannel", "Splits an array into equal parts along an axis.")
       .Aliases({"split"});
-  RegisterSplit<SplitParams>("_split_v2", "Splits an array at given positions along an axis.")
+  RegisterSplit<SplitParams>("_split_v2", "output",
+                             "Splits an array at given positions along an axis.")
       .Aliases({"_npi_split"});
 });
 
