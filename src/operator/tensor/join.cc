@@ -121,7 +121,7 @@ void InferStack(ShapeInference& shapes) {
 }
 
 void StackGradient(GradientCall& call) {
-  const Values parts = CallAll("SliceChannel", "output0", {call.grad()},
+  const Values parts = CallAll("SliceChannel", {call.grad()},
                                {{"num_outputs", call.attrs.num_inputs()},
                                 {"axis", call.params<StackParams>().axis},
                                 {"squeeze_axis", true}});
@@ -259,7 +259,8 @@ const OperatorFamily kFamily([] {
       })
       .Gradient(Saves{}, StackGradient);
 
-  RegisterSplit<EvenSplitParams>("SliceChannel", "Splits an array into equal parts along an axis.")
+  RegisterSplit<EvenSplitParams>("SliceChannel", "output0",
+                                 "Splits an array into equal parts along an axis.")
       .Aliases({"split"});
   RegisterSplit<SplitParams>("_split_v2", "output",
                              "Splits an array at given positions along an axis.")
