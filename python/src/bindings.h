@@ -19,6 +19,7 @@ void BindRuntime(nb::module_& module);
 void BindArray(nb::module_& module);
 void BindOperators(nb::module_& module);
 void BindAutograd(nb::module_& module);
+void BindExecutor(nb::module_& module);
 void BindSymbol(nb::module_& module);
 
 // An `mxnet.nd.NDArray`, or None for a null array.

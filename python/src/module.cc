@@ -9,4 +9,5 @@ NB_MODULE(_core, module) {
   BindOperators(module);
   BindAutograd(module);
   BindSymbol(module);
+  BindExecutor(module);
 }

@@ -142,7 +142,9 @@ class BackwardPass {
     TapeNode& node = *visit.node;
     const NDArrays grads = std::move(visit.grads);
     if (sources_.empty() && ReceivesGradient(visit.node)) {
-      Deliver(node, grads.empty() ? NDArray() : grads[0]);
+      StoreGradient(grads.empty() ? NDArray() : grads[0], node.grad,
+                    node.grad_req == GradReq::kAdd);
+      node.has_fresh_grad = true;
     }
     for (auto [source, end] = source_indices_.equal_range(&node); source != end; ++source) {
       const int index = sources_[source->second].tape().index;
@@ -169,18 +171,6 @@ class BackwardPass {
     }
   }
 
-  static void Deliver(TapeNode& variable, const NDArray& grad) {
-    const ModeScope unrecorded({});
-    if (variable.grad_req == GradReq::kAdd) {
-      if (grad) AddInto(grad, variable.grad);
-    } else if (!grad) {
-      CopyInto(Filled(variable.grad.spec(), variable.context, 0), variable.grad);
-    } else if (!grad.IsSameMemory(variable.grad)) {
-      CopyInto(grad, variable.grad);
-    }
-    variable.has_fresh_grad = true;
-  }
-
   std::span<const NDArray> sources_;
   BackwardOptions options_;
   std::unordered_multimap<const TapeNode*, size_t> source_indices_;
@@ -200,6 +190,17 @@ NDArrays Gradients(std::span<const NDArray> heads, std::span<const NDArray> head
                    std::span<const NDArray> sources, const BackwardOptions& options) {
   if (sources.empty()) return {};
   return BackwardPass(sources, options).Run(heads, head_grads);
+}
+
+void StoreGradient(const NDArray& grad, const NDArray& buffer, bool accumulates) {
+  const ModeScope unrecorded({});
+  if (accumulates) {
+    if (grad) AddInto(grad, buffer);
+  } else if (!grad) {
+    CopyInto(Filled(buffer.spec(), buffer.context(), 0), buffer);
+  } else if (!grad.IsSameMemory(buffer)) {
+    CopyInto(grad, buffer);
+  }
 }
 
 }  // namespace mxnet

@@ -5,6 +5,7 @@
 namespace mxnet {
 
 Chunk::~Chunk() {
+  if (is_borrowed_) return;
   if (std::byte* block = block_.load(std::memory_order_acquire)) storage::Free(block, bytes_);
 }
 

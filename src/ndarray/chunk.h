@@ -19,6 +19,13 @@ class Chunk : public engine::Var {
 
   Chunk(int64_t bytes, Context context, Writers writers = Writers::kEngine)
       : bytes_(bytes), context_(context), writers_(writers) {}
+  // Memory that someone else owns, and keeps alive for as long as the chunk.
+  Chunk(std::byte* borrowed, int64_t bytes, Context context)
+      : block_(borrowed),
+        bytes_(bytes),
+        context_(context),
+        writers_(Writers::kUntracked),
+        is_borrowed_(borrowed != nullptr) {}
   Chunk(const Chunk&) = delete;
   Chunk& operator=(const Chunk&) = delete;
   ~Chunk();
@@ -41,6 +48,7 @@ class Chunk : public engine::Var {
   int64_t bytes_;
   Context context_;
   Writers writers_;
+  bool is_borrowed_ = false;
 };
 
 }  // namespace mxnet

@@ -42,6 +42,10 @@ class NDArray {
   NDArray Detached() const;
   // The new shape may hold fewer elements, and then views the first ones.
   NDArray Reshaped(Shape shape) const;
+  // What lies `byte_offset` bytes into this array, read as `spec`.
+  NDArray Part(int64_t byte_offset, const ArraySpec& spec) const {
+    return {chunk_, byte_offset_ + byte_offset, spec};
+  }
   NDArray Rows(int64_t begin, int64_t end) const;
 
   bool Overlaps(const NDArray& other) const;

@@ -28,6 +28,7 @@ from ._arithmetic import (
     subtract,
     true_divide,
 )
+from ._cached_op import CachedOp
 from ._creation import arange, array, empty, eye, full, linspace, ones, zeros
 from ._rearranging import concatenate, moveaxis, split_v2
 from .ndarray import NDArray, waitall

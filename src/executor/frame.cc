@@ -1,0 +1,155 @@
+#include "executor/frame.h"
+
+#include <algorithm>
+
+#include "imperative/backward.h"
+#include "imperative/invoke.h"
+#include "imperative/mode.h"
+#include "imperative/recorded_op.h"
+
+namespace mxnet {
+namespace {
+
+bool OverlapsAny(const NDArray& array, std::initializer_list<std::span<const NDArray>> groups) {
+  return std::ranges::any_of(groups, [&](std::span<const NDArray> group) {
+    return std::ranges::any_of(group, [&](const NDArray& other) { return array.Overlaps(other); });
+  });
+}
+
+void RequireSpec(const NDArray& array, const ArraySpec& spec, std::string_view role, size_t index) {
+  Require(array.spec() == spec, role, " ", index, " is ", array.spec(), "; expected ", spec);
+}
+
+}  // namespace
+
+Frame::Frame(std::shared_ptr<const Plan> plan, Context context, std::span<const NDArray> inputs,
+             std::span<NDArray> outputs)
+    : plan_(std::move(plan)), arrays_{.context = context, .inputs = Detached(inputs)} {
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const ArraySpec& spec = plan_->specs[plan_->outputs[i]];
+    if (outputs[i]) RequireSpec(outputs[i], spec, "output", i);
+    const bool is_usable = outputs[i] && !OverlapsAny(outputs[i], {inputs, arrays_.outputs});
+    arrays_.outputs.push_back(is_usable ? outputs[i].Detached() : NDArray(spec, context));
+  }
+  if (!plan_->sources.empty()) arrays_.saved_arena = MakeArena(plan_->saved_bytes, context);
+  PushForward(plan_, arrays_);
+
+  const ModeScope unrecorded({});
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (!outputs[i]) outputs[i] = arrays_.outputs[i];
+    if (!outputs[i].IsSameMemory(arrays_.outputs[i])) CopyInto(arrays_.outputs[i], outputs[i]);
+  }
+  KeepOnlySaved();
+}
+
+void Frame::KeepOnlySaved() {
+  NDArrays inputs(arrays_.inputs.size());
+  NDArrays outputs(arrays_.outputs.size());
+  for (const int id : plan_->saved) {
+    const auto [home, index] = plan_->locations[id];
+    if (home == Location::Home::kInput) inputs[index] = arrays_.inputs[index];
+    if (home == Location::Home::kOutput) outputs[index] = arrays_.outputs[index];
+  }
+  arrays_.inputs = std::move(inputs);
+  arrays_.outputs = std::move(outputs);
+}
+
+NDArrays Frame::Backward(std::span<const NDArray> output_grads,
+                         std::span<const NDArray> destinations) const {
+  if (!plan_->backward) return BackwardOnTape(output_grads, {});
+  PlanArrays arrays = arrays_;
+  for (size_t i = 0; i < output_grads.size(); ++i) {
+    const ArraySpec& spec = plan_->specs[plan_->outputs[i]];
+    arrays.output_grads.push_back(output_grads[i] ? output_grads[i].Detached()
+                                                  : Filled(spec, arrays.context, 0));
+  }
+  NDArrays grads(arrays.inputs.size());
+  for (const int source : plan_->sources) {
+    const NDArray& destination = destinations[source];
+    const bool is_usable = destination && destination.spec() == plan_->specs[source] &&
+                           !OverlapsAny(destination, {arrays.inputs, arrays.outputs,
+                                                      arrays.output_grads, arrays.input_grads});
+    grads[source] =
+        is_usable ? destination.Detached() : NDArray(plan_->specs[source], arrays.context);
+    arrays.input_grads.push_back(grads[source]);
+  }
+  PushBackward(plan_, std::move(arrays));
+  return grads;
+}
+
+NDArrays Frame::BackwardOnTape(std::span<const NDArray> output_grads,
+                               std::span<const TapeEntry> origins) const {
+  const BackwardOptions options = {.create_graph = ThreadMode().is_recording,
+                                   .is_train = ThreadMode().is_training};
+  // The forward calls are recorded after the fact, from the values that the plan saved for them.
+  // Any other value needs only a spec: its array is never read, and so never takes memory.
+  std::vector<NDArray> values(plan_->specs.size());
+  for (const int id : plan_->saved) values[id] = arrays_.Locate(*plan_, id);
+  const auto gather = [&](std::span<const int> ids) {
+    NDArrays arrays;
+    for (const int id : ids) {
+      if (!values[id]) values[id] = NDArray(plan_->specs[id], arrays_.context);
+      arrays.push_back(values[id]);
+    }
+    return arrays;
+  };
+
+  // Each source gets a node of its own, so that two that are related outside stay apart here.
+  NDArrays sources = gather(plan_->sources);
+  for (size_t i = 0; i < sources.size(); ++i) {
+    const int id = plan_->sources[i];
+    const ModeScope recording({.is_recording = true});
+    if (origins.empty()) {
+      MarkVariable(sources[i], sources[i], GradReq::kNull);
+    } else {
+      sources[i] = ViewOf(Reattached(sources[i], origins[id]), sources[i].shape());
+    }
+    values[id] = sources[i];
+  }
+  for (const Step& call : plan_->tape) {
+    const ModeScope mode({true, plan_->is_train});
+    NDArrays outputs = gather(call.outputs);
+    RecordOp(call.attrs, gather(call.inputs), outputs);
+    for (size_t i = 0; i < outputs.size(); ++i) values[call.outputs[i]] = outputs[i];
+  }
+
+  NDArrays heads;
+  NDArrays head_grads;
+  for (size_t i = 0; i < output_grads.size(); ++i) {
+    if (!output_grads[i] || !IsTracked(values[plan_->outputs[i]])) continue;
+    heads.push_back(values[plan_->outputs[i]]);
+    head_grads.push_back(output_grads[i]);
+  }
+  NDArrays grads(arrays_.inputs.size());
+  if (heads.empty()) return grads;
+  const NDArrays results = Gradients(heads, head_grads, sources, options);
+  for (size_t i = 0; i < results.size(); ++i) grads[plan_->sources[i]] = results[i];
+  return grads;
+}
+
+void Frame::BackwardInto(std::span<const NDArray> output_grads, std::span<const NDArray> grads,
+                         std::span<const bool> accumulates) const {
+  Require(output_grads.empty() || output_grads.size() == plan_->outputs.size(), "got ",
+          output_grads.size(), " output gradients; expected ", plan_->outputs.size());
+  Require(grads.size() == arrays_.inputs.size() && accumulates.size() == grads.size(),
+          "expected an entry for each of the ", arrays_.inputs.size(), " inputs");
+  const ModeScope mode({false, plan_->is_train});
+  NDArrays heads;
+  for (size_t i = 0; i < plan_->outputs.size(); ++i) {
+    const ArraySpec& spec = plan_->specs[plan_->outputs[i]];
+    const bool is_given = !output_grads.empty() && output_grads[i];
+    if (is_given) RequireSpec(output_grads[i], spec, "the gradient of output", i);
+    heads.push_back(is_given ? output_grads[i] : Filled(spec, arrays_.context, 1));
+  }
+  NDArrays destinations(grads.size());
+  for (const int i : plan_->sources) {
+    if (grads[i]) RequireSpec(grads[i], plan_->specs[i], "the gradient buffer of input", i);
+    if (!accumulates[i]) destinations[i] = grads[i];
+  }
+  const NDArrays results = Backward(heads, destinations);
+  for (const int i : plan_->sources) {
+    if (grads[i]) StoreGradient(results[i], grads[i], accumulates[i]);
+  }
+}
+
+}  // namespace mxnet

@@ -1,0 +1,40 @@
+// One forward call of a plan, with what its backward pass needs.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "executor/run.h"
+#include "imperative/tape.h"
+
+namespace mxnet {
+
+class Frame {
+ public:
+  // Runs the forward phase. `outputs` has an entry for each of the plan's; null ones are made.
+  Frame(std::shared_ptr<const Plan> plan, Context context, std::span<const NDArray> inputs,
+        std::span<NDArray> outputs);
+
+  // A gradient for each input, or null if the plan has none for it. A null output gradient counts
+  // as zeros. A gradient may have been put in its entry of `destinations`, if that is not null.
+  NDArrays Backward(std::span<const NDArray> output_grads,
+                    std::span<const NDArray> destinations) const;
+
+  // The same through the tape, one operator at a time, so that it can be recorded. Then `origins`
+  // says where on the tape each input came from.
+  NDArrays BackwardOnTape(std::span<const NDArray> output_grads,
+                          std::span<const TapeEntry> origins) const;
+
+  // As an executor's backward: writes or adds to each of `grads` that is not null. Without any
+  // `output_grads` they are all ones.
+  void BackwardInto(std::span<const NDArray> output_grads, std::span<const NDArray> grads,
+                    std::span<const bool> accumulates) const;
+
+ private:
+  void KeepOnlySaved();
+
+  std::shared_ptr<const Plan> plan_;
+  PlanArrays arrays_;
+};
+
+}  // namespace mxnet

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "executor/program.h"
+
+namespace mxnet {
+
+// Drops the steps that neither lead to one of `results` nor change an input.
+void RemoveDeadSteps(std::vector<Step>& steps, const ValueIds& results, const Program& program);
+
+}  // namespace mxnet

@@ -1,0 +1,103 @@
+#include "executor/plan.h"
+
+#include <unordered_map>
+
+#include "base/settings.h"
+#include "executor/graph_inference.h"
+#include "executor/passes/channels_last.h"
+#include "executor/passes/dead_steps.h"
+#include "executor/passes/gradient.h"
+
+namespace mxnet {
+namespace {
+
+// Adds the graph's nodes to an empty program.
+Phase Lower(const PlanRequest& request, Program& program, bool optimizes) {
+  const GraphSpecs specs = InferGraphSpecs(request.order, request.inputs);
+  Phase phase;
+  for (const ArraySpec& spec : request.inputs) phase.given.push_back(program.AddValue(spec).id);
+
+  ChannelsLastBuilder builder(program, optimizes);
+  std::unordered_map<const Node*, Values> outputs;
+  const auto value_of = [&](const Entry& entry) { return outputs[entry.node.get()][entry.index]; };
+  int next_input = 0;
+  for (const Node* node : request.order) {
+    if (node->is_variable()) {
+      outputs[node] = {builder.Wrap(program.value(next_input++))};
+      continue;
+    }
+    Values inputs;
+    for (const Entry& input : node->inputs) inputs.push_back(value_of(input));
+    outputs[node] =
+        Blame(node->name, [&] { return builder.Apply(node->op, inputs, specs.at(node)); });
+  }
+  for (const Entry& head : request.heads) phase.results.push_back(builder.Plain(value_of(head)).id);
+  phase.steps = std::exchange(program.steps(), {});
+  return phase;
+}
+
+std::optional<Phase> Differentiate(Program& program, const Plan& plan) {
+  Phase phase;
+  for (const int id : plan.outputs) phase.given.push_back(program.AddValue(program.SpecOf(id)).id);
+  try {
+    phase.results = AddGradients(program, plan.tape, plan.sources, plan.outputs, phase.given);
+  } catch (const Error&) {
+    // Nobody may ever ask for that gradient. Whoever does goes over the tape, and is told there.
+    return std::nullopt;
+  }
+  phase.steps = std::exchange(program.steps(), {});
+  RemoveDeadSteps(phase.steps, phase.results, program);
+  return phase;
+}
+
+Plan::Run ChooseKernels(const PlanRequest& request, const Program& program, const Phase& phase,
+                        std::span<const Location> locations, int64_t arena_bytes) {
+  Plan::Run run = {.arena_bytes = arena_bytes, .mutates = std::vector<bool>(request.inputs.size())};
+  for (const Step& step : phase.steps) {
+    const Kernel kernel =
+        Dispatch({{*step.attrs}, program.SpecsOf(step.inputs), program.SpecsOf(step.outputs)},
+                 request.context);
+    run.instructions.push_back({step, kernel, run.num_random_streams});
+    if (kernel.resources.random) ++run.num_random_streams;
+    if (__builtin_add_overflow(run.work, kernel.work, &run.work)) run.work = INT64_MAX;
+    for (const int input : step.attrs->mutated_inputs()) {
+      const Location& location = locations[step.inputs[input]];
+      if (step.attrs->Mutates(input, request.is_train) && location.home == Location::Home::kInput) {
+        run.mutates[location.place] = true;
+      }
+    }
+  }
+  return run;
+}
+
+}  // namespace
+
+Plan::Plan(const PlanRequest& request) : is_train(request.is_train) {
+  const bool optimizes = GetSetting(Setting::kOptimizePlans) != 0;
+  Program program(is_train);
+  Phase forward_phase = Lower(request, program, optimizes);
+  outputs = forward_phase.results;
+
+  for (int i = 0; i < std::ssize(request.needs_grad); ++i) {
+    if (request.needs_grad[i]) sources.push_back(i);
+  }
+  tape = CallsOnTape(program, sources);
+  saved = SavedValues(tape);
+  ValueIds wanted = saved;
+  wanted.insert(wanted.end(), outputs.begin(), outputs.end());
+  RemoveDeadSteps(forward_phase.steps, wanted, program);
+
+  const std::optional<Phase> gradient = Differentiate(program, *this);
+  Phase backward_phase = gradient.value_or(Phase());
+  MemoryPlan memory = PlanMemory(program, forward_phase, backward_phase, saved, optimizes);
+  locations = std::move(memory.locations);
+  saved_bytes = memory.saved_bytes;
+
+  forward = ChooseKernels(request, program, forward_phase, locations, memory.forward_bytes);
+  if (gradient) {
+    backward = ChooseKernels(request, program, backward_phase, locations, memory.backward_bytes);
+  }
+  for (int id = 0; id < program.num_values(); ++id) specs.push_back(program.SpecOf(id));
+}
+
+}  // namespace mxnet

@@ -1,0 +1,57 @@
+// A graph compiled for one set of input specs and one mode. Immutable, so threads may share it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "executor/graph.h"
+#include "executor/memory_plan.h"
+#include "operator/dispatch.h"
+
+namespace mxnet {
+
+struct PlanRequest {
+  std::span<const Entry> heads;
+  std::span<const Node* const> order;  // As TopologicalOrder gives it.
+  std::span<const ArraySpec> inputs;
+  std::span<const bool> needs_grad;  // For each input.
+  bool is_train;
+  Context context;
+};
+
+struct Plan {
+  struct Instruction {
+    Step step;
+    Kernel kernel;
+    uint64_t random_offset;  // Among the streams that the run reserves.
+  };
+
+  // What one engine operation does.
+  struct Run {
+    std::vector<Instruction> instructions;
+    int64_t arena_bytes = 0;
+    int64_t work = 0;
+    uint64_t num_random_streams = 0;
+    std::vector<bool> mutates;  // For each input.
+  };
+
+  explicit Plan(const PlanRequest& request);
+
+  bool is_train;
+  std::vector<ArraySpec> specs;     // For each value. The first are the graph's inputs.
+  std::vector<Location> locations;  // For each value.
+  ValueIds outputs;
+  ValueIds sources;  // The inputs that get gradients.
+  int64_t saved_bytes = 0;
+
+  Run forward;
+  // Missing if some operator on the way has no gradient.
+  std::optional<Run> backward;
+  // The forward calls as autograd would have recorded them. All that they save is kept.
+  std::vector<Step> tape;
+  ValueIds saved;
+};
+
+}  // namespace mxnet

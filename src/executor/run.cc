@@ -1,0 +1,100 @@
+#include "executor/run.h"
+
+#include "engine/engine.h"
+
+namespace mxnet {
+namespace {
+
+// A version counts whole engine operations, so it says nothing of an array that this one is in the
+// middle of writing. Kernels see such an array without one, and so cache nothing derived from it.
+void HideVersion(NDArray& array) {
+  const auto chunk = std::make_shared<Chunk>(static_cast<std::byte*>(array.tensor().address),
+                                             array.bytes(), array.context());
+  array = NDArray(chunk, 0, array.spec());
+}
+
+void Execute(const Plan& plan, const Plan::Run& run, PlanArrays arrays,
+             NDArrays PlanArrays::* results, RandomStream random) {
+  for (NDArray& result : arrays.*results) HideVersion(result);
+  for (size_t i = 0; i < run.mutates.size(); ++i) {
+    if (run.mutates[i]) HideVersion(arrays.inputs[i]);
+  }
+  arrays.temporary_arena = MakeArena(run.arena_bytes, arrays.context);
+  SmallVector<NDArray, 12> operands;
+  for (const auto& [step, kernel, random_offset] : run.instructions) {
+    operands.clear();
+    for (const int id : step.inputs) operands.push_back(arrays.Locate(plan, id));
+    for (const int id : step.outputs) operands.push_back(arrays.Locate(plan, id));
+    const std::span<const NDArray> all = operands;
+    kernel.Run(*step.attrs, all.first(step.inputs.size()), all.subspan(step.inputs.size()),
+               plan.is_train, random + random_offset);
+  }
+}
+
+void Push(const std::shared_ptr<const Plan>& plan, const Plan::Run& run, PlanArrays arrays,
+          NDArrays PlanArrays::* results) {
+  engine::Dependencies dependencies;
+  engine::Cost cost = {.work = run.work};
+  const auto declare = [&](const NDArray& array, engine::Dependency (NDArray::*access)() const) {
+    if (!array) return;
+    dependencies.push_back((array.*access)());
+    cost.bytes += array.bytes();
+  };
+  for (size_t i = 0; i < arrays.inputs.size(); ++i) {
+    declare(arrays.inputs[i], run.mutates[i] ? &NDArray::AsUpdated : &NDArray::AsRead);
+  }
+  const auto forward_access = &run == &plan->forward ? &NDArray::AsWritten : &NDArray::AsRead;
+  declare(arrays.saved_arena, forward_access);
+  for (const NDArray& array : arrays.outputs) declare(array, forward_access);
+  for (const NDArray& array : arrays.output_grads) declare(array, &NDArray::AsRead);
+  for (const NDArray& array : arrays.input_grads) declare(array, &NDArray::AsWritten);
+
+  RandomStream random;
+  if (run.num_random_streams > 0) {
+    random = ReserveRandomStreams(arrays.context, run.num_random_streams);
+  }
+  engine::Engine::Get().Push(
+      [plan, &run, arrays = std::move(arrays), results, random] {
+        Execute(*plan, run, arrays, results, random);
+      },
+      std::move(dependencies), cost);
+}
+
+}  // namespace
+
+NDArray PlanArrays::Locate(const Plan& plan, int value) const {
+  const auto [home, place] = plan.locations[value];
+  const ArraySpec& spec = plan.specs[value];
+  switch (home) {
+    case Location::Home::kInput:
+      return inputs[place].Part(0, spec);
+    case Location::Home::kOutput:
+      return outputs[place].Part(0, spec);
+    case Location::Home::kOutputGrad:
+      return output_grads[place].Part(0, spec);
+    case Location::Home::kInputGrad:
+      return input_grads[place].Part(0, spec);
+    case Location::Home::kSavedArena:
+      return saved_arena.Part(place, spec);
+    case Location::Home::kTemporaryArena:
+      return temporary_arena.Part(place, spec);
+    case Location::Home::kNowhere:
+      break;
+  }
+  Fail("the plan uses a value that it never computes");
+}
+
+void PushForward(const std::shared_ptr<const Plan>& plan, PlanArrays arrays) {
+  Push(plan, plan->forward, std::move(arrays), &PlanArrays::outputs);
+}
+
+void PushBackward(const std::shared_ptr<const Plan>& plan, PlanArrays arrays) {
+  if (!plan->backward) Fail("the plan has no backward phase");
+  Push(plan, *plan->backward, std::move(arrays), &PlanArrays::input_grads);
+}
+
+NDArray MakeArena(int64_t bytes, Context context) {
+  return Temporary({{bytes}, DType::kUint8}, context);
+}
+
+}  // namespace mxnet
