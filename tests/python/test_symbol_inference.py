@@ -69,7 +69,9 @@ def test_types_flow_both_ways_and_stop_at_a_cast():
 def test_agrees_with_mxnet_on_every_node_of_a_convnet(reference, source):
     net = sym.Convolution(sym.var("data"), kernel=(3, 3), num_filter=4, pad=(1, 1))
     net = sym.Pooling(sym.relu(sym.BatchNorm(net)), kernel=(2, 2), stride=(2, 2))
-    net = sym.SoftmaxOutput(sym.FullyConnected(sym.concat(net, net * 2), num_hidden=5), name='softmax')
+    net = sym.SoftmaxOutput(
+        sym.FullyConnected(sym.concat(net, net * 2), num_hidden=5), name="softmax"
+    )
     expected = reference(
         f"result = mx.sym.load_json(text).get_internals().{source}", text=net.tojson()
     )

@@ -170,7 +170,10 @@ def test_a_checkpoint_round_trip(tmp_path):
     prefix = tmp_path / "net"
     args, auxs = {"a:b": mx.nd.array([1, 2])}, {"mean": mx.nd.array([3], ctx=mx.cpu(1))}
     mx.model.save_checkpoint(prefix, 7, sym.load_json(TEXT), args, auxs)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["net-0007.params", "net-symbol.json"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        "net-0007.params",
+        "net-symbol.json",
+    ]
     net, args, auxs = mx.model.load_checkpoint(prefix, 7)
     assert net.tojson() == TEXT
     assert (args["a:b"].asnumpy().tolist(), auxs["mean"].asscalar()) == ([1, 2], 3)

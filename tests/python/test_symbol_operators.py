@@ -1,0 +1,37 @@
+"""Each operator in the table names its inputs and outputs as in MXNet, for checkpoints."""
+
+import importlib
+from pathlib import Path
+
+import mxnet as mx
+from operators.harness import Case
+
+DESCRIBE = """
+result = {}
+for key, (op, params) in calls.items():
+    with mx.name.NameManager():
+        for module in (mx.sym.op, mx.sym._internal):
+            if hasattr(module, op):
+                node = getattr(module, op)(**params)
+                lists = node.list_arguments(), node.list_auxiliary_states(), node.list_outputs()
+                result[key] = (node.attr("op_name"), *lists, node.attr_dict())
+                break
+"""
+
+
+def table_calls():
+    for path in sorted((Path(__file__).parent / "operators").glob("cases_*.py")):
+        for row in importlib.import_module(f"operators.{path.stem}").CASES:
+            if isinstance(row, Case) and not row.op.startswith("_backward"):
+                count_field = mx._core.get_operator(row.op).count_field
+                count = {count_field: len(row.inputs)} if count_field else {}
+                yield row.op, {**row.params, **count}
+
+
+def test_operators_make_the_nodes_that_mxnet_does(reference):
+    calls = {f"{op}({params})": (op, params) for op, params in table_calls()}
+    scope = {"mx": mx, "calls": calls}
+    exec(DESCRIBE, scope)
+    expected = reference(DESCRIBE, calls=calls)
+    assert len(expected) > 100
+    assert {key: scope["result"][key] for key in expected} == expected
