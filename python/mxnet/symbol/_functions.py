@@ -113,7 +113,7 @@ def split_v2(
 ) -> Symbol:
     """Splits an axis into a number of equal parts, or at the given indices."""
     if isinstance(indices_or_sections, numbers.Integral):
-        indices, sections = [], indices_or_sections
+        indices, sections = [], int(indices_or_sections)
     else:
         indices, sections = [0, *indices_or_sections], 0
     return call("_split_v2", ary, indices, axis, squeeze_axis, sections)

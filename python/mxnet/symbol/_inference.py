@@ -13,8 +13,8 @@ from ..ndarray._dtypes import BY_CODE
 
 _Value = TypeVar("_Value")
 
-# For the arguments, the outputs and the auxiliary states.
-Inferred = tuple[list[Any], list[Any], list[Any]] | tuple[None, None, None]
+# Lists for the arguments, the outputs and the auxiliary states; or three Nones.
+Inferred = tuple[Any, Any, Any]
 # As the core has a shape: None for an unknown rank, and -1 for an unknown size.
 Sizes = Sequence[int] | None
 

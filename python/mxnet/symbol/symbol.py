@@ -271,7 +271,7 @@ class Symbol(OperatorMethods):
         """
         return _inference.infer_shapes(self._graph, args, kwargs, partial=False)
 
-    def infer_shape_partial(self, *args: Any, **kwargs: Any) -> tuple[list[Any], ...]:
+    def infer_shape_partial(self, *args: Any, **kwargs: Any) -> _inference.Inferred:
         """As `infer_shape`, but gives 0 for an unknown size and `()` for an unknown rank."""
         return _inference.infer_shapes(self._graph, args, kwargs, partial=True)
 
@@ -282,7 +282,7 @@ class Symbol(OperatorMethods):
         """
         return _inference.infer_types(self._graph, args, kwargs, partial=False)
 
-    def infer_type_partial(self, *args: Any, **kwargs: Any) -> tuple[list[Any], ...]:
+    def infer_type_partial(self, *args: Any, **kwargs: Any) -> _inference.Inferred:
         """As `infer_type`, but gives None for an unknown dtype."""
         return _inference.infer_types(self._graph, args, kwargs, partial=True)
 
