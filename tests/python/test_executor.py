@@ -157,6 +157,14 @@ def test_copy_params_from_converts_dtypes_and_copies_all_or_nothing():
     assert values(executor.forward()[0]) == [[1, 2, 3]]
 
 
+def test_the_default_grad_req_does_not_hinder_a_graph_without_gradients():
+    types = {"a": "int32"}
+    executor = (a * 2).simple_bind(CPU, type_dict=types, a=(1,))
+    assert values(executor.forward(a=np.array([4]))[0]) == [8]
+    executor = sym.sgd_update(a, b, lr=1).simple_bind(CPU, a=(1,))
+    assert values(executor.forward(b=nd.ones(1))[0]) == [-1]
+
+
 def test_eval_takes_empty_arrays():
     assert (a + 1).eval(a=nd.zeros((0, 3)))[0].shape == (0, 3)
 
