@@ -1,0 +1,87 @@
+// argmax and argmin.
+#include "kernel/cpu/arg_extreme.h"
+
+#include "operator/inference.h"
+#include "operator/registry.h"
+
+namespace mxnet {
+namespace {
+
+using cpu::Extremum;
+
+struct SearchParams {
+  std::optional<int64_t> axis;
+  bool keepdims;
+
+  static void Declare(Fields<SearchParams>& fields) {
+    fields.Optional("axis", &SearchParams::axis, "None",
+                    "The axis to search along. None searches the flattened array.");
+    fields.Optional("keepdims", &SearchParams::keepdims, "False", "Keep that axis, with size 1.");
+  }
+};
+
+constexpr SearchParams kChannels = {.axis = 1, .keepdims = false};
+
+// The searched axes are [first, last).
+struct AxisRange {
+  int first;
+  int last;
+};
+
+AxisRange Searched(const SearchParams& params, const Shape& shape) {
+  if (!params.axis) return {0, shape.rank()};
+  const int axis = NormalizeAxis(*params.axis, shape.rank());
+  return {axis, axis + 1};
+}
+
+void InferSearchShape(ShapeInference& shapes, const SearchParams& params) {
+  const Shape& input = shapes.input(0);
+  if (!input.has_rank()) return;
+  const auto [first, last] = Searched(params, input);
+  Require(input.Size(first, last) != 0, "there is nothing to search in shape ", input);
+  Dims output;
+  for (int axis = 0; axis < input.rank(); ++axis) {
+    const bool is_searched = axis >= first && axis < last;
+    if (!is_searched || params.keepdims) output.push_back(is_searched ? 1 : input[axis]);
+  }
+  if (output.empty() && input.rank() > 0) output.push_back(1);
+  shapes.SetOutput(0, output);
+}
+
+// Indices have the data's dtype, unless that is too narrow to count far.
+void InferIndexType(TypeInference& types) {
+  if (types.input(0) == DType::kUnknown) types.SetInput(0, types.output());
+  const DType data = types.input(0);
+  if (data != DType::kUnknown) types.SetOutput(0, ElementSize(data) < 4 ? DType::kFloat32 : data);
+}
+
+void RunSearch(Extremum extremum, const SearchParams& params, const KernelCall& call) {
+  const Shape& shape = call.inputs[0].shape;
+  const auto [first, last] = Searched(params, shape);
+  const Shape view = {shape.Size(0, first), shape.Size(first, last),
+                      shape.Size(last, shape.rank())};
+  cpu::ArgExtreme(extremum, call.inputs[0].Reshaped(view), call.outputs[0]);
+}
+
+OpDefinition AsSearch(OpDefinition definition) {
+  return definition.Inputs({{"data", "The array."}}).InferType(InferIndexType).StopGradient();
+}
+
+template <Extremum Kind>
+void Define(std::string_view name, std::string_view doc) {
+  AsSearch(Register<SearchParams>(name, doc))
+      .InferShape(
+          [](ShapeInference& shapes) { InferSearchShape(shapes, shapes.params<SearchParams>()); })
+      .Compute([](const KernelCall& call) { RunSearch(Kind, call.params<SearchParams>(), call); });
+}
+
+const OperatorFamily kFamily([] {
+  Define<Extremum::kMax>("argmax", "The index of the first NaN, or else of the first maximum.");
+  Define<Extremum::kMin>("argmin", "The index of the first NaN, or else of the first minimum.");
+  AsSearch(Register("argmax_channel", "argmax along axis 1."))
+      .InferShape([](ShapeInference& shapes) { InferSearchShape(shapes, kChannels); })
+      .Compute([](const KernelCall& call) { RunSearch(Extremum::kMax, kChannels, call); });
+});
+
+}  // namespace
+}  // namespace mxnet
