@@ -15,6 +15,7 @@ from . import (
     config,
     context,
     executor,
+    gluon,
     initializer,
     lr_scheduler,
     metric,
