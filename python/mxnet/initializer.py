@@ -342,7 +342,8 @@ class Orthogonal(Initializer):
         noise = nd.empty((arr.shape[0], math.prod(arr.shape[1:])), dtype="float64")
         _choose("rand_type", self.rand_type, fills)(noise, 1)
         left, _, right = np.linalg.svd(noise.asnumpy(), full_matrices=False)
-        arr[:] = self.scale * (left @ right).reshape(arr.shape)
+        basis = left if left.shape == noise.shape else right
+        arr[:] = self.scale * basis.reshape(arr.shape)
 
 
 @register

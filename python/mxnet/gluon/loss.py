@@ -60,6 +60,10 @@ def _logit_cross_entropy(F: Any, logit: Any, label: Any, pos_weight: Any = None)
     return positive + (1 - label) * _softplus(F, logit)
 
 
+def _divergence_terms(F: Any, target: Any, log_p: Any) -> Any:
+    return (F.log(target + _TINY) - log_p) * target
+
+
 class Loss(HybridBlock):
     """The base of losses."""
 
@@ -195,7 +199,7 @@ class SoftmaxCrossEntropyLoss(Loss):
 
 
 class KLDivLoss(Loss):
-    """The Kullback-Leibler divergence from the distribution `label`, averaged over its classes.
+    """The Kullback-Leibler divergence from the distribution `label`, a sum over its classes.
 
     With `from_logits`, `pred` holds log-probabilities; otherwise scores for a softmax along `axis`.
     """
@@ -214,7 +218,8 @@ class KLDivLoss(Loss):
 
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
         log_p = pred if self._from_logits else F.log_softmax(pred, axis=self._axis)
-        return self._per_sample(F, (F.log(label + _TINY) - log_p) * label, sample_weight)
+        terms = _apply_weighting(F, _divergence_terms(F, label, log_p), self._weight, sample_weight)
+        return F.sum(terms, axis=self._batch_axis, exclude=True)
 
 
 class _MarginLoss(Loss):
@@ -337,7 +342,7 @@ class SDMLLoss(Loss):
         others = 1 - is_match
         spread = F.broadcast_div(others, F.maximum(F.sum(others, axis=1, keepdims=True), 1))
         target = is_match * (1 - self.smoothing_parameter) + spread * self.smoothing_parameter
-        divergence = F.sum((F.log(target + _TINY) - log_p) * target, axis=1)
+        divergence = F.sum(_divergence_terms(F, target, log_p), axis=1)
         return _apply_weighting(F, divergence, self._weight)
 
 

@@ -41,7 +41,7 @@ def test_automatic_names_are_those_of_mxnet(reference):
                 with self.name_scope():
                     self.last = nn.Dense(1)
                     self.tied = nn.Dense(1, params=self.last.params)
-                    self.own = self.params.get("own", shape=1)
+                    self.own = self.params.get("own", shape=(1,))
 
         outer = nn.Sequential()
         with outer.name_scope():

@@ -72,8 +72,10 @@ def test_layer_has_the_names_values_and_gradients_of_mxnet(reference, layer, sha
             x = nd.floor(nd.abs(x) * 5)
         layer(x)
         randomize(layer)
+        if isinstance(layer, nn.BatchNorm) and layer.gamma.grad_req == "null":
+            layer.gamma.set_data(nd.ones(layer.gamma.shape))  # MXNet overwrites a fixed gamma.
         predicted = layer(x).asnumpy()
-        x.attach_grad()
+        x.attach_grad("null" if isinstance(layer, nn.Embedding) else "write")
         with autograd.record():
             y = layer(x)
         y.backward(uniform(*y.shape))
@@ -81,7 +83,7 @@ def test_layer_has_the_names_values_and_gradients_of_mxnet(reference, layer, sha
             "declared": declared,
             "nodes": layer(mx.sym.var("x")).list_outputs(),
             "outputs": [predicted, y.asnumpy()],
-            "input gradient": x.grad.asnumpy(),
+            "input gradient": None if isinstance(layer, nn.Embedding) else x.grad.asnumpy(),
             "gradients": [p.grad().asnumpy() for p in params.values() if p.grad_req != "null"],
             "values": [p.data().asnumpy() for p in params.values()],
         }}

@@ -35,7 +35,7 @@ LOSSES = [
     ("SquaredHingeLoss(weight=2)", SCORES, SIGNS),
     ("TripletLoss(2, weight=3)", SCORES, SCORES, SCORES),
     ("PoissonNLLLoss()", SCORES, COUNTS, ROW_WEIGHTS),
-    ("PoissonNLLLoss(from_logits=False, compute_full=True)", SHARES, COUNTS),
+    ("PoissonNLLLoss(from_logits=False)", SHARES, COUNTS),
     ("CosineEmbeddingLoss(margin=0.1)", SCORES, SCORES, "nd.array([1, -1, -1, 1])", ROW_WEIGHTS),
     ("SDMLLoss()", SCORES, SCORES),
     ("SDMLLoss(0.1)", SHARES, SHARES),
@@ -65,7 +65,15 @@ def test_hybridizing_changes_nothing(case):
     assert_same(*(run_here(loss_and_gradient(case[0], case[1:], on)) for on in (True, False)))
 
 
-def test_full_poisson_loss_takes_counts_of_zero():
+def test_weighted_divergences_over_more_axes_agree_with_mxnet(reference):
+    arguments = ("uniform(2, 3, 4)", "uniform(2, 3, 4, low=0)")
+    assert_agrees(reference, loss_and_gradient("KLDivLoss(False, 1, weight=2)", arguments, False))
+    assert_agrees(reference, loss_and_gradient("SDMLLoss(weight=2)", (SCORES, SCORES), False))
+
+
+def test_full_poisson_loss_adds_the_constant_and_takes_counts_of_zero(reference):
+    full = "gluon.loss.PoissonNLLLoss(compute_full=True)"
+    assert_agrees(reference, f"result = {full}({SCORES}, {COUNTS}).asnumpy()")
     loss = gluon.loss.PoissonNLLLoss(compute_full=True)
     assert loss(nd.zeros((1, 2)), nd.array([[0, 1]])).asscalar() == 1
 
