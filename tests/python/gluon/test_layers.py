@@ -32,7 +32,6 @@ LAYERS = [
     ("PReLU()", SEQUENCES),
     ("PReLU(in_channels=4)", IMAGES),
     ("ELU(0.5)", SEQUENCES),
-    ("SELU()", SEQUENCES),
     ("GELU()", SEQUENCES),
     ("Swish(2)", SEQUENCES),
     ("Conv1D(3, 2, strides=2, padding=1)", SEQUENCES),
@@ -127,6 +126,18 @@ def test_a_network_prints_as_in_mxnet(reference):
     assert_agrees(reference, source)
 
 
+def test_selu_has_the_values_of_mxnet_and_the_true_gradient(reference):
+    assert_agrees(reference, "result = nn.SELU()(uniform(9)).asnumpy()")
+    # MXNet's own gradient is off by several percent for negative inputs.
+    layer, x = nn.SELU(), nd.array([-2, -0.5, 1], dtype="float64")
+    x.attach_grad()
+    with autograd.record():
+        y = layer(x)
+    y.backward()
+    slope = (layer(x + 1e-5) - layer(x - 1e-5)) / 2e-5
+    np.testing.assert_allclose(x.grad.asnumpy(), slope.asnumpy(), rtol=1e-6)
+
+
 def test_dropout_acts_only_in_training():
     layer, x = nn.Dropout(0.5, axes=(1,)), nd.ones((200, 3))
     assert (layer(x).asnumpy() == 1).all()
@@ -136,7 +147,7 @@ def test_dropout_acts_only_in_training():
     assert (y == y[:, :1]).all()
 
 
-def test_full_network_can_be_cast_to_float16():
+def test_a_network_can_be_cast_to_float16():
     net = nn.HybridSequential()
     net.add(nn.Embedding(5, 4), nn.Conv1D(2, 3), nn.BatchNorm(), nn.Dense(2))
     net.initialize(mx.init.Xavier())

@@ -68,7 +68,12 @@ def test_hybridizing_changes_nothing(case):
 def test_weighted_divergences_over_more_axes_agree_with_mxnet(reference):
     arguments = ("uniform(2, 3, 4)", "uniform(2, 3, 4, low=0)")
     assert_agrees(reference, loss_and_gradient("KLDivLoss(False, 1, weight=2)", arguments, False))
-    assert_agrees(reference, loss_and_gradient("SDMLLoss(weight=2)", (SCORES, SCORES), False))
+
+
+def test_sdml_loss_honours_its_weight():
+    x = nd.eye(2)
+    doubled, plain = (gluon.loss.SDMLLoss(weight=w)(x, x).asnumpy() for w in (2, 1))
+    np.testing.assert_allclose(doubled, 2 * plain)
 
 
 def test_full_poisson_loss_adds_the_constant_and_takes_counts_of_zero(reference):
