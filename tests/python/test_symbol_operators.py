@@ -6,16 +6,18 @@ from pathlib import Path
 import mxnet as mx
 from operators.harness import Case
 
+# The table also has operators and parameters that MXNet lacks. Those are left out of the result.
 DESCRIBE = """
 result = {}
 for key, (op, params) in calls.items():
-    with mx.name.NameManager():
-        for module in (mx.sym.op, mx.sym._internal):
-            if hasattr(module, op):
-                node = getattr(module, op)(**params)
-                lists = node.list_arguments(), node.list_auxiliary_states(), node.list_outputs()
-                result[key] = (node.attr("op_name"), *lists, node.attr_dict())
-                break
+    function = getattr(mx.sym.op, op, None) or getattr(mx.sym._internal, op, None)
+    try:
+        with mx.name.NameManager():
+            node = function(**params)
+    except (TypeError, mx.MXNetError):
+        continue
+    lists = node.list_arguments(), node.list_auxiliary_states(), node.list_outputs()
+    result[key] = (node.attr("op_name"), *lists, node.attr_dict())
 """
 
 
@@ -33,5 +35,5 @@ def test_operators_make_the_nodes_that_mxnet_does(reference):
     scope = {"mx": mx, "calls": calls}
     exec(DESCRIBE, scope)
     expected = reference(DESCRIBE, calls=calls)
-    assert len(expected) > 100
-    assert {key: scope["result"][key] for key in expected} == expected
+    assert len(expected) > len(calls) / 2
+    assert {key: scope["result"].get(key) for key in expected} == expected
