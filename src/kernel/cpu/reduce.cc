@@ -14,9 +14,10 @@ namespace {
 
 // A task reduces a tile of at most this many elements of one row,
 constexpr int64_t kRowChunk = 4096;
-// or this many rows of this many columns.
-constexpr int64_t kTileRows = 128;
+// or this many columns of some rows. Fewer rows make a deeper tree, which keeps rounding errors
+// small where the totals are no wider than the elements.
 constexpr int64_t kTileColumns = 512;
+constexpr int64_t TileRows(DType elements) { return elements == DType::kFloat64 ? 32 : 128; }
 // Independent partial results, enough to hide the latency of a vector addition.
 constexpr int64_t kLanes = 32;
 
@@ -97,7 +98,6 @@ void ReduceRows(const void* input, int64_t rows, int64_t length, void* output) {
       }
       for (int64_t i = 0; i < kQuarter; ++i) total = R::Combine::Apply(total, lanes[i]);
     }
-#pragma GCC novector
     for (; done < length; ++done) total = Step<R>(total, data[done]);
     static_cast<Total*>(output)[row] = total;
   }
@@ -194,7 +194,7 @@ class Pass {
         length_(input.shape[axis]),
         inner_(input.shape.Size(axis + 1, input.shape.rank())),
         fold_(std::max<int64_t>(1, 4 * kLanes / inner_)),
-        chunk_(inner_ == 1 ? kRowChunk : kTileRows * fold_) {}
+        chunk_(inner_ == 1 ? kRowChunk : TileRows(input.dtype) * fold_) {}
 
   int64_t chunks() const { return CeilDivide(length_, chunk_); }
 

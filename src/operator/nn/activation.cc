@@ -81,10 +81,12 @@ void HardSigmoidKernel(const KernelCall& call) {
                               cpu::Constant(params.beta, output.dtype).tensor());
 }
 
-// The slope is alpha where the output is strictly between 0 and 1.
+// The slope is alpha where the result is strictly between 0 and 1. A 16-bit output cannot tell.
 void HardSigmoidGradient(GradientCall& call) {
-  const Value scaled = call.grad() * call.params<HardSigmoidParams>().alpha;
-  call.Set(0, Call("_backward_relu", {scaled, call.output() * (1 - call.output())}));
+  const Value x = call.input(0);
+  const Value y = Call("hard_sigmoid", {Cast(x, ComputeDType(x.dtype()))}, call.attrs.text());
+  const Value is_inside = CallWithScalar("_greater_scalar", y * (1 - y), 0);
+  call.Set(0, call.grad() * Cast(is_inside * call.params<HardSigmoidParams>().alpha, x.dtype()));
 }
 
 void Define(std::string_view name, std::string_view doc, const Function& function) {
@@ -119,7 +121,7 @@ const OperatorFamily kFamily([] {
   OfOneInput(Register<HardSigmoidParams>("hard_sigmoid", "clip(alpha * data + beta, 0, 1)."))
       .InferType(SameFloatTypes)
       .Compute(HardSigmoidKernel)
-      .Gradient({.outputs = {0}}, HardSigmoidGradient);
+      .Gradient({.inputs = {0}}, HardSigmoidGradient);
 });
 
 }  // namespace

@@ -17,7 +17,8 @@ struct MakeLossParams {
     fields.Optional("valid_thresh", &MakeLossParams::valid_thresh, "0",
                     "Elements above this count as valid.");
     fields.Choice("normalization", &MakeLossParams::normalization, {"batch", "null", "valid"},
-                  "null", "Divide the gradient by the batch size, or the count of valid elements.");
+                  "null",
+                  "Divide the gradient by the count of rows, or the count of valid elements.");
   }
 };
 
@@ -36,8 +37,9 @@ void MakeLossGradient(GradientCall& call) {
     call.Set(0, BroadcastTo(Cast(share, spec.dtype), spec.shape));
     return;
   }
+  // As in MXNet, every axis but the last counts towards the batch.
   const bool by_batch = params.normalization == Normalization::kBatch && spec.shape.rank() > 0;
-  const auto count = static_cast<double>(by_batch ? spec.shape[0] : 1);
+  const auto count = static_cast<double>(by_batch ? spec.shape.Size(0, spec.shape.rank() - 1) : 1);
   call.Set(0, Full(call.builder(), spec, params.grad_scale / count));
 }
 

@@ -280,3 +280,10 @@ def test_arguments_are_in_the_order_of_the_reference(reference):
     common = ("out", "name", "kwargs")
     theirs = {name: [arg for arg in args if arg not in common] for name, args in theirs.items()}
     assert {name: ours[name] for name in theirs} == theirs
+
+
+def test_differences_catch_a_slightly_wrong_gradient():
+    x, rng = np.linspace(1, 2, 20), np.random.default_rng(0)
+    check_by_differences(lambda point: [point[0] ** 2], [x], {0: 2 * x}, rng)
+    with pytest.raises(AssertionError, match="differences give"):
+        check_by_differences(lambda point: [point[0] ** 2], [x], {0: 2.0001 * x}, rng)
