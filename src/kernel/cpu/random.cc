@@ -7,7 +7,10 @@
 
 #include "base/parallel.h"
 #include "base/scalar.h"
+#include "kernel/cpu/vectorize.h"
 
+// Besides the baseline, only the targets that ActiveIsa can name.
+#define HWY_DISABLED_TARGETS (~(HWY_BASELINE_TARGETS | HWY_AVX2 | HWY_AVX3))
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernel/cpu/random.cc"
 #include <hwy/foreach_target.h>
@@ -112,13 +115,6 @@ void DrawMask(RandomStream stream, int64_t batch, int64_t count, double rate, ui
   for (int64_t i = 0; i < count; ++i) mask[i] = (words[i] >> 1) >= threshold ? 1 : 0;
 }
 
-template <class T>
-void MultiplyByMask(const T* input, const uint8_t* mask, double rate, T* output, int64_t count) {
-  const T scale = rate < 1 ? 1 / (1 - rate) : 0;
-#pragma omp simd
-  for (int64_t i = 0; i < count; ++i) output[i] = input[i] * (static_cast<T>(mask[i]) * scale);
-}
-
 }  // namespace mxnet::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -128,7 +124,16 @@ namespace {
 
 using HWY_NAMESPACE::kBatch;
 
-HWY_EXPORT(DrawMask);
+// Highway's own dispatch would not follow MXNET_MAX_CPU_ISA.
+#define MXWEAVE_BEST_VERSION(function) \
+  Best<decltype(&HWY_STATIC_DISPATCH(function))>(&HWY_STATIC_DISPATCH(function), HWY_CHOOSE_AVX2(function), HWY_CHOOSE_AVX3(function))
+
+template <class Function>
+Function Best(Function baseline, Function avx2, Function avx512) {
+  const Isa isa = ActiveIsa();
+  if (isa >= Isa::kAvx512 && avx512 != nullptr) return avx512;
+  return isa >= Isa::kAvx2 && avx2 != nullptr ? avx2 : baseline;
+}
 
 // Calls `body(batch, count)` for each batch of `size` elements.
 void ForEachBatch(int64_t size, FunctionRef<void(int64_t, int64_t)> body) {
@@ -144,8 +149,7 @@ struct Uniform {
   using Real = ComputeType<T>;
 
   static void Draw(RandomStream stream, int64_t batch, int64_t count, Real* values) {
-    HWY_EXPORT_T(Table, StandardUniform<Real>);
-    HWY_DYNAMIC_DISPATCH_T(Table)(stream, batch, count, values);
+    MXWEAVE_BEST_VERSION(StandardUniform<Real>)(stream, batch, count, values);
   }
 
   static T Scale(Real standard, double low, double high) {
@@ -160,8 +164,7 @@ struct Normal {
   using Real = ComputeType<T>;
 
   static void Draw(RandomStream stream, int64_t batch, int64_t count, Real* values) {
-    HWY_EXPORT_T(Table, StandardNormal<Real>);
-    HWY_DYNAMIC_DISPATCH_T(Table)(stream, batch, count, values);
+    MXWEAVE_BEST_VERSION(StandardNormal<Real>)(stream, batch, count, values);
   }
 
   static T Scale(Real standard, double mean, double deviation) {
@@ -193,11 +196,17 @@ void Sample(RandomStream stream, std::span<const double> first, std::span<const 
   });
 }
 
+template <class T>
+void MultiplyByMask(const T* input, const uint8_t* mask, double rate, T* output, int64_t count) {
+  const T scale = rate < 1 ? 1 / (1 - rate) : 0;
+#pragma omp simd
+  for (int64_t i = 0; i < count; ++i) output[i] = input[i] * (static_cast<T>(mask[i]) * scale);
+}
+
 void ApplyMaskTo(int64_t first, int64_t count, double rate, const Tensor& input, const Tensor& mask,
                  const Tensor& output) {
   DispatchReal(input.dtype, [&]<class T>(T) {
-    HWY_EXPORT_T(Table, MultiplyByMask<T>);
-    HWY_DYNAMIC_DISPATCH_T(Table)(input.data<T>() + first, mask.data<uint8_t>() + first, rate,
+    Vectorized<MultiplyByMask<T>>()(input.data<T>() + first, mask.data<uint8_t>() + first, rate,
                                   output.data<T>() + first, count);
   });
 }
@@ -226,7 +235,7 @@ void DrawAndApplyMask(RandomStream stream, double rate, const Tensor& input, con
                       const Tensor& output) {
   ForEachBatch(input.size(), [&](int64_t batch, int64_t count) {
     const int64_t first = batch * kBatch;
-    HWY_DYNAMIC_DISPATCH(DrawMask)(stream, batch, count, rate, mask.data<uint8_t>() + first);
+    MXWEAVE_BEST_VERSION(DrawMask)(stream, batch, count, rate, mask.data<uint8_t>() + first);
     ApplyMaskTo(first, count, rate, input, mask, output);
   });
 }

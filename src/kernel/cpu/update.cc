@@ -1,18 +1,13 @@
-// The loops are plain C++, which the compiler vectorises once for each of Highway's targets.
 #include "kernel/cpu/update.h"
 
 #include <cmath>
 #include <limits>
 
 #include "base/parallel.h"
+#include "kernel/cpu/vectorize.h"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernel/cpu/update.cc"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
-
-HWY_BEFORE_NAMESPACE();
-namespace mxnet::cpu::HWY_NAMESPACE {
+namespace mxnet::cpu {
+namespace {
 
 template <class T>
 struct Step {
@@ -76,18 +71,13 @@ void Adam(const StepSettings& settings, const AdamSettings& adam, const T* weigh
   }
 }
 
-}  // namespace mxnet::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace mxnet::cpu {
+}  // namespace
 
 void SgdStep(const StepSettings& step, const Tensor& weight, const Tensor& grad,
              const Tensor& result) {
   DispatchReal(weight.dtype, [&]<class T>(T) {
     ParallelFor(weight.size(), 1, [&](int64_t begin, int64_t end) {
-      HWY_EXPORT_T(Loop, Sgd<T>);
-      HWY_DYNAMIC_DISPATCH_T(Loop)(step, weight.data<T>() + begin, grad.data<T>() + begin,
+      Vectorized<Sgd<T>>()(step, weight.data<T>() + begin, grad.data<T>() + begin,
                                    result.data<T>() + begin, end - begin);
     });
   });
@@ -97,8 +87,7 @@ void MomentumStep(const StepSettings& step, double momentum, const Tensor& weigh
                   const Tensor& grad, const Tensor& velocity, const Tensor& result) {
   DispatchReal(weight.dtype, [&]<class T>(T) {
     ParallelFor(weight.size(), 1, [&](int64_t begin, int64_t end) {
-      HWY_EXPORT_T(Loop, Momentum<T>);
-      HWY_DYNAMIC_DISPATCH_T(Loop)(step, static_cast<T>(momentum), weight.data<T>() + begin,
+      Vectorized<Momentum<T>>()(step, static_cast<T>(momentum), weight.data<T>() + begin,
                                    grad.data<T>() + begin, velocity.data<T>() + begin,
                                    result.data<T>() + begin, end - begin);
     });
@@ -110,8 +99,7 @@ void AdamStep(const StepSettings& step, const AdamSettings& adam, const Tensor& 
               const Tensor& result) {
   DispatchReal(weight.dtype, [&]<class T>(T) {
     ParallelFor(weight.size(), 2, [&](int64_t begin, int64_t end) {
-      HWY_EXPORT_T(Loop, Adam<T>);
-      HWY_DYNAMIC_DISPATCH_T(Loop)(step, adam, weight.data<T>() + begin, grad.data<T>() + begin,
+      Vectorized<Adam<T>>()(step, adam, weight.data<T>() + begin, grad.data<T>() + begin,
                                    mean.data<T>() + begin, variance.data<T>() + begin,
                                    result.data<T>() + begin, end - begin);
     });
@@ -119,4 +107,3 @@ void AdamStep(const StepSettings& step, const AdamSettings& adam, const Tensor& 
 }
 
 }  // namespace mxnet::cpu
-#endif
