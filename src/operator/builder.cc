@@ -77,7 +77,9 @@ Value BroadcastTo(Value value, const Shape& shape) {
   const Value padded = Reshape(value, Padded(value.shape(), shape.rank()));
   if (padded.shape() == shape) return padded;
   // To broadcast_to, 0 means "keep this size".
-  if (shape.size() == 0) return Full(*value.builder, {shape, value.dtype()}, 0);
+  if (shape.size() == 0) {
+    return Call("broadcast_like", {padded, Full(*value.builder, {shape, value.dtype()}, 0)});
+  }
   return Call("broadcast_to", {padded}, {{"shape", shape}});
 }
 

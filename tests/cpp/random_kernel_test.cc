@@ -12,7 +12,8 @@ TEST(RandomKernel, VectorGeneratorAgreesWithTheStream) {
   std::vector<float> values(2501);  // Two batches and part of a group.
   const double low = 0;
   const double high = 1;
-  cpu::FillUniform(stream, {&low, 1}, {&high, 1}, {values.data(), {std::ssize(values)}, DType::kFloat32});
+  cpu::FillUniform(stream, {&low, 1}, {&high, 1},
+                   {values.data(), {std::ssize(values)}, DType::kFloat32});
   for (size_t i = 0; i < values.size(); ++i) {
     ASSERT_EQ(values[i], static_cast<float>(stream.Bits(i / 4)[i % 4] >> 8) * 0x1p-24F) << i;
   }

@@ -159,7 +159,7 @@ def test_shapes_and_dtypes_are_those_of_the_reference(reference):
 random, two = mx.nd.random, mx.nd.ones(2)
 arrays = [
     random.uniform(),
-    mx.nd.random_normal(),
+    random.normal(),
     random.randint(0, 5),
     mx.random.randn(2, 3, loc=1, dtype="float16"),
     random.uniform(out=mx.nd.zeros((2, 2), dtype="float64")),

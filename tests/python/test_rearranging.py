@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mxnet as mx
-from mxnet import nd
+from mxnet import nd, sym
 
 # Sizes on both sides of the edges of a transpose's blocks and tiles.
 shapes = st.lists(st.sampled_from([1, 2, 3, 4, 5, 31, 33, 70]), min_size=1, max_size=4).filter(
@@ -62,29 +62,64 @@ def test_a_sparse_gradient_is_refused():
 
 
 @pytest.mark.parametrize(
-    "expression",
+    ("build", "shape"),
     [
-        "sym.zeros((0, 3)) + known",
-        "sym.arange(1, infer_range=True) + sym.sum(known, axis=0)",
-        "sym.transpose(x) + known",
-        "sym.expand_dims(x, 0) + sym.reshape(known, (1, 6))",
-        "sym.reshape(sym.var('x', shape=(0, 2)), (-1, 3)) + known",
-        "sym.concat(x, sym.ones((2, 1))) + known",
-        "sym.stack(x, x) + known",
-        "sym.split(x, 2, axis=0)[1] + known",
-        "sym.Dropout(x) + known",
+        (lambda x: sym.zeros((0, 3)) + x, (2, 3)),
+        (lambda x: sym.stack(x, sym.arange(1, infer_range=True)), (3,)),
+        (sym.transpose, (3, 2)),
+        (lambda x: sym.reshape(sym.expand_dims(x + sym.zeros((0, 2)), 0), (-1, 3)), (3, 2)),
+        (lambda x: sym.concat(x, sym.ones((2, 1))), (2, 2)),
+        (lambda x: sym.split(x, 2, axis=0)[1], (4, 3)),
+        (lambda x: sym.Embedding(x, sym.ones((5, 3)), 5, 3), (2,)),
+        (sym.Dropout, (2, 3)),
     ],
 )
-def test_shapes_are_inferred_backwards(expression, reference):
-    source = f"""
-sym = mx.sym
-x, known = sym.var("x"), sym.var("known", shape=(2, 3))
-result = ({expression}).infer_shape()
-"""
-    ours = {"mx": mx}
-    exec(source, ours)
-    assert ours["result"][0] is not None
-    assert ours["result"] == reference(source)
+def test_shapes_are_inferred_backwards(build, shape):
+    total = build(sym.var("x")) + sym.var("known", shape=(2, 3))
+    assert total.infer_shape() == ([shape, (2, 3)], [(2, 3)], [])
+
+
+def after_a_convolution(function, is_planned):
+    """The output and a gradient. In a plan, `function` is given channels-last values."""
+
+    def network(F, x, weight):
+        options = {"kernel": (1, 1), "num_filter": 8, "no_bias": True}
+        return function(F, F.Convolution(x, weight, **options))
+
+    rng = np.random.default_rng(0)
+    x, weight = (nd.array(rng.integers(1, 4, shape)) for shape in [(2, 4, 5, 6), (8, 4, 1, 1)])
+    weight.attach_grad()
+    with mx.autograd.record():
+        if is_planned:
+            y = nd.CachedOp(network(sym, sym.var("x"), sym.var("weight")))(x, weight)
+        else:
+            y = network(nd, x, weight)
+    y.backward(nd.array(rng.integers(1, 4, y.shape)))
+    return y.asnumpy(), weight.grad.asnumpy()
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        *(lambda F, y, dim=dim: F.concat(y, y * 2, dim=dim) for dim in (0, 1, 2, -1)),
+        lambda F, y: F.concat(F.ones((2, 3, 5, 6)), y),
+        lambda F, y: F.pad(y, "reflect", (0, 0, 0, 1, 1, 2, 3, 0)),
+    ],
+)
+def test_channels_last_gives_the_same(function):
+    np.testing.assert_equal(
+        after_a_convolution(function, True), after_a_convolution(function, False)
+    )
+
+
+@pytest.mark.parametrize("axes", [(), (2, 3)])
+def test_dropout_of_channels_last_values(axes):
+    dropped, grad = after_a_convolution(lambda F, y: F.Dropout(y, axes=axes), True)
+    is_kept = dropped != 0
+    assert 0 < is_kept.mean() < 1
+    np.testing.assert_array_equal(is_kept.all(axes), is_kept.any(axes))
+    expected = after_a_convolution(lambda F, y: y * nd.array(2 * is_kept), False)
+    np.testing.assert_equal((dropped, grad), expected)
 
 
 def test_output_names_are_those_of_the_reference(reference):

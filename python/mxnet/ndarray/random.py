@@ -19,6 +19,11 @@ uniform_like = _operators._random_uniform_like
 normal_like = _operators._random_normal_like
 
 
+def _shape(shape: Shape, parameter: object, out: NDArray | None) -> Shape:
+    """One element, if nothing else gives a shape."""
+    return 1 if shape is None and out is None and not isinstance(parameter, NDArray) else shape
+
+
 def uniform(
     low: float | NDArray = 0,
     high: float | NDArray = 1,
@@ -29,7 +34,7 @@ def uniform(
     **kwargs: Any,
 ) -> NDArray:
     """Draws evenly from the interval that includes `low` and leaves out `high`."""
-    options = {"shape": shape, "dtype": dtype, "ctx": ctx, "out": out, **kwargs}
+    options = {"shape": _shape(shape, low, out), "dtype": dtype, "ctx": ctx, "out": out, **kwargs}
     return draw(_operators, NDArray, "uniform", {"low": low, "high": high}, **options)
 
 
@@ -43,7 +48,7 @@ def normal(
     **kwargs: Any,
 ) -> NDArray:
     """Draws from the normal distribution with mean `loc` and standard deviation `scale`."""
-    options = {"shape": shape, "dtype": dtype, "ctx": ctx, "out": out, **kwargs}
+    options = {"shape": _shape(shape, loc, out), "dtype": dtype, "ctx": ctx, "out": out, **kwargs}
     return draw(_operators, NDArray, "normal", {"loc": loc, "scale": scale}, **options)
 
 
@@ -62,7 +67,7 @@ def randint(
     **kwargs: Any,
 ) -> NDArray:
     """Draws integers from `low` to `high - 1`, as int32 or int64."""
-    options = given(shape=shape, dtype=dtype, ctx=ctx, out=out)
+    options = given(shape=_shape(shape, low, out), dtype=dtype, ctx=ctx, out=out)
     return _operators._random_randint(low=low, high=high, **options, **kwargs)
 
 

@@ -125,8 +125,9 @@ namespace {
 using HWY_NAMESPACE::kBatch;
 
 // Highway's own dispatch would not follow MXNET_MAX_CPU_ISA.
-#define MXWEAVE_BEST_VERSION(function) \
-  Best<decltype(&HWY_STATIC_DISPATCH(function))>(&HWY_STATIC_DISPATCH(function), HWY_CHOOSE_AVX2(function), HWY_CHOOSE_AVX3(function))
+#define MXWEAVE_BEST_VERSION(function)            \
+  Best<decltype(&HWY_STATIC_DISPATCH(function))>( \
+      &HWY_STATIC_DISPATCH(function), HWY_CHOOSE_AVX2(function), HWY_CHOOSE_AVX3(function))
 
 template <class Function>
 Function Best(Function baseline, Function avx2, Function avx512) {
@@ -207,7 +208,7 @@ void ApplyMaskTo(int64_t first, int64_t count, double rate, const Tensor& input,
                  const Tensor& output) {
   DispatchReal(input.dtype, [&]<class T>(T) {
     Vectorized<MultiplyByMask<T>>()(input.data<T>() + first, mask.data<uint8_t>() + first, rate,
-                                  output.data<T>() + first, count);
+                                    output.data<T>() + first, count);
   });
 }
 

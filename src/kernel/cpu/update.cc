@@ -78,7 +78,7 @@ void SgdStep(const StepSettings& step, const Tensor& weight, const Tensor& grad,
   DispatchReal(weight.dtype, [&]<class T>(T) {
     ParallelFor(weight.size(), 1, [&](int64_t begin, int64_t end) {
       Vectorized<Sgd<T>>()(step, weight.data<T>() + begin, grad.data<T>() + begin,
-                                   result.data<T>() + begin, end - begin);
+                           result.data<T>() + begin, end - begin);
     });
   });
 }
@@ -88,8 +88,8 @@ void MomentumStep(const StepSettings& step, double momentum, const Tensor& weigh
   DispatchReal(weight.dtype, [&]<class T>(T) {
     ParallelFor(weight.size(), 1, [&](int64_t begin, int64_t end) {
       Vectorized<Momentum<T>>()(step, static_cast<T>(momentum), weight.data<T>() + begin,
-                                   grad.data<T>() + begin, velocity.data<T>() + begin,
-                                   result.data<T>() + begin, end - begin);
+                                grad.data<T>() + begin, velocity.data<T>() + begin,
+                                result.data<T>() + begin, end - begin);
     });
   });
 }
@@ -100,8 +100,8 @@ void AdamStep(const StepSettings& step, const AdamSettings& adam, const Tensor& 
   DispatchReal(weight.dtype, [&]<class T>(T) {
     ParallelFor(weight.size(), 2, [&](int64_t begin, int64_t end) {
       Vectorized<Adam<T>>()(step, adam, weight.data<T>() + begin, grad.data<T>() + begin,
-                                   mean.data<T>() + begin, variance.data<T>() + begin,
-                                   result.data<T>() + begin, end - begin);
+                            mean.data<T>() + begin, variance.data<T>() + begin,
+                            result.data<T>() + begin, end - begin);
     });
   });
 }

@@ -72,8 +72,7 @@ struct DrawParams : Distribution {
 
   static void Declare(Fields<DrawParams>& fields) {
     Distribution::Declare(fields);
-    fields.Optional("shape", &DrawParams::shape, "()",
-                    "The shape; by default that of `out`, or (1,).");
+    fields.Optional("shape", &DrawParams::shape, "()", "The shape; by default that of `out`.");
     fields.Optional("ctx", &DrawParams::ctx, "", "The context of the result, such as cpu(0).");
     fields.Optional("dtype", &DrawParams::dtype, "None",
                     "The element type; by default that of `out`, or the one of 32 bits.");
@@ -82,10 +81,7 @@ struct DrawParams : Distribution {
 
 template <class Distribution>
 void InferDrawShape(ShapeInference& shapes) {
-  const auto& params = shapes.params<DrawParams<Distribution>>();
-  shapes.SetOutput(0, Shape::FromLegacy(params.shape));
-  // A direct call always names its context. A symbol does not, and takes its shape from the graph.
-  if (!shapes.output().has_rank() && !params.ctx.empty()) shapes.SetOutput(0, {1});
+  shapes.SetOutput(0, Shape::FromLegacy(shapes.params<DrawParams<Distribution>>().shape));
 }
 
 DType SetDrawnType(TypeInference& types, std::optional<DType> given, DType fallback) {

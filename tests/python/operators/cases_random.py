@@ -66,11 +66,13 @@ CASES = [
     ),
     Bad("_random_uniform", [], {"low": 3}, "low is 3 and high is 1"),
     Bad("_random_uniform", [], {"high": np.inf}, "finite"),
-    Bad("_random_uniform", [], {"dtype": "int32"}, "dtype is int32"),
+    Bad("_random_uniform", [], {"shape": 1, "dtype": "int32"}, "dtype is int32"),
     Bad("_random_normal", [], {"scale": -1}, "deviation is -1"),
     Bad("_random_randint", [], {"low": 5, "high": 5}, "low is 5 and high is 5"),
-    Bad("_random_randint", [], {"low": 0, "high": 2**32}, "does not fit int32"),
-    Bad("_random_randint", [], {"low": 0, "high": 2, "dtype": "uint8"}, "int32 or int64"),
+    Bad("_random_randint", [], {"low": 0, "high": 2**32, "shape": 1}, "does not fit int32"),
+    Bad(
+        "_random_randint", [], {"low": 0, "high": 2, "shape": 1, "dtype": "uint8"}, "int32 or int64"
+    ),
     Case(
         "_random_uniform_like", [(4, 5)], {"low": 3, "high": 4}, check=within((4, 5), 3, 4), grad=0
     ),

@@ -9,6 +9,7 @@ WIDTHS = ("float32", "float64", "float16", "uint8")  # One dtype of each size.
 
 
 def moved(op, inputs, params, oracle, dtypes=WIDTHS, **options):
+    dtypes = ["float32"] if oracle is REFERENCE else dtypes  # Only there can the two be equal.
     return Case(op, inputs, params, oracle, dtypes=dtypes, tolerance=0, **options)
 
 
@@ -199,7 +200,6 @@ PADS = [
         [IMAGES],
         {"mode": "constant", "pad_width": (0, 0, 0, 0, -1, 2, 1, -2), "constant_value": 1.5},
         REFERENCE,
-        ["float32"],
     ),
     Bad("Pad", [(3,)], {"mode": "reflect", "pad_width": (3, 0)}, "too short"),
     Bad("Pad", [(0,)], {"mode": "edge", "pad_width": (1, 0)}, "too short"),
