@@ -40,6 +40,8 @@ constexpr auto kSettings = std::to_array<SettingInfo>({
      "Use oneDNN where the build has it. Off, the plain kernels run."},
     {"MXNET_MKLDNN_CACHE_NUM", Type::kInteger, "1024", false,
      "oneDNN primitives kept for reuse. 0 keeps none."},
+    {"MXNET_MKLDNN_WEIGHT_CACHE_MB", Type::kInteger, "1024", false,
+     "MiB of weights kept in oneDNN's own layouts between inference calls."},
     {"MXNET_EXEC_PLAN_CACHE", Type::kInteger, "64", false,
      "Plans kept for each graph, one for each combination of input shapes, types and mode."},
     {"MXNET_EXEC_OPTIMIZE", Type::kFlag, "1", false,

@@ -18,6 +18,7 @@ enum class Setting : uint8_t {
   kMaxCpuIsa,
   kUseOneDnn,
   kPrimitiveCacheSize,
+  kPackedWeightMegabytes,
   kPlanCacheSize,
   kOptimizePlans,
 };

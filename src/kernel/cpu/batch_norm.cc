@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/parallel.h"
-#include "kernel/cpu/vector_targets.h"
+#include "kernel/cpu/vectorize.h"
 
 namespace mxnet::cpu {
 namespace {
@@ -31,7 +31,7 @@ struct Sums {
 };
 
 template <class T>
-MXWEAVE_VECTOR_TARGETS void SumRows(Centered<T> left, Centered<T> right, int64_t channels,
+void SumRows(Centered<T> left, Centered<T> right, int64_t channels,
                                     int64_t begin, int64_t end, Sums* sums) {
   std::vector<T> run_left(channels);
   std::vector<T> run_product(channels);
@@ -51,7 +51,7 @@ MXWEAVE_VECTOR_TARGETS void SumRows(Centered<T> left, Centered<T> right, int64_t
 }
 
 template <class T>
-MXWEAVE_VECTOR_TARGETS Sums SumChannel(Centered<T> left, Centered<T> right, AxisView view,
+Sums SumChannel(Centered<T> left, Centered<T> right, AxisView view,
                                        int64_t channel) {
   Sums sums;
   for (int64_t outer = 0; outer < view.outer; ++outer) {
@@ -80,7 +80,7 @@ std::vector<Sums> SumChannels(Centered<T> left, Centered<T> right, AxisView view
   if (view.inner != 1) {
     std::vector<Sums> sums(channels);
     ParallelFor(channels, view.outer * view.inner, [&](int64_t begin, int64_t end) {
-      for (int64_t c = begin; c < end; ++c) sums[c] = SumChannel(left, right, view, c);
+      for (int64_t c = begin; c < end; ++c) sums[c] = Vectorized<&SumChannel<T>>()(left, right, view, c);
     });
     return sums;
   }
@@ -88,7 +88,7 @@ std::vector<Sums> SumChannels(Centered<T> left, Centered<T> right, AxisView view
   std::vector<Sums> sums(parts * channels);
   ParallelFor(parts, view.outer / parts * channels, [&](int64_t begin, int64_t end) {
     for (int64_t part = begin; part < end; ++part) {
-      SumRows(left, right, channels, view.outer * part / parts, view.outer * (part + 1) / parts,
+      Vectorized<&SumRows<T>>()(left, right, channels, view.outer * part / parts, view.outer * (part + 1) / parts,
               &sums[part * channels]);
     }
   });
@@ -104,7 +104,7 @@ std::vector<Sums> SumChannels(Centered<T> left, Centered<T> right, AxisView view
 
 // Sets each element of a range of the view's rows to `formula(index, channel)`.
 template <class T, class Formula>
-MXWEAVE_VECTOR_TARGETS void MapRows(AxisView view, int64_t begin, int64_t end, T* result,
+void MapRows(AxisView view, int64_t begin, int64_t end, T* result,
                                     Formula formula) {
   for (int64_t row = begin; row < end; ++row) {
     if (view.inner == 1) {
@@ -125,7 +125,7 @@ template <class T, class Formula>
 void Map(AxisView view, T* result, const Formula& formula) {
   const bool across = view.inner == 1;
   ParallelFor(across ? view.outer : view.outer * view.length, across ? view.length : view.inner,
-              [&](int64_t begin, int64_t end) { MapRows(view, begin, end, result, formula); });
+              [&](int64_t begin, int64_t end) { Vectorized<&MapRows<T, Formula>>()(view, begin, end, result, formula); });
 }
 
 // The mean of a part of the batch lies within sqrt(batch / part) deviations of the true mean. So

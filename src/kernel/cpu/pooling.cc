@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "base/parallel.h"
-#include "kernel/cpu/vector_targets.h"
+#include "kernel/cpu/vectorize.h"
 
 namespace mxnet::cpu {
 namespace {
@@ -53,7 +53,7 @@ struct Box {
 
 // Calls `step.Run<lanes>(box)` for each window of a plane. A fixed count of lanes stays in registers.
 template <class Step>
-MXWEAVE_VECTOR_TARGETS void RunPlane(const Pooling& pooling, int64_t plane, Step step) {
+void RunPlane(const Pooling& pooling, int64_t plane, Step step) {
   constexpr int kWide = 32;
   constexpr int kNarrow = 8;
   const auto [z, y, x] = pooling.axes;
@@ -93,7 +93,11 @@ void RunPlanes(const Pooling& pooling, T* cleared, const Step& step) {
   ParallelFor(NumPlanes(pooling), work, [&](int64_t begin, int64_t end) {
     for (int64_t plane = begin; plane < end; ++plane) {
       if (cleared != nullptr) std::fill_n(cleared + (plane * plane_size), plane_size, T{0});
-      RunPlane(pooling, plane, step);
+      if constexpr (Step::kVectorizes) {
+        Vectorized<&RunPlane<Step>>()(pooling, plane, step);
+      } else {
+        RunPlane(pooling, plane, step);
+      }
     }
   });
 }

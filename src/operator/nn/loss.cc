@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "kernel/cpu/convert.h"
 #include "kernel/cpu/softmax.h"
+#include "kernel/math/scalar.h"
 #include "operator/builder.h"
 #include "operator/registry.h"
 
@@ -181,7 +182,7 @@ void LogisticKernel(const KernelCall& call) {
     const T* data = call.inputs[0].data<T>();
     T* output = call.outputs[0].data<T>();
     ParallelFor(call.inputs[0].size(), 8, [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) output[i] = 1 / (1 + std::exp(-data[i]));
+      for (int64_t i = begin; i < end; ++i) output[i] = math::Sigmoid::Apply(data[i]);
     });
   });
 }
