@@ -49,7 +49,7 @@ enum class PoolType : uint8_t { kMax, kAverage, kSum, kLp };
 
 struct Pooling : Window {
   PoolType type = PoolType::kMax;
-  int64_t power = 1;          // For kLp.
+  int64_t power = 1;           // For kLp.
   bool counts_padding = true;  // For kAverage. What lies beyond the padding never counts.
 };
 

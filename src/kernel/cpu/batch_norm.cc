@@ -31,8 +31,8 @@ struct Sums {
 };
 
 template <class T>
-void SumRows(Centered<T> left, Centered<T> right, int64_t channels,
-                                    int64_t begin, int64_t end, Sums* sums) {
+void SumRows(Centered<T> left, Centered<T> right, int64_t channels, int64_t begin, int64_t end,
+             Sums* sums) {
   std::vector<T> run_left(channels);
   std::vector<T> run_product(channels);
   for (int64_t row = begin; row < end; ++row) {
@@ -51,8 +51,7 @@ void SumRows(Centered<T> left, Centered<T> right, int64_t channels,
 }
 
 template <class T>
-Sums SumChannel(Centered<T> left, Centered<T> right, AxisView view,
-                                       int64_t channel) {
+Sums SumChannel(Centered<T> left, Centered<T> right, AxisView view, int64_t channel) {
   Sums sums;
   for (int64_t outer = 0; outer < view.outer; ++outer) {
     const int64_t begin = ((outer * view.length) + channel) * view.inner;
@@ -80,7 +79,8 @@ std::vector<Sums> SumChannels(Centered<T> left, Centered<T> right, AxisView view
   if (view.inner != 1) {
     std::vector<Sums> sums(channels);
     ParallelFor(channels, view.outer * view.inner, [&](int64_t begin, int64_t end) {
-      for (int64_t c = begin; c < end; ++c) sums[c] = Vectorized<&SumChannel<T>>()(left, right, view, c);
+      for (int64_t c = begin; c < end; ++c)
+        sums[c] = Vectorized<&SumChannel<T>>()(left, right, view, c);
     });
     return sums;
   }
@@ -88,8 +88,8 @@ std::vector<Sums> SumChannels(Centered<T> left, Centered<T> right, AxisView view
   std::vector<Sums> sums(parts * channels);
   ParallelFor(parts, view.outer / parts * channels, [&](int64_t begin, int64_t end) {
     for (int64_t part = begin; part < end; ++part) {
-      Vectorized<&SumRows<T>>()(left, right, channels, view.outer * part / parts, view.outer * (part + 1) / parts,
-              &sums[part * channels]);
+      Vectorized<&SumRows<T>>()(left, right, channels, view.outer * part / parts,
+                                view.outer * (part + 1) / parts, &sums[part * channels]);
     }
   });
   for (int64_t part = 1; part < parts; ++part) {
@@ -104,8 +104,7 @@ std::vector<Sums> SumChannels(Centered<T> left, Centered<T> right, AxisView view
 
 // Sets each element of a range of the view's rows to `formula(index, channel)`.
 template <class T, class Formula>
-void MapRows(AxisView view, int64_t begin, int64_t end, T* result,
-                                    Formula formula) {
+void MapRows(AxisView view, int64_t begin, int64_t end, T* result, Formula formula) {
   for (int64_t row = begin; row < end; ++row) {
     if (view.inner == 1) {
       const int64_t first = row * view.length;
@@ -125,7 +124,9 @@ template <class T, class Formula>
 void Map(AxisView view, T* result, const Formula& formula) {
   const bool across = view.inner == 1;
   ParallelFor(across ? view.outer : view.outer * view.length, across ? view.length : view.inner,
-              [&](int64_t begin, int64_t end) { Vectorized<&MapRows<T, Formula>>()(view, begin, end, result, formula); });
+              [&](int64_t begin, int64_t end) {
+                Vectorized<&MapRows<T, Formula>>()(view, begin, end, result, formula);
+              });
 }
 
 // The mean of a part of the batch lies within sqrt(batch / part) deviations of the true mean. So

@@ -104,7 +104,8 @@ class Unfolder {
     const int64_t shift_y = (tap / x.kernel % y.kernel * y.dilation) - y.pad;
     const int64_t shift_x = (tap % x.kernel * x.dilation) - x.pad;
     const int64_t first = DivideUp(std::max<int64_t>(-shift_x, 0), x.stride);
-    const int64_t last = std::min(width_, DivideUp(std::max<int64_t>(x.input - shift_x, 0), x.stride));
+    const int64_t last =
+        std::min(width_, DivideUp(std::max<int64_t>(x.input - shift_x, 0), x.stride));
     for (int64_t i = 0; i < tile.rows && first < last; ++i) {
       const int64_t in_z = ((tile.first_row + i) / y.output * z.stride) + shift_z;
       const int64_t in_y = ((tile.first_row + i) % y.output * y.stride) + shift_y;
@@ -126,8 +127,8 @@ class Unfolder {
 
 template <class T>
 T& At(MatrixView<T> matrix, int64_t row, int64_t column) {
-  return matrix.data[matrix.column_major ? (column * matrix.stride) + row
-                                         : (row * matrix.stride) + column];
+  return matrix
+      .data[matrix.column_major ? (column * matrix.stride) + row : (row * matrix.stride) + column];
 }
 
 template <class T>
@@ -215,7 +216,8 @@ void ConvolutionWeightGradient(const Convolution& convolution, const Tensor& dat
         unfolder.Unfold(data, tile, unfolded);
         Gemm(grads.AsConst(), unfolded.Transposed().AsConst(), unfolder.Weights(weight_grad, tile),
              true);
-        if (bias_grad != nullptr) AddRowSums(grads, bias_grad->data<T>() + (tile.group * grads.rows));
+        if (bias_grad != nullptr)
+          AddRowSums(grads, bias_grad->data<T>() + (tile.group * grads.rows));
       }
     };
     ParallelFor(convolution.groups, per_group * unfolder.work_per_tile(), accumulate);

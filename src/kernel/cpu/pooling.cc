@@ -51,7 +51,8 @@ struct Box {
   }
 };
 
-// Calls `step.Run<lanes>(box)` for each window of a plane. A fixed count of lanes stays in registers.
+// Calls `step.Run<lanes>(box)` for each window of a plane. A fixed count of lanes stays in
+// registers.
 template <class Step>
 void RunPlane(const Pooling& pooling, int64_t plane, Step step) {
   constexpr int kWide = 32;
@@ -85,7 +86,8 @@ void RunPlane(const Pooling& pooling, int64_t plane, Step step) {
   }
 }
 
-// `cleared` is null, or has the input's shape and is zeroed a plane at a time, while it is in cache.
+// `cleared` is null, or has the input's shape and is zeroed a plane at a time, while it is in
+// cache.
 template <class T, class Step>
 void RunPlanes(const Pooling& pooling, T* cleared, const Step& step) {
   const int64_t plane_size = pooling.input_pixels() * NumLanes(pooling);
@@ -108,7 +110,8 @@ std::array<T, kLanes> Maxima(const T* data, const Box& box) {
   maxima.fill(std::numeric_limits<T>::lowest());
   box.ForEachTap([&](int64_t tap) {
 #pragma omp simd
-    for (int i = 0; i < kLanes; ++i) maxima[i] = data[tap + i] > maxima[i] ? data[tap + i] : maxima[i];
+    for (int i = 0; i < kLanes; ++i)
+      maxima[i] = data[tap + i] > maxima[i] ? data[tap + i] : maxima[i];
   });
   return maxima;
 }
@@ -245,8 +248,9 @@ void Pool(const Pooling& pooling, const Tensor& data, const Tensor& output) {
 
 void SpreadOverWindows(const Pooling& pooling, const Tensor& values, const Tensor& result) {
   DispatchReal(values.dtype, [&]<class T>(T) {
-    RunPlanes(pooling, result.data<T>(),
-              SpreadStep<T>{values.data<T>(), result.data<T>(), pooling.type == PoolType::kAverage});
+    RunPlanes(
+        pooling, result.data<T>(),
+        SpreadStep<T>{values.data<T>(), result.data<T>(), pooling.type == PoolType::kAverage});
   });
 }
 

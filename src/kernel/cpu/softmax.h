@@ -16,6 +16,7 @@ struct SoftmaxOptions {
 };
 
 // `data` and `output` may be the same memory.
-void Softmax(AxisView view, const SoftmaxOptions& options, const Tensor& data, const Tensor& output);
+void Softmax(AxisView view, const SoftmaxOptions& options, const Tensor& data,
+             const Tensor& output);
 
 }  // namespace mxnet::cpu

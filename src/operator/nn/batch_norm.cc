@@ -181,7 +181,8 @@ void SecondGradient(GradientCall& call) {
 
 bool BatchNormChannelsLast(ChannelsLastCall& call) {
   const int rank = call.input_spec(kData).shape.rank();
-  if (!call.is_channels_last(kData) || NormalizeAxis(call.params<BatchNormParams>().axis, rank) != 1) {
+  if (!call.is_channels_last(kData) ||
+      NormalizeAxis(call.params<BatchNormParams>().axis, rank) != 1) {
     return false;
   }
   Values inputs = {call.channels_last_input(kData)};
@@ -235,9 +236,8 @@ const OperatorFamily kFamily([] {
       .Outputs({"data", "gamma", "beta"})
       .InferShape(InferShapes<GradientParams, 2>)
       .InferType(InferTypes<2>)
-      .Compute([](const KernelCall& call) { RunBatchNormGradient(call, &cpu::BatchNormGradient); })
+      .Compute([](const KernelCall& call) { cpu::BatchNormGradient(BatchNormBackwardOf(call)); })
       .WidenHalves()
-      .ResourceRequest(NeedsScratch)
       .Gradient({.inputs = Slots::All()}, SecondGradient);
 });
 
@@ -273,12 +273,19 @@ void RunBatchNorm(const KernelCall& call, FunctionRef<void(const BatchNormForwar
   });
 }
 
-void RunBatchNormGradient(const KernelCall& call,
-                          FunctionRef<void(const BatchNormBackward&)> kernel) {
+BatchNormBackward BatchNormBackwardOf(const KernelCall& call) {
   const auto& params = call.params<GradientParams>();
   const auto inputs = call.inputs;
-  kernel({AxisView::Of(inputs[0].shape, params.axis), params.batch_statistics, inputs[0], inputs[1],
-          inputs[2], inputs[3], inputs[4], call.outputs[0], call.outputs[1], call.outputs[2]});
+  return {AxisView::Of(inputs[0].shape, params.axis),
+          params.batch_statistics,
+          inputs[0],
+          inputs[1],
+          inputs[2],
+          inputs[3],
+          inputs[4],
+          call.outputs[0],
+          call.outputs[1],
+          call.outputs[2]};
 }
 
 }  // namespace mxnet

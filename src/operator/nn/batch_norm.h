@@ -7,9 +7,9 @@
 
 namespace mxnet {
 
-// Each runs its operator around a back end's kernel. They need scratch memory.
+// Runs BatchNorm around a back end's kernel. It needs scratch memory.
 void RunBatchNorm(const KernelCall& call, FunctionRef<void(const BatchNormForward&)> kernel);
-void RunBatchNormGradient(const KernelCall& call,
-                          FunctionRef<void(const BatchNormBackward&)> kernel);
+
+BatchNormBackward BatchNormBackwardOf(const KernelCall& call);
 
 }  // namespace mxnet

@@ -114,7 +114,8 @@ void ForwardGradient(GradientCall& call) {
 }
 
 void DataGradientGradient(GradientCall& call) {
-  if (call.needs(0)) call.Set(0, CallSibling(call.attrs, kForward, {call.grad(), call.input(1)})[0]);
+  if (call.needs(0))
+    call.Set(0, CallSibling(call.attrs, kForward, {call.grad(), call.input(1)})[0]);
   if (call.needs(1)) {
     call.Set(1, CallSibling(call.attrs, kWeightGradient, {call.grad(), call.input(0)})[0]);
   }
@@ -146,7 +147,8 @@ int64_t WorkOn(const OpAttrs& attrs, const Shape& data) {
   const Convolution convolution = ConvolutionOf(attrs, data);
   const int64_t depth = convolution.channels / convolution.groups * convolution.taps();
   return data.size() + (convolution.filters * depth) +
-         (convolution.batch * convolution.output_pixels() * convolution.filters * (1 + (depth / 8)));
+         (convolution.batch * convolution.output_pixels() * convolution.filters *
+          (1 + (depth / 8)));
 }
 
 OpDefinition RegisterCore(std::string_view name, std::string_view doc) {

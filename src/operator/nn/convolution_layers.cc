@@ -129,8 +129,8 @@ void ComposeConvolution(CompositionCall& call) {
   const auto& params = call.params<ConvolutionParams>();
   Values inputs = {call.input(0), call.input(1)};
   if (!params.no_bias) inputs.push_back(call.input(2));
-  Attrs attrs =
-      params.CoreAttrs(params.num_filter, params.pad, params.Split("data", inputs[0].shape()).sizes);
+  Attrs attrs = params.CoreAttrs(params.num_filter, params.pad,
+                                 params.Split("data", inputs[0].shape()).sizes);
   attrs.emplace_back("no_bias", params.no_bias);
   call.Set(0, Call("_convolution", inputs, std::move(attrs)));
 }

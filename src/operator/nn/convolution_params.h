@@ -17,7 +17,8 @@ struct FilterParams {
   template <class Params>
   static void DeclareWindow(Fields<Params>& fields) {
     fields.Required("kernel", &FilterParams::kernel, "The size of a filter along each image axis.");
-    fields.Optional("stride", &FilterParams::stride, "()", "The steps between windows; 1 if empty.");
+    fields.Optional("stride", &FilterParams::stride, "()",
+                    "The steps between windows; 1 if empty.");
     fields.Optional("dilate", &FilterParams::dilate, "()", "The steps between taps; 1 if empty.");
     fields.Optional("pad", &FilterParams::pad, "()", "The padding at both ends; 0 if empty.");
   }

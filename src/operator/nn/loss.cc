@@ -219,7 +219,8 @@ const OperatorFamily kFamily([] {
       .InferType(SameFloatTypes)
       .Compute([](const KernelCall& call) {
         const Tensor& data = call.inputs[0];
-        cpu::Softmax(call.params<SoftmaxOutputParams>().View(data.shape), {}, data, call.outputs[0]);
+        cpu::Softmax(call.params<SoftmaxOutputParams>().View(data.shape), {}, data,
+                     call.outputs[0]);
       })
       .WidenHalves()
       .InplaceOption({0})

@@ -10,8 +10,6 @@
 namespace mxnet {
 namespace {
 
-using FProduct = MatrixProduct (*)(const OpAttrs&, const Shape&, const Shape&);
-
 struct FullyConnectedParams {
   int64_t num_hidden;
   bool no_bias;
@@ -110,8 +108,7 @@ void InferBatchDotShape(ShapeInference& shapes) {
   const int rows = left.rank() - 2;
   const int columns = left.rank() - 1;
   for (int axis = 0; axis < rows; ++axis) MatchAxes(shapes, axis, axis);
-  MatchAxes(shapes, params.transpose_a ? rows : columns,
-                      params.transpose_b ? columns : rows);
+  MatchAxes(shapes, params.transpose_a ? rows : columns, params.transpose_b ? columns : rows);
   Shape output = left;
   output[rows] = left[params.transpose_a ? columns : rows];
   output[columns] = right[params.transpose_b ? rows : columns];

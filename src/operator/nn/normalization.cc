@@ -141,7 +141,8 @@ const OperatorFamily kFamily([] {
       });
 
   RegisterNorm<InstanceNormParams>(
-      "InstanceNorm", "Normalises each channel of each sample, then scales and offsets each channel.")
+      "InstanceNorm",
+      "Normalises each channel of each sample, then scales and offsets each channel.")
       .InferShape(InferInstanceNormShape)
       .Compose([](CompositionCall& call) {
         NormalizeGroups(call, call.params<InstanceNormParams>().eps, call.input(0).shape()[1]);

@@ -65,9 +65,10 @@ struct PoolingParams {
     CheckPerAxis("stride", WithoutNeutralExtras(stride, kernel.size(), 1), kernel, 1);
     CheckPerAxis("pad", WithoutNeutralExtras(pad, kernel.size(), 0), kernel, 0);
     CheckLayout(layout, static_cast<int>(kernel.size()));
-    Require(pooling_convention != Convention::kSame || (kernel.size() == 1 && EntryOr(pad, 0, 0) == 0),
-            "kernel is ", kernel, " and pad is ", pad,
-            "; pooling_convention 'same' is for one axis without padding");
+    Require(
+        pooling_convention != Convention::kSame || (kernel.size() == 1 && EntryOr(pad, 0, 0) == 0),
+        "kernel is ", kernel, " and pad is ", pad,
+        "; pooling_convention 'same' is for one axis without padding");
   }
 
   ImageShape Split(const Shape& data) const {
@@ -98,7 +99,8 @@ struct PoolingParams {
     const WindowAxis& axis = pooling.axis(index);
     if (global_pool) return 1;
     if (axis.input == kUnknownDim) return kUnknownDim;
-    if (pooling_convention == Convention::kSame) return (axis.input + axis.stride - 1) / axis.stride;
+    if (pooling_convention == Convention::kSame)
+      return (axis.input + axis.stride - 1) / axis.stride;
     const int64_t rounding = pooling_convention == Convention::kFull ? axis.stride - 1 : 0;
     return ((Slack(pooling, index) + rounding) / axis.stride) + 1;
   }
@@ -154,7 +156,8 @@ void PoolingGradient(GradientCall& call) {
 }
 
 bool PoolingChannelsLast(ChannelsLastCall& call) {
-  if (IsChannelsLast(call.params<PoolingParams>().layout) || !call.is_channels_last(0)) return false;
+  if (IsChannelsLast(call.params<PoolingParams>().layout) || !call.is_channels_last(0))
+    return false;
   const Layout layout = ChannelsLastLayout(call.input_spec(0).shape.rank() - 2);
   call.SetChannelsLast(0, Call("Pooling", {call.channels_last_input(0)},
                                With(call.attrs.text(), {{"layout", layout}})));
@@ -188,7 +191,8 @@ void SpreadGradient(GradientCall& call) {
 
 const OperatorFamily kFamily([] {
   RegisterPooling<PoolingParams>(
-      "Pooling", "The maximum, average, sum or norm of each window, in images of one to three axes.")
+      "Pooling",
+      "The maximum, average, sum or norm of each window, in images of one to three axes.")
       .Aliases({"_npx_pooling"})
       .Inputs({{"data", "The images."}})
       .InferShape(InferPoolingShape)

@@ -130,7 +130,8 @@ OpDefinition RegisterSoftmax(std::string_view name, std::string_view doc) {
 
 void InferActivationShape(ShapeInference& shapes) {
   SameShapes(shapes);
-  const int least = shapes.params<ActivationParams>().mode == ActivationParams::Mode::kChannel ? 2 : 1;
+  const int least =
+      shapes.params<ActivationParams>().mode == ActivationParams::Mode::kChannel ? 2 : 1;
   Require(!shapes.output().has_rank() || shapes.output().rank() >= least, "data has shape ",
           shapes.output(), "; expected at least ", least, " axes");
 }

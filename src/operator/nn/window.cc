@@ -35,7 +35,9 @@ void CheckKernel(const Dims& kernel) {
 void CheckPerAxis(std::string_view name, const Dims& values, const Dims& kernel, int64_t lowest) {
   Require(values.empty() || values.size() == kernel.size(), name, " is ", values,
           "; expected an entry for each axis of the kernel ", kernel);
-  const auto in_range = [&](int64_t value) { return value >= lowest && value <= kLargestParameter; };
+  const auto in_range = [&](int64_t value) {
+    return value >= lowest && value <= kLargestParameter;
+  };
   Require(std::ranges::all_of(values, in_range), name, " is ", values, "; expected entries from ",
           lowest, " to ", kLargestParameter);
 }

@@ -1,0 +1,37 @@
+// The float32 kernels that run on oneDNN. Each mirrors the plain kernel of its name, takes no empty
+// arrays, and returns false, having written nothing, if oneDNN has no fast way to run the call.
+#pragma once
+
+#include "kernel/batch_norm.h"
+#include "kernel/matrix.h"
+#include "kernel/window.h"
+#include "ndarray/ndarray.h"
+#include "storage/scratch.h"
+
+namespace mxnet::onednn {
+
+struct Weight {
+  const NDArray& array;
+  // Whether later calls are likely to see the same values, so that a packed copy is worth keeping.
+  bool is_lasting;
+
+  bool is_cacheable() const { return is_lasting && array.chunk().is_versioned(); }
+};
+
+bool MatMul(const MatrixProduct& product, const Tensor& left, Weight right, const Tensor* bias,
+            const Tensor& result, Scratch scratch);
+
+bool Convolve(const Convolution& convolution, const Tensor& data, Weight weight, const Tensor* bias,
+              const Tensor& output, Scratch scratch);
+bool ConvolutionDataGradient(const Convolution& convolution, const Tensor& grad, Weight weight,
+                             const Tensor& data_grad, Scratch scratch);
+bool ConvolutionWeightGradient(const Convolution& convolution, const Tensor& data,
+                               const Tensor& grad, const Tensor& weight_grad,
+                               const Tensor* bias_grad, Scratch scratch);
+
+bool Pool(const Pooling& pooling, const Tensor& data, const Tensor& output, Scratch scratch);
+
+bool BatchNorm(const BatchNormForward& call, Scratch scratch);
+bool BatchNormGradient(const BatchNormBackward& call, Scratch scratch);
+
+}  // namespace mxnet::onednn

@@ -1,0 +1,121 @@
+#include "kernel/onednn/primitive.h"
+
+#include <string_view>
+
+#include "base/parallel.h"
+#include "base/settings.h"
+#include "kernel/onednn/packed_weights.h"
+
+namespace mxnet::onednn {
+namespace {
+
+constexpr auto kFloat32 = dnnl::memory::data_type::f32;
+
+storage::Buffer TakeRoom(const Desc& desc, Scratch scratch) {
+  return scratch.Take(static_cast<int64_t>(desc.get_size()));
+}
+
+}  // namespace
+
+const dnnl::engine& Engine() {
+  // Never destroyed, like the caches: workers may outlive static destructors.
+  static const auto* const engine = new dnnl::engine(dnnl::engine::kind::cpu, 0);
+  return *engine;
+}
+
+dnnl::primitive_attr Attributes() {
+  dnnl::primitive_attr attributes;
+  attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  return attributes;
+}
+
+Desc Dense(const Sizes& sizes, int last_axis) {
+  Sizes strides(sizes.size(), 1);
+  int64_t stride = last_axis >= 0 ? sizes[last_axis] : 1;
+  for (auto axis = std::ssize(sizes) - 1; axis >= 0; --axis) {
+    if (axis == last_axis) continue;
+    strides[axis] = stride;
+    stride *= sizes[axis];
+  }
+  return {sizes, kFloat32, strides};
+}
+
+Desc AnyLayout(const Sizes& sizes) { return {sizes, kFloat32, dnnl::memory::format_tag::any}; }
+
+Primitive::Step::Step(const dnnl::primitive_desc_base& descriptor)
+    : primitive(descriptor.get()), scratchpad(descriptor.scratchpad_desc()) {}
+
+void Primitive::Step::Run(std::unordered_map<int, dnnl::memory> arguments, Scratch scratch) const {
+  storage::Buffer room;
+  if (scratchpad.get_size() > 0) {
+    room = TakeRoom(scratchpad, scratch);
+    arguments.emplace(DNNL_ARG_SCRATCHPAD, dnnl::memory(scratchpad, Engine(), room.data()));
+  }
+  dnnl::stream stream(Engine());
+  primitive.execute(stream, arguments);
+  stream.wait();
+}
+
+void Primitive::Link::Reorder(void* held_address, void* wanted_address, Scratch scratch) const {
+  if (!reorder) return;
+  reorder->Run({{is_output ? DNNL_ARG_TO : DNNL_ARG_FROM, {held, Engine(), held_address}},
+                {is_output ? DNNL_ARG_FROM : DNNL_ARG_TO, {wanted, Engine(), wanted_address}}},
+               scratch);
+}
+
+Primitive::Primitive(const dnnl::primitive_desc_base& descriptor,
+                     std::initializer_list<Port> inputs, std::initializer_list<Port> outputs) {
+  if (!descriptor || std::string_view(descriptor.impl_info_str()).starts_with("ref")) return;
+  step_.emplace(descriptor);
+  for (const Port& port : inputs) Connect(descriptor, port, false);
+  for (const Port& port : outputs) Connect(descriptor, port, true);
+}
+
+void Primitive::Connect(const dnnl::primitive_desc_base& descriptor, const Port& port,
+                        bool is_output) {
+  Link& link = links_.emplace_back(
+      Link{port, descriptor.query_md(dnnl::query::exec_arg_md, port.argument), is_output});
+  if (link.held.is_zero() || link.held == link.wanted) return;
+  link.reorder.emplace(dnnl::reorder::primitive_desc(Engine(), is_output ? link.wanted : link.held,
+                                                     Engine(), is_output ? link.held : link.wanted,
+                                                     Attributes()));
+}
+
+bool Primitive::Run(std::initializer_list<Operand> operands, Scratch scratch) const {
+  if (!step_) return false;
+  std::vector<std::shared_ptr<const storage::Buffer>> copies(links_.size());
+  std::unordered_map<int, dnnl::memory> arguments;
+  for (size_t i = 0; i < links_.size(); ++i) {
+    const Link& link = links_[i];
+    const Operand& operand = operands.begin()[i];
+    if (link.held.is_zero()) continue;
+    const auto make_copy = [&] {
+      auto copy = std::make_shared<const storage::Buffer>(TakeRoom(link.wanted, scratch));
+      if (!link.is_output) link.Reorder(operand.address, copy->data(), scratch);
+      return copy;
+    };
+    if (link.reorder) {
+      copies[i] = operand.cacheable != nullptr
+                      ? PackedWeight(*operand.cacheable, link.held, link.wanted, make_copy)
+                      : make_copy();
+    }
+    arguments.emplace(link.argument, dnnl::memory(link.wanted, Engine(),
+                                                  copies[i] ? copies[i]->data() : operand.address));
+  }
+  step_->Run(std::move(arguments), scratch);
+  for (size_t i = 0; i < links_.size(); ++i) {
+    if (links_[i].is_output && copies[i]) {
+      links_[i].Reorder(operands.begin()[i].address, copies[i]->data(), scratch);
+    }
+  }
+  return true;
+}
+
+std::shared_ptr<const Primitive> CachedPrimitive(CacheKey key, FunctionRef<Primitive()> make) {
+  static auto* const cache = new LruCache<const Primitive>();
+  key << AvailableThreads();  // A primitive divides its work and sizes its scratchpad by this.
+  return cache->GetOrMake(key, GetSetting(Setting::kPrimitiveCacheSize),
+                          [&] { return std::make_shared<const Primitive>(make()); });
+}
+
+}  // namespace mxnet::onednn
