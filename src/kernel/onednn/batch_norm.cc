@@ -10,11 +10,13 @@ Flags FlagsFor(bool batch_statistics) {
          (batch_statistics ? Flags::none : Flags::use_global_stats);
 }
 
-// As a batch of images with one row. With the channels last, all the data is a single image.
-Desc ImagesOf(AxisView view) {
-  return view.inner == 1 ? Dense({1, view.length, 1, view.outer}, 1)
-                         : Dense({view.outer, view.length, 1, view.inner});
+// oneDNN has generated code only for channels that are last; otherwise the plain kernel is several
+// times faster. All the data counts as one image, whose bytes must have 32-bit offsets.
+bool IsFast(AxisView view) {
+  return view.inner == 1 && view.outer * view.length < INT32_MAX / int64_t{sizeof(float)};
 }
+
+Desc ImagesOf(AxisView view) { return Dense({1, view.length, 1, view.outer}, 1); }
 
 dnnl::batch_normalization_forward::primitive_desc Forward(const Desc& images, double eps,
                                                           bool batch_statistics) {
@@ -63,6 +65,7 @@ Primitive MakeBackward(const BatchNormBackward& call) {
 }  // namespace
 
 bool BatchNorm(const BatchNormForward& call, Scratch scratch) {
+  if (!IsFast(call.view)) return false;
   CacheKey key;
   key << "batch norm" << call.view.shape() << call.eps << call.batch_statistics;
   return CachedPrimitive(std::move(key), [&] { return MakeForward(call); })
@@ -70,6 +73,7 @@ bool BatchNorm(const BatchNormForward& call, Scratch scratch) {
 }
 
 bool BatchNormGradient(const BatchNormBackward& call, Scratch scratch) {
+  if (!IsFast(call.view)) return false;
   const storage::Buffer room = scratch.Take<float>(call.view.length);
   for (int64_t c = 0; c < call.view.length; ++c) {
     const double inverse_std = call.inverse_std.data<float>()[c];
