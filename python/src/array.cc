@@ -91,11 +91,11 @@ nb::tuple FileContents(const ArrayFile& file) {
 }
 
 void BindFiles(nb::module_& module) {
-  module.def("save_arrays", [](const nb::bytes& path, nb::handle arrays,
-                               std::vector<std::string> names) {
-    const NDArrays list = ToArrays(arrays, "a value to save");
-    SaveArrays({path.c_str(), path.size()}, {{list.begin(), list.end()}, std::move(names)});
-  });
+  module.def(
+      "save_arrays", [](const nb::bytes& path, nb::handle arrays, std::vector<std::string> names) {
+        const NDArrays list = ToArrays(arrays, "a value to save");
+        SaveArrays({path.c_str(), path.size()}, {{list.begin(), list.end()}, std::move(names)});
+      });
   module.def("load_arrays", [](const nb::bytes& path) {
     return FileContents(LoadArrays({path.c_str(), path.size()}));
   });
@@ -150,33 +150,39 @@ void BindArray(nb::module_& module) {
       nb::class_<NDArray>(module, "Array", nb::is_weak_referenceable())
           .def(nb::init<>())
           .def_prop_ro("shape", ShapeTuple, "The size of each axis.")
-          .def_prop_ro("ndim", [](Self self) { return Valued(self).shape().rank(); },
-                       "The number of axes.")
-          .def_prop_ro("size", [](Self self) { return Valued(self).size(); },
-                       "The number of elements.")
-          .def_prop_ro("stype", [](Self self) { return ToString(Valued(self).stype()); },
-                       "The storage type.")
+          .def_prop_ro(
+              "ndim", [](Self self) { return Valued(self).shape().rank(); }, "The number of axes.")
+          .def_prop_ro(
+              "size", [](Self self) { return Valued(self).size(); }, "The number of elements.")
+          .def_prop_ro(
+              "stype", [](Self self) { return ToString(Valued(self).stype()); },
+              "The storage type.")
           .def_prop_ro("_has_values", [](Self self) { return static_cast<bool>(self); })
           .def_prop_ro("_dtype_code",
                        [](Self self) { return static_cast<int>(Valued(self).dtype()); })
-          .def_prop_ro("_context_codes", [](Self self) {
-            const Context context = Valued(self).context();
-            return std::pair(static_cast<int>(context.type), context.id);
-          })
-          .def("wait_to_read", [](Self self) { Valued(self).WaitToRead(); },
-               "Waits until the values are ready, and raises the error if computing them failed.")
-          .def("detach", [](Self self) { return ToPython(Valued(self).Detached()); },
-               "The same memory, as a constant to autograd.")
+          .def_prop_ro("_context_codes",
+                       [](Self self) {
+                         const Context context = Valued(self).context();
+                         return std::pair(static_cast<int>(context.type), context.id);
+                       })
+          .def(
+              "wait_to_read", [](Self self) { Valued(self).WaitToRead(); },
+              "Waits until the values are ready, and raises the error if computing them failed.")
+          .def(
+              "detach", [](Self self) { return ToPython(Valued(self).Detached()); },
+              "The same memory, as a constant to autograd.")
           .def("_read_into", ReadInto)
           .def("_write_from", WriteFrom)
           .def("_part", Part)
-          .def("_view", [](Self self, nb::handle shape) {
-            return ToPython(ViewOf(Valued(self), ToShape(shape)));
-          })
-          .def("_encode", [](Self self) {
-            const std::string record = EncodeArray(Valued(self));
-            return nb::bytearray(record.data(), record.size());
-          })
+          .def("_view",
+               [](Self self, nb::handle shape) {
+                 return ToPython(ViewOf(Valued(self), ToShape(shape)));
+               })
+          .def("_encode",
+               [](Self self) {
+                 const std::string record = EncodeArray(Valued(self));
+                 return nb::bytearray(record.data(), record.size());
+               })
           .def("_decode", [](NDArray& self, nb::handle record) {
             self = DecodeArray(BorrowedBytes(record, PyBUF_SIMPLE).text());
           });

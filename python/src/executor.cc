@@ -38,9 +38,8 @@ void BindExecutor(nb::module_& module) {
            nb::arg("accumulates"));
 
   nb::class_<CachedGraph>(module, "CachedGraph")
-      .def("__init__", [](CachedGraph* self, const Symbol& graph) {
-        std::construct_at(self, graph.outputs());
-      })
+      .def("__init__",
+           [](CachedGraph* self, const Symbol& graph) { std::construct_at(self, graph.outputs()); })
       .def_prop_ro("num_plans", &CachedGraph::num_plans)
       .def("call", CallGraph, nb::arg("inputs"), nb::arg("fallback").none() = nb::none())
       .def("forward", Forward);

@@ -125,9 +125,12 @@ void BindOperators(nb::module_& module) {
   nb::class_<Field>(module, "Field")
       .def_ro("name", &Field::name)
       .def_ro("doc", &Field::doc)
-      .def_prop_ro("default", [](const Field& field) {
-        return field.default_text != nullptr ? nb::cast(field.default_text) : nb::none();
-      }, "As text; None if the field is required.")
+      .def_prop_ro(
+          "default",
+          [](const Field& field) {
+            return field.default_text != nullptr ? nb::cast(field.default_text) : nb::none();
+          },
+          "As text; None if the field is required.")
       .def_prop_ro("expectation", &Field::Expectation);
 
   nb::class_<Op>(module, "Operator")
@@ -137,12 +140,14 @@ void BindOperators(nb::module_& module) {
       .def_ro("inputs", &Op::inputs)
       .def_ro("fields", &Op::fields)
       .def_ro("count_field", &Op::count_field, "Empty unless it takes any number of inputs.")
-      .def("call", [](const Op& op, const nb::tuple& args, const nb::dict& kwargs) {
-        return Arguments(op, args, kwargs).Call(/*shares_views=*/false);
-      })
-      .def("view", [](const Op& op, const nb::tuple& args, const nb::dict& kwargs) {
-        return Arguments(op, args, kwargs).Call(/*shares_views=*/true);
-      })
+      .def("call",
+           [](const Op& op, const nb::tuple& args, const nb::dict& kwargs) {
+             return Arguments(op, args, kwargs).Call(/*shares_views=*/false);
+           })
+      .def("view",
+           [](const Op& op, const nb::tuple& args, const nb::dict& kwargs) {
+             return Arguments(op, args, kwargs).Call(/*shares_views=*/true);
+           })
       // Shorter ways for the arithmetic operators, which have no keywords to sort.
       .def("call_with_scalar", CallUnary)
       .def("call_with_pair", CallBinary);

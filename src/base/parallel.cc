@@ -29,7 +29,9 @@ void ParallelFor(int64_t count, int64_t work_per_item, FunctionRef<void(int64_t,
   {
     const auto parts = static_cast<int64_t>(std::min<double>(worthwhile, omp_get_num_threads()));
     const int64_t part = omp_get_thread_num();
-    const auto start = [&](int64_t i) { return (i * (count / parts)) + std::min(i, count % parts); };
+    const auto start = [&](int64_t i) {
+      return (i * (count / parts)) + std::min(i, count % parts);
+    };
     try {
       if (part < parts) body(start(part), start(part + 1));
     } catch (...) {

@@ -53,11 +53,9 @@ void Push(const std::shared_ptr<const Plan>& plan, const Plan::Run& run, PlanArr
   if (run.num_random_streams > 0) {
     random = ReserveRandomStreams(arrays.context, run.num_random_streams);
   }
-  engine::Engine::Get().Push(
-      [plan, &run, arrays = std::move(arrays), results, random] {
-        Execute(*plan, run, arrays, results, random);
-      },
-      std::move(dependencies), cost);
+  engine::Engine::Get().Push([plan, &run, arrays = std::move(arrays), results,
+                              random] { Execute(*plan, run, arrays, results, random); },
+                             std::move(dependencies), cost);
 }
 
 }  // namespace

@@ -62,9 +62,11 @@ void Schedule(const OpAttrsPtr& attrs, const Signature& signature, std::span<con
   const auto run_now = [&] { RunSafely(kernel, *attrs, inputs, outputs, is_train, stream); };
   if (engine.TryInline(run_now, dependencies, cost)) return;
   // Detached, so that a queued call keeps no tape alive, and no worker ever destroys one.
-  engine.Enqueue([=, inputs = Detached(inputs), outputs = Detached(outputs)] {
-    RunSafely(kernel, *attrs, inputs, outputs, is_train, stream);
-  }, dependencies, cost);
+  engine.Enqueue(
+      [=, inputs = Detached(inputs), outputs = Detached(outputs)] {
+        RunSafely(kernel, *attrs, inputs, outputs, is_train, stream);
+      },
+      dependencies, cost);
 }
 
 }  // namespace mxnet

@@ -67,10 +67,10 @@ NDArray ReadRecord(ByteReader& reader) {
   Context::FromCodes(device_type, reader.ReadValue<int32_t>("the context"));  // Only checked.
   const auto code = reader.ReadValue<int32_t>("the dtype");
   const std::optional<DType> dtype = DTypeFromCode(code);
-  if (!dtype) Fail("the dtype code before byte ", reader.position(), " is ", code, ", an unknown one");
+  if (!dtype)
+    Fail("the dtype code before byte ", reader.position(), " is ", code, ", an unknown one");
   reader.Expect(shape.size(), ElementSize(*dtype), "the values");
-  NDArray array({shape, *dtype},
-                Context());
+  NDArray array({shape, *dtype}, Context());
   array.Write([&](const Tensor& values) {
     reader.Read(values.address, values.bytes(), "the values");
     if (values.dtype == DType::kBool) {  // Any other byte in a C++ bool is undefined behaviour.
@@ -83,7 +83,8 @@ NDArray ReadRecord(ByteReader& reader) {
 
 void ReadMagic(ByteReader& reader) {
   Require(reader.remaining() > 0, "it is empty; expected MXNet arrays");
-  const std::string start = reader.ReadString(std::min<int64_t>(reader.remaining(), 8), "the start");
+  const std::string start =
+      reader.ReadString(std::min<int64_t>(reader.remaining(), 8), "the start");
   const std::string_view magic(reinterpret_cast<const char*>(&kFileMagic), sizeof(kFileMagic));
   if (magic.starts_with(start)) return;
   std::string_view hint;
@@ -102,8 +103,8 @@ ArrayFile ReadContents(ByteReader reader) {
   const auto count = reader.ReadValue<uint64_t>("the number of arrays");
   reader.Expect(count, sizeof(uint32_t), "the list of arrays");
   for (uint64_t i = 0; i < count; ++i) {
-    contents.arrays.push_back(Blame(Text("array ", i + 1, " of ", count),
-                                    [&] { return ReadRecord(reader); }));
+    contents.arrays.push_back(
+        Blame(Text("array ", i + 1, " of ", count), [&] { return ReadRecord(reader); }));
   }
   const auto num_names = reader.ReadValue<uint64_t>("the number of names");
   Require(num_names == 0 || num_names == count, "damaged: ", num_names, " names for ", count,

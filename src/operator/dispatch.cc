@@ -54,7 +54,8 @@ Kernel Choose(const Signature& signature, Context context) {
   Require(kernel.compute != nullptr || kernel.compute_ex != nullptr, op.name,
           ": there is no kernel for ", context);
   if (op.resource_request_ex != nullptr) {
-    const auto mode = kernel.compute_ex != nullptr ? DispatchMode::kComputeEx : DispatchMode::kCompute;
+    const auto mode =
+        kernel.compute_ex != nullptr ? DispatchMode::kComputeEx : DispatchMode::kCompute;
     kernel.resources = op.resource_request_ex(signature.attrs, device, mode);
   } else if (op.resource_request != nullptr) {
     kernel.resources = op.resource_request(signature.attrs);
@@ -86,7 +87,8 @@ void RunWidened(const Kernel& kernel, const KernelCallEx& call) {
   for (size_t i = 0; i < inputs.size(); ++i) cpu::Copy(call.inputs[i].tensor(), inputs[i].tensor());
   RunChosen(kernel, {{call.attrs}, inputs, outputs, call.is_train, call.scratch, call.random});
   for (const int i : call.attrs.mutated_inputs()) {
-    if (call.attrs.Mutates(i, call.is_train)) cpu::Copy(inputs[i].tensor(), call.inputs[i].tensor());
+    if (call.attrs.Mutates(i, call.is_train))
+      cpu::Copy(inputs[i].tensor(), call.inputs[i].tensor());
   }
   for (size_t i = 0; i < outputs.size(); ++i) {
     cpu::Copy(outputs[i].tensor(), call.outputs[i].tensor());
@@ -110,7 +112,8 @@ Kernel Dispatch(const Signature& signature, Context context) {
 void Kernel::Run(const OpAttrs& attrs, std::span<const NDArray> inputs,
                  std::span<const NDArray> outputs, bool is_train, RandomStream random) const {
   if (std::ranges::all_of(outputs, [](const NDArray& array) { return array.bytes() == 0; })) return;
-  const KernelCallEx call = {{attrs}, inputs, outputs, is_train, Scratch(resources.scratch), random};
+  const KernelCallEx call = {{attrs}, inputs, outputs, is_train, Scratch(resources.scratch),
+                             random};
   try {
     (widens ? RunWidened : RunChosen)(*this, call);
   } catch (const std::bad_alloc&) {

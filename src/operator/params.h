@@ -59,14 +59,15 @@ bool ParseValue(std::string_view text, std::optional<T>& value) {
 
 // What each type is called in errors and documentation.
 template <class T>
-constexpr std::string_view kTypeName = std::is_same_v<T, bool>           ? "a bool"
-                                       : std::is_same_v<T, int64_t>      ? "an integer"
-                                       : std::is_same_v<T, std::string>  ? "a string"
-                                       : std::is_same_v<T, DType>        ? "a dtype"
-                                       : std::is_same_v<T, Dims>         ? "a tuple of integers"
-                                       : std::is_same_v<T, Reals>        ? "a tuple of numbers"
-                                       : std::is_same_v<T, OptionalDims> ? "a tuple of integers or None"
-                                                                         : "a number";
+constexpr std::string_view kTypeName =
+    std::is_same_v<T, bool>           ? "a bool"
+    : std::is_same_v<T, int64_t>      ? "an integer"
+    : std::is_same_v<T, std::string>  ? "a string"
+    : std::is_same_v<T, DType>        ? "a dtype"
+    : std::is_same_v<T, Dims>         ? "a tuple of integers"
+    : std::is_same_v<T, Reals>        ? "a tuple of numbers"
+    : std::is_same_v<T, OptionalDims> ? "a tuple of integers or None"
+                                      : "a number";
 template <class T>
 constexpr std::string_view kTypeName<std::optional<T>> = kTypeName<T>;
 

@@ -80,7 +80,8 @@ class Pool {
     usage_.in_use -= size.bytes;
     usage_.cached += size.bytes;
     // Tying the cache to the peak keeps ever-changing sizes from piling up.
-    TrimTo(std::min((2 * peak_in_use_) + kFreeAllowance, GetSetting(Setting::kPoolMegabytes) << 20));
+    TrimTo(
+        std::min((2 * peak_in_use_) + kFreeAllowance, GetSetting(Setting::kPoolMegabytes) << 20));
   }
 
   PoolUsage Usage() {
@@ -110,8 +111,9 @@ class Pool {
 
   void TrimTo(int64_t limit) {
     while (usage_.cached > limit) {
-      Bin& stalest = *std::ranges::min_element(
-          bins_, {}, [](const Bin& bin) { return bin.first != nullptr ? bin.last_used : UINT64_MAX; });
+      Bin& stalest = *std::ranges::min_element(bins_, {}, [](const Bin& bin) {
+        return bin.first != nullptr ? bin.last_used : UINT64_MAX;
+      });
       SystemFree(Pop(stalest), stalest.bytes);
     }
   }
