@@ -101,7 +101,7 @@ def get_create_func(base_class: type[_Base], nickname: str) -> Callable[..., _Ba
             raise AssertionError(f"the {nickname} {spec!r} is complete and takes no more arguments")
         if isinstance(spec, base_class):
             return spec
-        description = json.loads(spec) if isinstance(spec, str) else spec
+        description: Any = json.loads(spec) if isinstance(spec, str) else spec
         if isinstance(description, dict):
             return create(**description)
         name, arguments = description

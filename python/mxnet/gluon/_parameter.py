@@ -125,7 +125,8 @@ class Parameter:
     def grad_req(self, req: str) -> None:
         if req not in ("write", "add", "null"):
             raise AssertionError(f"grad_req must be 'write', 'add' or 'null', got {req!r}")
-        if self._differentiable and req != self._grad_req:
+        req = req if self._differentiable else "null"
+        if req != self._grad_req:
             self._grad_req = req
             if self._data is not None:
                 self._adopt([array.detach() for array in self._data])
@@ -196,10 +197,8 @@ class Parameter:
     def _fill(self, pending: _Pending) -> None:
         values = pending.data
         if values is None:
-            values = nd.zeros(self._shape, cpu(), dtype=self._dtype)
-            fill = pending.default_init
-            if not callable(fill):
-                fill = initializer.create(fill)
+            values = nd.zeros(self._shape or (), cpu(), dtype=self._dtype)
+            fill = initializer.create(pending.default_init)
             with autograd.pause():
                 fill(initializer.InitDesc(self.name, {"__init__": pending.init}), values)
         self._spread(values, pending.ctx)

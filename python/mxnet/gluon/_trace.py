@@ -124,8 +124,8 @@ class CompiledTrace:
                 f"the graph needs {brief_list(unknown)}, which is neither an input nor a parameter "
                 "of the block or its children"
             )
-        if unused := positions.keys() - set(names):
-            warnings.warn(f"the block never uses input {brief_list(sorted(unused))}", stacklevel=5)
+        if unused := [str(name) for name in positions if name not in names]:
+            warnings.warn(f"the block never uses input {brief_list(unused)}", stacklevel=5)
         self.params = [params[name] for name in names if name not in positions]
         # Where each input goes among the parameters, in rising order.
         self._places = [(i, positions[name]) for i, name in enumerate(names) if name in positions]

@@ -55,7 +55,7 @@ class Trainer:
                 raise AssertionError("optimizer_params goes with a name, not with an Optimizer")
         else:
             optimizer = create(optimizer, **(optimizer_params or {}))
-        self._scale = float((optimizer_params or {}).get("rescale_grad", 1.0))
+        self._scale = optimizer.rescale_grad
         self._use(optimizer, [Updater(optimizer) for _ in range(self._count_contexts())])
 
     def _use(self, optimizer: Optimizer, updaters: list[Updater]) -> None:
@@ -152,11 +152,14 @@ class Trainer:
                         total.copyto(grad)
 
     def _update_each_copy(self, due: dict[int, Parameter]) -> None:
-        indices = list(due)
         with autograd.pause():
             for position, updater in enumerate(self._updaters):
-                weights = [param.list_data()[position] for param in due.values()]
-                updater(indices, [param.list_grad()[position] for param in due.values()], weights)
+                here = due
+                if not self._sums_gradients:  # Then one copy can be stale while another is not.
+                    here = {i: p for i, p in due.items() if p.list_data()[position]._fresh_grad}
+                weights = [param.list_data()[position] for param in here.values()]
+                grads = [param.list_grad()[position] for param in here.values()]
+                updater(list(here), grads, weights)
                 for weight in weights:
                     weight._fresh_grad = False
 

@@ -119,7 +119,7 @@ class _Unpickler(pickle._Unpickler):
         # Past its version and byte order, a dtype's state could disguise numbers as pointers.
         if isinstance(target, np.dtype) and state[2:] != target.__reduce__()[2][2:]:
             raise pickle.UnpicklingError(f"they hold a damaged description of dtype {target}")
-        pickle._Unpickler.dispatch[pickle.BUILD[0]](self)
+        pickle._Unpickler.dispatch[pickle.BUILD[0]](self)  # type: ignore[arg-type]
 
     dispatch[pickle.BUILD[0]] = _checked_build  # type: ignore[assignment]
 

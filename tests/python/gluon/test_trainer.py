@@ -113,6 +113,21 @@ def test_a_stale_gradient_stops_the_whole_step_or_is_skipped(layers):
         assert [layer.weight.data().asscalar() for layer in layers] == [0, 1]
 
 
+@pytest.mark.parametrize(("kvstore", "expected"), [("device", [-2, -2]), (None, [-1, 0])])
+def test_a_context_that_sits_out_repeats_no_gradient(kvstore, expected):
+    param = gluon.Parameter("w", shape=1, init="ones")
+    param.initialize(ctx=[mx.cpu(0), mx.cpu(1)])
+    trainer = gluon.Trainer(
+        [param], mx.optimizer.SGD(learning_rate=1, rescale_grad=4), None, kvstore
+    )
+    for active in (param.list_data(), param.list_data()[:1]):
+        with autograd.record():
+            outputs = [weight * 1 for weight in active]
+        autograd.backward(outputs)
+        trainer.step(4, ignore_stale_grad=True)
+    assert [weight.asscalar() for weight in param.list_data()] == expected
+
+
 def test_a_damaged_state_file_is_named_and_changes_nothing(layers, tmp_path):
     trainer, path = gluon.Trainer(layers.collect_params(), "adam"), tmp_path / "cut.states"
     optimizer = trainer.optimizer

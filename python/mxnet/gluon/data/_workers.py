@@ -138,10 +138,10 @@ class _ProcessWorker:
         self._channel.close()  # Or the parent's death would go unnoticed.
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle.
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        for set_seed, value in zip(
-            (mx_random.seed, np.random.seed, random.seed), seed.generate_state(3), strict=True
-        ):
-            set_seed(int(value) >> 1)
+        for_mxnet, for_numpy, for_python = (int(value) >> 1 for value in seed.generate_state(3))
+        mx_random.seed(for_mxnet)
+        np.random.seed(for_numpy)
+        random.seed(for_python)
 
         with suppress(ConnectionError), autograd.pause():
             while True:

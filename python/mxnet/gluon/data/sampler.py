@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -69,14 +68,14 @@ class BatchSampler(Sampler):
     """
 
     def __init__(self, sampler: Any, batch_size: int, last_batch: str = "keep") -> None:
-        if not isinstance(batch_size, Integral) or batch_size < 1:
+        if not isinstance(batch_size, int | np.integer) or batch_size < 1:
             raise ValueError(f"batch_size must be a positive integer, got {batch_size!r}")
         if last_batch not in ("keep", "discard", "rollover"):
             raise ValueError(
                 f"last_batch must be 'keep', 'discard' or 'rollover', got {last_batch!r}"
             )
         self._sampler = sampler
-        self._batch_size: int = batch_size
+        self._batch_size = batch_size
         self._last_batch = last_batch
         self._carried: list[Any] = []
 
