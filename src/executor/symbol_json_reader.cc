@@ -56,17 +56,17 @@ Json ParseJson(std::string_view text) {
   }
 }
 
-const Json& Checked(const Json& value, Json::value_t type, std::string_view what) {
+void RequireType(const Json& value, Json::value_t type, std::string_view what) {
   if (value.type() != type) {
     Fail(what, " is a JSON ", value.type_name(), "; expected a JSON ", Json(type).type_name());
   }
-  return value;
 }
 
 const Json& Get(const Json& object, const char* key, Json::value_t type) {
   const auto found = object.find(key);
   Require(found != object.end(), "there is no \"", key, "\"");
-  return Checked(*found, type, Text('"', key, '"'));
+  RequireType(*found, type, Text('"', key, '"'));
+  return *found;
 }
 
 // An output, as the file refers to it.
@@ -99,7 +99,7 @@ std::vector<Link> ReadLinks(const Json& object, const char* key, size_t num_node
 }
 
 Record ReadRecord(const Json& node, size_t num_nodes) {
-  Checked(node, Json::value_t::object, "it");
+  RequireType(node, Json::value_t::object, "it");
   Record record;
   record.op = Get(node, "op", Json::value_t::string).get<std::string>();
   record.name = Get(node, "name", Json::value_t::string).get<std::string>();
@@ -107,8 +107,8 @@ Record ReadRecord(const Json& node, size_t num_nodes) {
   for (const char* map : {"param", "attr", "attrs"}) {  // On a clash, the newer spelling wins.
     if (!node.contains(map)) continue;
     for (const auto& [key, value] : Get(node, map, Json::value_t::object).items()) {
-      record.attrs[key] =
-          Checked(value, Json::value_t::string, Text("the attribute ", key)).get<std::string>();
+      RequireType(value, Json::value_t::string, Text("the attribute ", key));
+      record.attrs[key] = value.get<std::string>();
     }
   }
   for (const char* key : {"control_deps", "subgraphs"}) {

@@ -223,6 +223,7 @@ def test_a_long_chain_overflows_no_stack():
         ("sym.BatchNorm(a, moving_mean=b)(b=a * 2)", mx.MXNetError, "must be a variable"),
         ("sym.relu(a)(z=b)", mx.MXNetError, "no variable 'z'"),
         ("sym.relu(a)(b)", mx.MXNetError, "name the variables"),
+        ("sym.relu(a, name=3)", TypeError, "name must be a string"),
         ("sym.var(3)", TypeError, "must be a string"),
         ("sym.var('v', k=3)", ValueError, "__k__"),
         ("sym.var('v', attr={'k': 3})", ValueError, "must be strings"),

@@ -35,6 +35,8 @@ def _node(
     attr: Mapping[str, Any] | None = None,
 ) -> Symbol:
     """Applies an operator within the current scopes. Its spelling, `op`, gives automatic names."""
+    if name is not None and not isinstance(name, str):
+        raise TypeError(f"{op}: name must be a string; got {name!r}")
     user_attrs = {key: str(value) for key, value in AttrScope.current.get(attr).items()}
     return Symbol(
         _core.Graph.apply(
