@@ -89,20 +89,21 @@ void HardSigmoidGradient(GradientCall& call) {
   call.Set(0, call.grad() * Cast(is_inside * call.params<HardSigmoidParams>().alpha, x.dtype()));
 }
 
-void Define(std::string_view name, std::string_view doc, const Function& function) {
-  OfOneInput(Register(name, doc))
+void Define(Names names, std::string_view doc, const Function& function) {
+  OfOneInput(RegisterNames(names, doc))
       .Compute(function.compute)
       .Work(function.work)
       .Gradient(function.saves, function.gradient);
 }
 
 const OperatorFamily kFamily([] {
-  Define("relu", "max(data, 0).", kRelu);
-  Define("sigmoid", "1 / (1 + exp(-data)).", kSigmoid);
-  Define("softsign", "data / (1 + abs(data)).", kSoftSign);
-  Define("tanh", "The hyperbolic tangent.", kTanh);
+  Define({"relu", "_sparse_relu"}, "max(data, 0).", kRelu);
+  Define({"sigmoid", "_sparse_sigmoid"}, "1 / (1 + exp(-data)).", kSigmoid);
+  Define({"softsign"}, "data / (1 + abs(data)).", kSoftSign);
+  Define({"tanh", "_sparse_tanh"}, "The hyperbolic tangent.", kTanh);
 
   OfOneInput(Register<ActivationParams>("Activation", "Applies an activation function."))
+      .Aliases({"_npx_activation"})
       .InferType(SameFloatTypes)
       .Compute([](const KernelCall& call) { Chosen(call.attrs).compute(call); })
       .Work([](const Signature& signature) { return Chosen(signature.attrs).work(signature); })

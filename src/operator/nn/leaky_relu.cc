@@ -174,6 +174,7 @@ bool LeakyChannelsLast(ChannelsLastCall& call) {
 
 const OperatorFamily kFamily([] {
   Register<LeakyParams>("LeakyReLU", "Applies an activation that is not flat below zero.")
+      .Aliases({"_npx_leaky_relu"})
       .Inputs({{"data", "The array."},
                {"gamma", "For prelu: the slope of each channel, or one for all.",
                 R"(["Constant", {"value": 0.25}])"}},

@@ -58,6 +58,7 @@ double SigmaSquared(const WithAttrs& call) {
 
 const OperatorFamily kFamily([] {
   Register("make_loss", "A copy whose gradient is 1, whatever gradient reaches it.")
+      .Aliases({"_sparse_make_loss"})
       .Inputs({{"data", "The loss."}})
       .Outputs({"loss"})
       .InferShape(SameShapes)
@@ -74,6 +75,7 @@ const OperatorFamily kFamily([] {
 
   OfOneInput(Register<SmoothL1Params>(
                  "smooth_l1", "(sigma x)^2 / 2 where abs(x) < 1 / sigma^2, and linear beyond."))
+      .Aliases({"_npx_smooth_l1"})
       .Compute([](const KernelCall& call) {
         const Tensor& output = call.outputs[0];
         cpu::Map<math::SmoothL1>(output, call.inputs[0],

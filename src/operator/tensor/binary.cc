@@ -25,8 +25,6 @@ Shape BroadcastShapes(const Shape& left, const Shape& right) {
 
 namespace {
 
-using Names = std::initializer_list<std::string_view>;  // A name and its aliases.
-
 void InferBroadcastShape(ShapeInference& shapes) {
   shapes.SetOutput(0, BroadcastShapes(shapes.input(0), shapes.input(1)));
 }
@@ -42,8 +40,7 @@ constexpr Kernels kKernels = {BinaryKernel<Function>, ElementwiseWork<Function>}
 // Without a gradient rule, the result counts as a constant.
 void RegisterForm(Names names, FInferShape infer, std::string_view doc, Kernels kernels,
                   Saves saves, FGradient gradient) {
-  OpDefinition definition = Register(*names.begin(), doc);
-  for (const std::string_view alias : std::span(names).subspan(1)) definition.Aliases({alias});
+  OpDefinition definition = RegisterNames(names, doc);
   definition.Inputs({{"lhs", "The left operand."}, {"rhs", "The right operand."}})
       .InferShape(infer)
       .Compute(kernels.compute)
@@ -144,14 +141,20 @@ void AddNKernel(const KernelCall& call) {
 
 void RegisterArithmetic() {
   constexpr Saves kInputs = {.inputs = {0, 1}};
-  RegisterBoth({"broadcast_add", "broadcast_plus"}, {"elemwise_add", "_add", "_plus", "_Plus"},
-               "lhs + rhs.", kKernels<math::Add>, {}, AddGradient);
+  RegisterBoth(
+      {"broadcast_add", "broadcast_plus", "_sparse_broadcast_add", "_sparse_broadcast_plus"},
+      {"elemwise_add", "_add", "_plus", "_Plus", "_sparse_elemwise_add"}, "lhs + rhs.",
+      kKernels<math::Add>, {}, AddGradient);
   RegisterForm({"_grad_add"}, SameShapes, "lhs + rhs.", kKernels<math::Add>, {}, AddGradient);
-  RegisterBoth({"broadcast_sub", "broadcast_minus"}, {"elemwise_sub", "_sub", "_minus", "_Minus"},
-               "lhs - rhs.", kKernels<math::Subtract>, {}, SubtractGradient);
-  RegisterBoth({"broadcast_mul"}, {"elemwise_mul", "_mul", "_Mul"}, "lhs * rhs.",
+  RegisterBoth(
+      {"broadcast_sub", "broadcast_minus", "_sparse_broadcast_sub", "_sparse_broadcast_minus"},
+      {"elemwise_sub", "_sub", "_minus", "_Minus", "_sparse_elemwise_sub"}, "lhs - rhs.",
+      kKernels<math::Subtract>, {}, SubtractGradient);
+  RegisterBoth({"broadcast_mul", "_sparse_broadcast_mul"},
+               {"elemwise_mul", "_mul", "_Mul", "_sparse_elemwise_mul"}, "lhs * rhs.",
                kKernels<math::Multiply>, kInputs, MultiplyGradient);
-  RegisterBoth({"broadcast_div"}, {"elemwise_div", "_div", "_Div"},
+  RegisterBoth({"broadcast_div", "_sparse_broadcast_div"},
+               {"elemwise_div", "_div", "_Div", "_sparse_elemwise_div"},
                "lhs / rhs. Integers round towards zero, and give 0 where rhs is 0.",
                kKernels<math::Divide>, kInputs, DivideGradient);
   RegisterBoth({"broadcast_mod"}, {"_mod", "_Mod"},
@@ -159,17 +162,17 @@ void RegisterArithmetic() {
                kKernels<math::Modulo>, kInputs, ModuloGradient);
   RegisterBoth({"broadcast_power"}, {"_power", "_Power"}, "lhs to the power of rhs.",
                kKernels<math::Power>, kInputs, PowerGradient);
-  RegisterBoth({"broadcast_maximum"}, {"_maximum", "_Maximum"},
+  RegisterBoth({"broadcast_maximum", "_npi_maximum"}, {"_maximum", "_Maximum"},
                "The larger of lhs and rhs, or NaN if either is.", kKernels<math::Maximum>, kInputs,
                [](GradientCall& call) { ChoiceGradient(call, "broadcast_greater_equal"); });
-  RegisterBoth({"broadcast_minimum"}, {"_minimum", "_Minimum"},
+  RegisterBoth({"broadcast_minimum", "_npi_minimum"}, {"_minimum", "_Minimum"},
                "The smaller of lhs and rhs, or NaN if either is.", kKernels<math::Minimum>, kInputs,
                [](GradientCall& call) { ChoiceGradient(call, "broadcast_lesser_equal"); });
   RegisterBoth({"broadcast_hypot"}, {"_hypot", "_Hypot"}, "sqrt(lhs^2 + rhs^2), without overflow.",
                kKernels<math::Hypot>, kInputs, HypotGradient);
 
   Register<AddNParams>("add_n", "The sum of arrays of one shape.")
-      .Aliases({"ElementWiseSum"})
+      .Aliases({"ElementWiseSum", "_sparse_add_n", "_sparse_ElementWiseSum"})
       .VariadicInputs({"args", "The arrays."})
       .InferShape(SameShapes)
       .Compute(AddNKernel)

@@ -24,14 +24,22 @@ int64_t ElementwiseWork(const Signature& signature) {
   return signature.outputs[0].shape.size() * (Function::kWork + std::ssize(signature.inputs));
 }
 
+using Names = std::initializer_list<std::string_view>;  // A name, and then its aliases.
+
+inline OpDefinition RegisterNames(Names names, std::string_view doc) {
+  OpDefinition definition = Register(*names.begin(), doc);
+  for (const std::string_view alias : std::span(names).subspan(1)) definition.Aliases({alias});
+  return definition;
+}
+
 // Completes the definition of an element-wise operator of one input, but for kernel and gradient.
 inline OpDefinition OfOneInput(OpDefinition definition) {
   return definition.Inputs({{"data", "The array."}}).InferShape(SameShapes).Elementwise();
 }
 
 template <class Function>
-OpDefinition RegisterUnary(std::string_view name, std::string_view doc) {
-  return OfOneInput(Register(name, doc))
+OpDefinition RegisterUnary(Names names, std::string_view doc) {
+  return OfOneInput(RegisterNames(names, doc))
       .Compute(UnaryKernel<Function>)
       .Work(ElementwiseWork<Function>);
 }

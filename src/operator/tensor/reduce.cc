@@ -195,9 +195,10 @@ const OperatorFamily kFamily([] {
   constexpr Saves kInputAndOutput = {.inputs = {0}, .outputs = {0}};
 
   Define("sum", "The sum over axes.", ReduceKernel<Reduction::kSum>)
-      .Aliases({"sum_axis"})
+      .Aliases({"sum_axis", "_sparse_sum"})
       .Gradient(Saves{}, [](GradientCall& call) { call.Set(0, Spread(call, call.grad())); });
   Define("mean", "The mean over axes.", ReduceKernel<Reduction::kMean>)
+      .Aliases({"_sparse_mean"})
       .Gradient(Saves{}, MeanGradient);
   Define("prod", "The product over axes.", ReduceKernel<Reduction::kProduct>)
       .Gradient(kInput,
@@ -218,6 +219,7 @@ const OperatorFamily kFamily([] {
       .Gradient(kInputAndOutput, ExtremeGradient);
 
   Register<NormParams>("norm", "The L1 or L2 norm over axes, whose elements count as one vector.")
+      .Aliases({"_sparse_norm"})
       .Inputs({{"data", "The array."}})
       .InferShape(InferReducedShape<NormParams>)
       .InferType(InferNormType)

@@ -77,6 +77,7 @@ void WhereGradient(GradientCall& call) {
 
 const OperatorFamily kFamily([] {
   OfOneInput(Register<ClipParams>("clip", "Limits the values to a range."))
+      .Aliases({"_sparse_clip", "_npi_clip"})
       .Compute([](const KernelCall& call) { MapWithBounds<math::Clip>(call, call.inputs[0]); })
       .Gradient({.inputs = {0}}, [](GradientCall& call) { SetClipGradient(call, call.input(0)); });
 
@@ -91,6 +92,7 @@ const OperatorFamily kFamily([] {
       .Gradient({.inputs = {1}}, [](GradientCall& call) { SetClipGradient(call, call.input(1)); });
 
   Register("where", "x where the condition is nonzero, and y elsewhere.")
+      .Aliases({"_sparse_where"})
       .Inputs({{"condition", "Of the shape of x, or a vector that picks along its first axis."},
                {"x", "The values for a true condition."},
                {"y", "The values for a false condition."}})

@@ -11,27 +11,30 @@ namespace {
 using Chain = Value (*)(Value grad, Value saved);
 
 template <class Function, Chain Rule>
-void FromInput(std::string_view name, std::string_view doc) {
-  RegisterUnary<Function>(name, doc).Gradient(
-      {.inputs = {0}}, [](GradientCall& call) { call.Set(0, Rule(call.grad(), call.input(0))); });
+void FromInput(Names names, std::string_view doc) {
+  RegisterUnary<Function>(names, doc).Gradient({.inputs = {0}}, [](GradientCall& call) {
+    call.Set(0, Rule(call.grad(), call.input(0)));
+  });
 }
 
 template <class Function, Chain Rule>
-void FromOutput(std::string_view name, std::string_view doc) {
-  RegisterUnary<Function>(name, doc).Gradient(
-      {.outputs = {0}}, [](GradientCall& call) { call.Set(0, Rule(call.grad(), call.output())); });
+void FromOutput(Names names, std::string_view doc) {
+  RegisterUnary<Function>(names, doc).Gradient({.outputs = {0}}, [](GradientCall& call) {
+    call.Set(0, Rule(call.grad(), call.output()));
+  });
 }
 
 template <class Function>
-void Linear(std::string_view name, std::string_view doc) {
-  RegisterUnary<Function>(name, doc).Gradient(
-      Saves{}, [](GradientCall& call) { call.Set(0, Call(call.attrs.op().name, {call.grad()})); });
+void Linear(Names names, std::string_view doc) {
+  RegisterUnary<Function>(names, doc).Gradient(Saves{}, [](GradientCall& call) {
+    call.Set(0, Call(call.attrs.op().name, {call.grad()}));
+  });
 }
 
 // Integers are copied, because float64 cannot hold them all.
 template <class Function>
-void Rounding(std::string_view name, std::string_view doc) {
-  OfOneInput(Register(name, doc))
+void Rounding(Names names, std::string_view doc) {
+  OfOneInput(RegisterNames(names, doc))
       .Compute([](const KernelCall& call) {
         if (IsFloat(call.inputs[0].dtype)) {
           UnaryKernel<Function>(call);
@@ -61,83 +64,91 @@ struct PolygammaParams {
 };
 
 void RegisterAlgebraic() {
-  Linear<math::Negative>("negative", "-data.");
+  Linear<math::Negative>({"negative", "_sparse_negative"}, "-data.");
   FromInput<math::Abs, [](Value g, Value x) { return g * Call("sign", {x}); }>(
-      "abs", "The absolute value.");
-  RegisterUnary<math::Sign>("sign", "1 where data is positive, -1 where it is negative, else 0.")
+      {"abs", "_sparse_abs"}, "The absolute value.");
+  RegisterUnary<math::Sign>({"sign", "_sparse_sign"},
+                            "1 where data is positive, -1 where it is negative, else 0.")
       .StopGradient();
-  RegisterUnary<math::LogicalNot>("logical_not", "1 where data is 0, else 0.").StopGradient();
-  FromInput<math::Square, [](Value g, Value x) { return g * x * 2; }>("square", "data * data.");
-  FromOutput<math::Reciprocal, [](Value g, Value y) { return -g * y * y; }>("reciprocal",
+  RegisterUnary<math::LogicalNot>({"logical_not"}, "1 where data is 0, else 0.").StopGradient();
+  FromInput<math::Square, [](Value g, Value x) { return g * x * 2; }>({"square", "_sparse_square"},
+                                                                      "data * data.");
+  FromOutput<math::Reciprocal, [](Value g, Value y) { return -g * y * y; }>({"reciprocal"},
                                                                             "1 / data.");
-  FromOutput<math::Sqrt, [](Value g, Value y) { return g / (y * 2); }>("sqrt", "The square root.");
+  FromOutput<math::Sqrt, [](Value g, Value y) { return g / (y * 2); }>({"sqrt", "_sparse_sqrt"},
+                                                                       "The square root.");
   FromOutput<math::ReciprocalSqrt, [](Value g, Value y) { return g * y * y * y / -2; }>(
-      "rsqrt", "1 / sqrt(data).");
-  FromOutput<math::Cbrt, [](Value g, Value y) { return g / (Square(y) * 3); }>("cbrt",
-                                                                               "The cube root.");
+      {"rsqrt", "_sparse_rsqrt"}, "1 / sqrt(data).");
+  FromOutput<math::Cbrt, [](Value g, Value y) { return g / (Square(y) * 3); }>(
+      {"cbrt", "_sparse_cbrt"}, "The cube root.");
   FromOutput<math::ReciprocalCbrt, [](Value g, Value y) { return g * Square(Square(y)) / -3; }>(
-      "rcbrt", "1 / cbrt(data).");
+      {"rcbrt"}, "1 / cbrt(data).");
 
-  Rounding<math::Floor>("floor", "Rounds down.");
-  Rounding<math::Ceil>("ceil", "Rounds up.");
-  Rounding<math::Truncate>("trunc", "Rounds towards zero.");
-  Rounding<math::Truncate>("fix", "Rounds towards zero.");
-  Rounding<math::RoundHalfAway>("round", "Rounds to the nearest integer, and ties away from zero.");
-  Rounding<math::RoundHalfDown>("rint", "Rounds to the nearest integer, and ties down.");
+  Rounding<math::Floor>({"floor", "_sparse_floor"}, "Rounds down.");
+  Rounding<math::Ceil>({"ceil", "_sparse_ceil"}, "Rounds up.");
+  Rounding<math::Truncate>({"trunc", "_sparse_trunc"}, "Rounds towards zero.");
+  Rounding<math::Truncate>({"fix", "_sparse_fix"}, "Rounds towards zero.");
+  Rounding<math::RoundHalfAway>({"round", "_sparse_round"},
+                                "Rounds to the nearest integer, and ties away from zero.");
+  Rounding<math::RoundHalfDown>({"rint", "_sparse_rint"},
+                                "Rounds to the nearest integer, and ties down.");
 }
 
 void RegisterExponential() {
-  FromOutput<math::Exp, [](Value g, Value y) { return g * y; }>("exp", "e to the power of data.");
+  FromOutput<math::Exp, [](Value g, Value y) { return g * y; }>({"exp", "_sparse_exp"},
+                                                                "e to the power of data.");
   FromInput<math::Expm1, [](Value g, Value x) { return g * Call("exp", {x}); }>(
-      "expm1", "exp(data) - 1, accurate near 0.");
-  FromInput<math::Log, [](Value g, Value x) { return g / x; }>("log", "The natural logarithm.");
+      {"expm1", "_sparse_expm1"}, "exp(data) - 1, accurate near 0.");
+  FromInput<math::Log, [](Value g, Value x) { return g / x; }>({"log", "_sparse_log"},
+                                                               "The natural logarithm.");
   FromInput<math::Log1p, [](Value g, Value x) { return g / (x + 1); }>(
-      "log1p", "log(1 + data), accurate near 0.");
+      {"log1p", "_sparse_log1p"}, "log(1 + data), accurate near 0.");
   FromInput<math::Log2, [](Value g, Value x) { return g / x * std::numbers::log2e; }>(
-      "log2", "The logarithm to base 2.");
+      {"log2", "_sparse_log2"}, "The logarithm to base 2.");
   FromInput<math::Log10, [](Value g, Value x) { return g / x * std::numbers::log10e; }>(
-      "log10", "The logarithm to base 10.");
+      {"log10", "_sparse_log10"}, "The logarithm to base 10.");
 }
 
 void RegisterTrigonometric() {
-  Linear<math::Degrees>("degrees", "Converts radians to degrees.");
-  Linear<math::Radians>("radians", "Converts degrees to radians.");
-  FromInput<math::Sin, [](Value g, Value x) { return g * Call("cos", {x}); }>("sin", "The sine.");
-  FromInput<math::Cos, [](Value g, Value x) { return -g * Call("sin", {x}); }>("cos",
-                                                                               "The cosine.");
-  FromOutput<math::Tan, [](Value g, Value y) { return g * (1 + Square(y)); }>("tan",
-                                                                              "The tangent.");
+  Linear<math::Degrees>({"degrees", "_sparse_degrees"}, "Converts radians to degrees.");
+  Linear<math::Radians>({"radians", "_sparse_radians"}, "Converts degrees to radians.");
+  FromInput<math::Sin, [](Value g, Value x) { return g * Call("cos", {x}); }>(
+      {"sin", "_sparse_sin"}, "The sine.");
+  FromInput<math::Cos, [](Value g, Value x) { return -g * Call("sin", {x}); }>(
+      {"cos", "_sparse_cos"}, "The cosine.");
+  FromOutput<math::Tan, [](Value g, Value y) { return g * (1 + Square(y)); }>(
+      {"tan", "_sparse_tan"}, "The tangent.");
   FromInput<math::Asin, [](Value g, Value x) { return g * Rsqrt(OneMinusSquare(x)); }>(
-      "arcsin", "The inverse sine.");
+      {"arcsin", "_sparse_arcsin"}, "The inverse sine.");
   FromInput<math::Acos, [](Value g, Value x) { return -g * Rsqrt(OneMinusSquare(x)); }>(
-      "arccos", "The inverse cosine.");
+      {"arccos", "_sparse_arccos"}, "The inverse cosine.");
   FromInput<math::Atan, [](Value g, Value x) { return g / (1 + Square(x)); }>(
-      "arctan", "The inverse tangent.");
+      {"arctan", "_sparse_arctan"}, "The inverse tangent.");
 
   FromInput<math::Sinh, [](Value g, Value x) { return g * Call("cosh", {x}); }>(
-      "sinh", "The hyperbolic sine.");
+      {"sinh", "_sparse_sinh"}, "The hyperbolic sine.");
   FromInput<math::Cosh, [](Value g, Value x) { return g * Call("sinh", {x}); }>(
-      "cosh", "The hyperbolic cosine.");
+      {"cosh", "_sparse_cosh"}, "The hyperbolic cosine.");
   FromInput<math::Asinh, [](Value g, Value x) {
     return g / CallWithScalar("_hypot_scalar", x, 1);
-  }>("arcsinh", "The inverse hyperbolic sine.");
+  }>({"arcsinh", "_sparse_arcsinh"}, "The inverse hyperbolic sine.");
   FromInput<math::Acosh, [](Value g, Value x) { return g * Rsqrt(x - 1) * Rsqrt(x + 1); }>(
-      "arccosh", "The inverse hyperbolic cosine.");
+      {"arccosh", "_sparse_arccosh"}, "The inverse hyperbolic cosine.");
   FromInput<math::Atanh, [](Value g, Value x) { return g / OneMinusSquare(x); }>(
-      "arctanh", "The inverse hyperbolic tangent.");
+      {"arctanh", "_sparse_arctanh"}, "The inverse hyperbolic tangent.");
 }
 
 void RegisterSpecial() {
   FromInput<math::Erf, [](Value g, Value x) {
     return g * Call("exp", {-Square(x)}) * math::kTwoOverSqrtPi;
-  }>("erf", "The error function.");
+  }>({"erf", "_npx_erf"}, "The error function.");
   FromOutput<math::ErfInverse, [](Value g, Value y) {
     return g * Call("exp", {Square(y)}) / math::kTwoOverSqrtPi;
-  }>("erfinv", "The inverse of the error function.");
+  }>({"erfinv", "_npx_erfinv"}, "The inverse of the error function.");
   FromInput<math::Gamma, [](Value g, Value x) { return g * Call("gamma", {x}) * Polygamma(0, x); }>(
-      "gamma", "The gamma function.");
+      {"gamma", "_sparse_gamma", "_npx_gamma"}, "The gamma function.");
   FromInput<math::LogGamma, [](Value g, Value x) { return g * Polygamma(0, x); }>(
-      "gammaln", "log(abs(gamma(data))).");
+      {"gammaln", "_npx_gammaln", "_sparse_gammaln"}, "log(abs(gamma(data))).");
 
   OfOneInput(Register<PolygammaParams>("_polygamma", "The derivatives of gammaln."))
       .Compute([](const KernelCall& call) {
