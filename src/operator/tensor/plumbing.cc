@@ -72,7 +72,7 @@ const OperatorFamily kFamily([] {
       .Elementwise();
 
   Register("BlockGrad", "A copy of the array, through which no gradient flows.")
-      .Aliases({"stop_gradient"})
+      .Aliases({"stop_gradient", "_sparse_stop_gradient"})
       .Inputs({{"data", "The array."}})
       .InferShape(SameShapes)
       .View()
@@ -80,7 +80,7 @@ const OperatorFamily kFamily([] {
       .StopGradient();
 
   Register<CastParams>("Cast", "Converts the elements to another type.")
-      .Aliases({"cast"})
+      .Aliases({"cast", "_npi_cast", "_npx_cast"})
       .Inputs({{"data", "The array."}})
       .InferShape(SameShapes)
       .InferType([](TypeInference& types) { types.SetOutput(0, types.params<CastParams>().dtype); })
@@ -89,6 +89,7 @@ const OperatorFamily kFamily([] {
       .Gradient(Saves{}, ConvertGradient);
 
   Register("_copyto", "Copies the array into `out`, whatever its context and element type.")
+      .Aliases({"_npi_copyto"})
       .Inputs({{"data", "The array."}})
       .InferShape(SameShapes)
       .InferType([](TypeInference& types) {
