@@ -3,13 +3,18 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 import numpy as np
 
 from . import _core
 
-MXNetError: Final[type[RuntimeError]] = _core.MXNetError
+if TYPE_CHECKING:  # The checker cannot see into the extension, and needs a class to derive from.
+
+    class MXNetError(RuntimeError): ...
+
+else:
+    MXNetError = _core.MXNetError
 
 string_types: Final = (str,)
 integer_types: Final = (int, np.integer)
@@ -17,7 +22,7 @@ numeric_types: Final = (float, int, np.generic)
 mx_real_t: Final = np.float32
 
 
-class NotImplementedForSymbol(MXNetError):  # type: ignore[valid-type, misc]
+class NotImplementedForSymbol(MXNetError):
     """Raised by what only an array can do, when it is asked of a symbol."""
 
     def __init__(self, function: Callable[..., object] | str, alias: str | None, *args: object):
