@@ -37,8 +37,9 @@ struct ActivationParams {
 
   static void Declare(Fields<ActivationParams>& fields) {
     fields.Choice("mode", &ActivationParams::mode, {"instance", "channel"}, "instance",
-                  "Whether to normalise all of each sample, or along axis 1.");
+                  "Whether to normalise along the last axis, or along axis 1.");
   }
+  int axis() const { return mode == Mode::kChannel ? 1 : -1; }
 };
 
 int CountInputs(const OpAttrs& attrs) {
@@ -130,19 +131,13 @@ OpDefinition RegisterSoftmax(std::string_view name, std::string_view doc) {
 
 void InferActivationShape(ShapeInference& shapes) {
   SameShapes(shapes);
-  const int least =
-      shapes.params<ActivationParams>().mode == ActivationParams::Mode::kChannel ? 2 : 1;
-  Require(!shapes.output().has_rank() || shapes.output().rank() >= least, "data has shape ",
-          shapes.output(), "; expected at least ", least, " axes");
+  if (shapes.output().has_rank()) {
+    NormalizeAxis(shapes.params<ActivationParams>().axis(), shapes.output().rank());
+  }
 }
 
 void ComposeActivation(CompositionCall& call) {
-  const Value data = call.input(0);
-  const Shape& shape = data.shape();
-  const bool whole_samples =
-      call.params<ActivationParams>().mode == ActivationParams::Mode::kInstance && shape.rank() > 2;
-  const Value lines = whole_samples ? Reshape(data, {shape[0], shape.Size(1, shape.rank())}) : data;
-  call.Set(0, Reshape(Call("softmax", {lines}, {{"axis", shape.rank() > 1 ? 1 : 0}}), shape));
+  call.Set(0, Call("softmax", {call.input(0)}, {{"axis", call.params<ActivationParams>().axis()}}));
 }
 
 const OperatorFamily kFamily([] {
@@ -155,7 +150,7 @@ const OperatorFamily kFamily([] {
   RegisterSoftmax<Kind::kLogSoftmax>("log_softmax", "The logarithm of softmax, without underflow.")
       .Aliases({"_npx_log_softmax"});
 
-  Register<ActivationParams>("SoftmaxActivation", "The softmax of each sample, or of its channels.")
+  Register<ActivationParams>("SoftmaxActivation", "An older form of softmax.")
       .Inputs({{"data", "The scores."}})
       .InferShape(InferActivationShape)
       .InferType(SameFloatTypes)

@@ -142,9 +142,12 @@ def convolutions():
     like_the_reference = {"oracle": REFERENCE, "grad": REFERENCE}
     yield Case("Convolution", [(2, 4, 7, 7), (6, 2, 3, 2), (6,)], mixed, **like_the_reference)
     yield Case("Deconvolution", [(2, 4, 3, 3), (4, 3, 3, 2)], mixed, **like_the_reference)
-    for size in (0, 7, 8, 9, 10):
-        params = {"kernel": 4, "stride": 2, "pad": 1, "num_filter": 3, "target_shape": (size,)}
-        yield Case("Deconvolution", [(2, 2, 4), (2, 3, 4)], params, REFERENCE)
+    # The reference gives these in float64. Its float32 kernel refuses the odd sizes.
+    whole = np.array([[[1, 2, 13, 24, 130, 240, 1300, 2400, 3000, 4000]]])
+    for size, begin, end in [(0, 1, 9), (7, 2, 9), (8, 1, 9), (9, 1, 10), (10, 0, 10)]:
+        params = {"kernel": 4, "stride": 2, "pad": 1, "num_filter": 1, "target_shape": (size,)}
+        inputs = [[[[1, 10, 100, 1000]]], [[[1, 2, 3, 4]]]]
+        yield Case("Deconvolution", inputs, params, lambda x, w, y=whole[..., begin:end]: y)
 
     core = {"kernel": (2,), "num_filter": 3, "image": (5,)}
     yield Case("_convolution", [(2, 4, 5), (3, 4, 2)], core, convolve)
@@ -208,6 +211,8 @@ def pool(x, *, kernel=(), pool_type="max", global_pool=False, stride=None, pad=N
 
 
 def poolings():
+    # Outside training, the reference does not keep what its gradient needs.
+    like_the_reference = {"oracle": REFERENCE, "grad": REFERENCE, "train": True}
     full = {"pooling_convention": "full"}
     for kind in [
         {"pool_type": "max"},
@@ -225,7 +230,7 @@ def poolings():
         ]:
             yield from in_both_layouts("Pooling", [shape], kind | window, pool)
         window = {"kernel": (3, 2), "stride": (2, 2), "pad": (1, 0)} | full
-        yield Case("Pooling", [(2, 3, 6, 7)], kind | window, REFERENCE, grad=REFERENCE)
+        yield Case("Pooling", [(2, 3, 6, 7)], kind | window, **like_the_reference)
     halving = {"kernel": (2, 2), "stride": (2, 2)}
     yield from in_both_layouts("Pooling", [(4, 32, 18, 18)], halving, pool)  # Several threads.
     yield from in_both_layouts("Pooling", [(0, 3, 4, 4)], halving, pool)
@@ -234,10 +239,10 @@ def poolings():
     for power in (1, 2, 3):
         params = {"kernel": 2, "stride": 2, "pool_type": "lp", "p_value": power}
         signs_and_zeros = [[[-1, 2, -3, -4, 0, 0]]]
-        yield Case("Pooling", [signs_and_zeros], params, REFERENCE, grad=REFERENCE)
+        yield Case("Pooling", [signs_and_zeros], params, **like_the_reference)
         yield Case("Pooling", [uniform((2, 2, 6), 0.5, 2)], params, REFERENCE)
     ties = np.tile([1.0, 1, 1, 0, 0], (1, 41, 3, 1))
-    yield Case("Pooling", [ties], {"kernel": (2, 2)}, REFERENCE, grad=REFERENCE, label="ties")
+    yield Case("Pooling", [ties], {"kernel": (2, 2)}, label="ties", **like_the_reference)
     for kind in ("max", "avg", "sum"):
         params = {"kernel": 1, "stride": 3, "pool_type": kind} | full
         yield Case("Pooling", [(1, 2, 5)], params, REFERENCE, dtypes=["float32"], grad=0, tolerance=0)
