@@ -51,6 +51,8 @@ def test_an_empty_batch_leaves_the_statistics_alone():
 
 def test_third_derivative_matches_the_formula():
     values = inputs((5, 3), 3, "float64")
+    # Without them the incoming gradients are nearly constant, and BatchNorm cancels those.
+    phases = mx.nd.array(np.random.uniform(0, 6, (5, 3)), dtype="float64")
 
     def third_derivative(normalize):
         x, gamma, beta, *moving = [mx.nd.array(v, dtype="float64") for v in values]
@@ -58,7 +60,7 @@ def test_third_derivative_matches_the_formula():
         with mx.autograd.record():
             y = normalize(x, gamma, beta, *moving)
             for _ in range(3):
-                [y] = mx.autograd.grad(mx.nd.sin(y), [x], create_graph=True)
+                [y] = mx.autograd.grad(mx.nd.sin(y + phases), [x], create_graph=True)
         return y.asnumpy()
 
     def formula(x, gamma, beta, *_):

@@ -76,7 +76,10 @@ std::shared_ptr<const Primitive> Cached(std::string_view kind, const Convolution
                                         bool has_bias, Primitive (*make)(const Operands&)) {
   CacheKey key = KeyOf(kind, convolution);
   key << convolution.filters << convolution.groups << convolution.weight_channels_last << has_bias;
-  return CachedPrimitive(std::move(key), [&] { return make(Operands(convolution, has_bias)); });
+  return CachedPrimitive(std::move(key), [&] {
+    return IsModerate(convolution, convolution.filters) ? make(Operands(convolution, has_bias))
+                                                        : Primitive();
+  });
 }
 
 }  // namespace

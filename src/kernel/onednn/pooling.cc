@@ -16,7 +16,7 @@ bool MeansTheSameToOneDnn(const Pooling& pooling) {
 }
 
 Primitive MakePooling(const Pooling& pooling) {
-  if (!MeansTheSameToOneDnn(pooling)) return {};
+  if (!IsModerate(pooling, pooling.channels) || !MeansTheSameToOneDnn(pooling)) return {};
   using enum dnnl::algorithm;
   const auto average =
       pooling.counts_padding ? pooling_avg_include_padding : pooling_avg_exclude_padding;

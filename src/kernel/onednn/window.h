@@ -1,6 +1,8 @@
 // A Window in oneDNN's terms. Only the sources in this folder include this.
 #pragma once
 
+#include <algorithm>
+
 #include "kernel/onednn/primitive.h"
 
 namespace mxnet::onednn {
@@ -28,6 +30,21 @@ struct WindowSizes {
   Sizes pad_before;
   Sizes pad_after;
 };
+
+// oneDNN sizes its code and buffers by the window, with 32-bit arithmetic inside one image. So it
+// cannot take a huge image, or a window that moves or reaches far outside a small one.
+inline bool IsModerate(const Window& window, int64_t output_channels) {
+  constexpr int64_t kMargin = 64;
+  constexpr int64_t kLargestImage = INT32_MAX / sizeof(float);
+  return window.channels * window.input_pixels() < kLargestImage &&
+         output_channels * window.output_pixels() < kLargestImage &&
+         std::ranges::all_of(
+             window.axes,
+             [](const WindowAxis& axis) {
+               return std::max({axis.stride, axis.dilation, axis.pad, axis.extent()}) <=
+                      axis.input + kMargin;
+             });
+}
 
 inline Desc Images(const Sizes& sizes, bool channels_last) {
   return Dense(sizes, channels_last ? 1 : -1);
