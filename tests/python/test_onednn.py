@@ -81,7 +81,9 @@ def test_convolution_agrees_with_the_plain_kernel(window, groups, data):
     per_group = st.sampled_from([1, 3, 16, 20] if groups < 3 else [1, 2])
     filters = {"num_group": groups, "num_filter": groups * data.draw(per_group)}
     bias = {"no_bias": data.draw(st.booleans())}
-    assert_backends_agree("Convolution", shape(groups * data.draw(per_group)), params | filters | bias)
+    assert_backends_agree(
+        "Convolution", shape(groups * data.draw(per_group)), params | filters | bias
+    )
 
 
 @given(
@@ -235,7 +237,9 @@ def executed_primitives(source, **settings):
     log = subprocess.run(
         [sys.executable, "-c", program], env=environment, capture_output=True, text=True, check=True
     ).stdout
-    rows = [line.split(",exec,cpu,")[1].split(",") for line in log.splitlines() if ",exec,cpu," in line]
+    rows = [
+        line.split(",exec,cpu,")[1].split(",") for line in log.splitlines() if ",exec,cpu," in line
+    ]
     return [(row[0], row[-2]) for row in rows]
 
 
@@ -244,7 +248,9 @@ def test_a_training_plan_runs_on_onednn_and_reorders_no_images():
     primitives = executed_primitives(step)
     kinds = {kind for kind, _ in primitives}
     assert kinds >= {"convolution", "batch_normalization", "pooling", "matmul"}
-    assert [sizes for kind, sizes in primitives if kind == "reorder" and sizes.startswith("7x")] == []
+    assert [
+        sizes for kind, sizes in primitives if kind == "reorder" and sizes.startswith("7x")
+    ] == []
     assert executed_primitives(step, MXNET_MKLDNN_ENABLED="0") == []
 
 

@@ -190,7 +190,9 @@ def pool(x, *, kernel=(), pool_type="max", global_pool=False, stride=None, pad=N
     stride, pad = np.array(stride or (1,) * len(kernel)), np.array(pad or (0,) * len(kernel))
     sizes = np.array(x.shape[2:])
     rounding = np.ceil if options.get("pooling_convention") == "full" else np.floor
-    result = np.empty((*x.shape[:2], *rounding((sizes + 2 * pad - kernel) / stride + 1).astype(int)))
+    result = np.empty(
+        (*x.shape[:2], *rounding((sizes + 2 * pad - kernel) / stride + 1).astype(int))
+    )
     axes = tuple(range(2, x.ndim))
     for place in np.ndindex(result.shape[2:]):
         start = place * stride - pad
@@ -223,7 +225,10 @@ def poolings():
     ]:
         for shape, window in [
             ((2, 3, 8), {"kernel": (3,), "stride": (2,)}),
-            ((2, 43, 6, 7), {"kernel": (3, 2), "stride": (2, 1), "pad": (1, 1)}),  # All lane counts.
+            (
+                (2, 43, 6, 7),
+                {"kernel": (3, 2), "stride": (2, 1), "pad": (1, 1)},
+            ),  # All lane counts.
             ((2, 3, 6, 7), {"kernel": (3, 2), "stride": (2, 2), "pad": (1, 0)} | full),
             ((1, 9, 4, 5, 4), {"kernel": (2, 3, 2), "stride": (2, 1, 3), "pad": (0, 1, 1)}),
             ((2, 9, 3, 4), {"global_pool": True}),
@@ -245,7 +250,9 @@ def poolings():
     yield Case("Pooling", [ties], {"kernel": (2, 2)}, label="ties", **like_the_reference)
     for kind in ("max", "avg", "sum"):
         params = {"kernel": 1, "stride": 3, "pool_type": kind} | full
-        yield Case("Pooling", [(1, 2, 5)], params, REFERENCE, dtypes=["float32"], grad=0, tolerance=0)
+        yield Case(
+            "Pooling", [(1, 2, 5)], params, REFERENCE, dtypes=["float32"], grad=0, tolerance=0
+        )
     yield Case(
         "Pooling",
         [[[[1, 2, 3, 4, 5]]]],
@@ -385,7 +392,9 @@ def softmaxes():
     yield Case("softmax", [(3, 4), fixed([2, 0, 4], "int32")], masked, REFERENCE)
     lengths = indices((2, 3), 5, 1, "int64")
     yield Case("softmax", [(2, 4, 3), lengths], masked | {"axis": 1}, REFERENCE)
-    yield Case("softmax", [(2, 4), fixed([9, -1], "int32")], masked, lambda x, _: softmax(x) * [[1], [0]])
+    yield Case(
+        "softmax", [(2, 4), fixed([9, -1], "int32")], masked, lambda x, _: softmax(x) * [[1], [0]]
+    )
     yield Bad("softmax", [(2, 4), (2,)], masked, "expected integers")
     yield Bad("softmax", [(2, 4), fixed([1], "int32")], masked, r"expected \(2,\)")
     yield Bad("softmax", [(2, 4)], {"temperature": 0}, "temperature is 0")
