@@ -39,7 +39,7 @@ class BorrowedBytes {
 // Unpickling makes an array without values first.
 const NDArray& Valued(const NDArray& array) {
   Require(static_cast<bool>(array), "the NDArray has no values");
-  return array;
+  return array;  // NOLINT(bugprone-return-const-ref-from-parameter): Python owns it.
 }
 
 Shape ToShape(nb::handle sizes) {
@@ -86,18 +86,26 @@ nb::object Part(const NDArray& array, int64_t first, nb::handle sizes) {
   return ToPython(flat.Rows(first, first + shape.size()).Reshaped(shape));
 }
 
+// Paths and names cross as bytes, because neither need be UTF-8.
+std::string FromBytes(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+
 nb::tuple FileContents(const ArrayFile& file) {
-  return nb::make_tuple(ToPython(file.arrays), file.names);
+  nb::list names;
+  for (const std::string& name : file.names) names.append(nb::bytes(name.data(), name.size()));
+  return nb::make_tuple(ToPython(file.arrays), names);
+}
+
+void Save(const nb::bytes& path, nb::handle array_list, const std::vector<nb::bytes>& names) {
+  const NDArrays arrays = ToArrays(array_list, "a value to save");
+  ArrayFile file = {{arrays.begin(), arrays.end()}};
+  for (const nb::bytes& name : names) file.names.push_back(FromBytes(name));
+  SaveArrays(FromBytes(path), file);
 }
 
 void BindFiles(nb::module_& module) {
-  module.def(
-      "save_arrays", [](const nb::bytes& path, nb::handle arrays, std::vector<std::string> names) {
-        const NDArrays list = ToArrays(arrays, "a value to save");
-        SaveArrays({path.c_str(), path.size()}, {{list.begin(), list.end()}, std::move(names)});
-      });
+  module.def("save_arrays", Save);
   module.def("load_arrays", [](const nb::bytes& path) {
-    return FileContents(LoadArrays({path.c_str(), path.size()}));
+    return FileContents(LoadArrays(FromBytes(path)));
   });
   module.def("load_arrays_from_memory", [](nb::handle buffer) {
     return FileContents(LoadArraysFromMemory(BorrowedBytes(buffer, PyBUF_SIMPLE).text()));

@@ -45,6 +45,24 @@ nb::object SettingValue(Setting setting) {
   return info.type == SettingInfo::Type::kFlag ? nb::cast(value != 0) : nb::cast(value);
 }
 
+void BindError(nb::module_& module) {
+  // Never released, because the translator may run until the process ends.
+  PyObject* const type = PyErr_NewException("mxnet.base.MXNetError", PyExc_RuntimeError, nullptr);
+  module.attr("MXNetError") = nb::borrow(type);
+  const auto translate = [](const std::exception_ptr& exception, void* python_type) {
+    try {
+      std::rethrow_exception(exception);
+    } catch (const Error& error) {
+      // A message may quote a path or a damaged file, and so need not be UTF-8.
+      const std::string_view text = error.what();
+      const nb::object message =
+          nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+      if (message.is_valid()) PyErr_SetObject(static_cast<PyObject*>(python_type), message.ptr());
+    }
+  };
+  nb::register_exception_translator(translate, type);
+}
+
 void BindSettings(nb::module_& module) {
   module.def("list_settings", [] {
     nb::list rows;
@@ -62,8 +80,7 @@ void BindSettings(nb::module_& module) {
 }  // namespace
 
 void BindRuntime(nb::module_& module) {
-  const nb::exception<Error> error(module, "MXNetError", PyExc_RuntimeError);
-  error.attr("__module__") = "mxnet.base";
+  BindError(module);
 
   // Apart from the import, so that a bad setting is raised as an MXNetError that names it.
   module.def("start_engine", [] {

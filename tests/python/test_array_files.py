@@ -55,6 +55,14 @@ def test_views_and_unusual_arrays_round_trip(tmp_path):
             assert_array_equal(array.asnumpy(), original.asnumpy(), strict=True)
 
 
+def test_names_and_paths_need_not_be_utf8(tmp_path):
+    path = os.fsencode(tmp_path) + b"/caf\xe9"
+    with pytest.raises(MXNetError, match=r"caf\\xe9"):
+        nd.load(path)
+    nd.save(path, {"caf\udce9": nd.ones(1)})
+    assert list(nd.load(path)) == ["caf\udce9"]
+
+
 def test_published_files_hold_what_mxnet_reads(reference, real_files):
     source = """
         try:

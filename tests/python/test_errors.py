@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import mxnet as mx
+from child import output_of
 from mxnet import MXNetError, nd
 
 
@@ -64,8 +65,16 @@ def test_a_failure_in_a_graph_reaches_outputs_and_gradients(size):
 
 
 def test_running_out_of_memory_is_an_error():
-    with pytest.raises(MXNetError, match="out of memory"):
-        nd.zeros((2**25, 2**25)).wait_to_read()
+    source = """
+        import resource
+        mx.nd.ones(10**6).wait_to_read()
+        resource.setrlimit(resource.RLIMIT_AS, (2**38, 2**38))
+        try:
+            mx.nd.zeros(2**37).wait_to_read()
+        except mx.MXNetError as error:
+            print(error, mx.nd.ones(10**6).sum().asscalar())
+    """
+    assert output_of(source).endswith("out of memory: cannot allocate 549755813888 bytes 1000000.0")
     with pytest.raises(MXNetError, match="large"):
         nd.zeros((2**40, 2**40))
 

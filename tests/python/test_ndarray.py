@@ -43,7 +43,7 @@ EXPRESSIONS = """
     nd.zeros(3); nd.ones([2, 1], dtype='uint8'); nd.full((2,), 3.5); nd.eye(2, 3, 1)
     nd.arange(5); nd.arange(1, 4, 0.5, 2); nd.linspace(0, 1, 4, endpoint=False)
     x.reshape(3, 2); x.reshape((-1,)); x.reshape(shape=(0, -4, 1, -1)); x.T; x[0].T
-    x.flatten(); x.expand_dims(-1); x[:1].squeeze(); x.broadcast_to((2, 0, 3)); x.sum(); x.max(1)
+    x.flatten(); x.expand_dims(-1); x[:1].squeeze(); x.broadcast_to((2, 2, 3)); x.sum(); x.max(1)
     x[1, 2]; x[1][2]; x[-1]; x[..., None]; x[1, 2, None]; x[::-1, 1::2]; x[()]
     2 - x; 2 / (x + 1); 2 ** x; x ** 2; x % 4; 7 % (x + 1); -x; abs(x - 2); np.float32(2) * x
     x == 2; 2 < x; x >= x[0]; x != x; nd.maximum(2, x); nd.minimum(x, x[1]); nd.logical_xor(1, x)

@@ -86,7 +86,8 @@ def read(source: Array, key: Any) -> Array:
         return source._part(_position(key, 0, shape[0]) * math.prod(row), row)
     selection = _select(key, shape)
     if 0 in selection.sizes:
-        return source._part(0, selection.shape)
+        nothing = call("slice", source._view((source.size,)), begin=(0,), end=(0,))
+        return nothing._view(selection.shape)
     offset = selection.offset_in(shape)
     if offset is not None and selection.sizes == shape:
         return source if selection.shape == shape else source._view(selection.shape)

@@ -9,6 +9,9 @@ from .ndarray import NDArray
 
 Path = str | bytes | os.PathLike[str]
 
+# Python 2 saved names as any bytes. Those that are not UTF-8 survive a load and a save unchanged.
+_NAME_CODING = ("utf-8", "surrogateescape")
+
 
 def save(fname: Path, data: NDArray | Sequence[NDArray] | Mapping[str, NDArray]) -> None:
     """Saves an array, a list of them or a dict of them. An old file stays until this one is whole."""
@@ -23,7 +26,7 @@ def save(fname: Path, data: NDArray | Sequence[NDArray] | Mapping[str, NDArray])
     for name in names:
         if not isinstance(name, str):
             raise TypeError(f"the names of saved arrays must be strings; got {name!r}")
-    _core.save_arrays(os.fsencode(fname), arrays, names)
+    _core.save_arrays(os.fsencode(fname), arrays, [name.encode(*_NAME_CODING) for name in names])
 
 
 def load(fname: Path) -> Any:
@@ -36,5 +39,7 @@ def load_frombuffer(buf: bytes) -> Any:
     return _contents(*_core.load_arrays_from_memory(buf))
 
 
-def _contents(arrays: list[NDArray], names: list[str]) -> list[NDArray] | dict[str, NDArray]:
-    return dict(zip(names, arrays, strict=True)) if names else arrays
+def _contents(arrays: list[NDArray], names: list[bytes]) -> list[NDArray] | dict[str, NDArray]:
+    if not names:
+        return arrays
+    return {name.decode(*_NAME_CODING): array for name, array in zip(names, arrays, strict=True)}
