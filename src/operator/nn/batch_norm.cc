@@ -219,7 +219,9 @@ const OperatorFamily kFamily([] {
                })
       .InferShape(InferShapes<BatchNormParams, 1>)
       .InferType(InferTypes<1>)
-      .Compute([](const KernelCall& call) { RunBatchNorm(call, &cpu::BatchNorm); })
+      .Compute([](const KernelCall& call) {
+        RunBatchNorm(call, [](const BatchNormForward& forward) { cpu::BatchNorm(forward); });
+      })
       .WidenHalves()
       .ResourceRequest(NeedsScratch)
       .MutateInputsInTraining([](const OpAttrs&) { return Indices{kMovingMean, kMovingVariance}; })

@@ -7,6 +7,7 @@
 #include "kernel/cpu/softmax.h"
 #include "kernel/math/scalar.h"
 #include "operator/builder.h"
+#include "operator/nn/data_shape.h"
 #include "operator/registry.h"
 
 namespace mxnet {
@@ -58,16 +59,6 @@ struct RegressionParams {
   }
 };
 
-// Returns the shape of the data and the prediction.
-const Shape& InferPredictionShape(ShapeInference& shapes, int least_rank) {
-  shapes.SetOutput(0, shapes.input(0));
-  shapes.SetInput(0, shapes.output());
-  const Shape& data = shapes.input(0);
-  Require(!data.has_rank() || data.rank() >= least_rank, "data has shape ", data,
-          "; expected at least ", least_rank, " axes");
-  return data;
-}
-
 // Any shape will do for the label, if it has the samples and the elements of `usual`.
 void InferLooseLabelShape(ShapeInference& shapes, const Shape& usual) {
   const Shape& label = shapes.input(1);
@@ -80,7 +71,7 @@ void InferLooseLabelShape(ShapeInference& shapes, const Shape& usual) {
 
 void InferSoftmaxOutputShape(ShapeInference& shapes) {
   const auto& params = shapes.params<SoftmaxOutputParams>();
-  const Shape& data = InferPredictionShape(shapes, params.multi_output ? 2 : 1);
+  const Shape& data = InferDataShape(shapes, params.multi_output ? 2 : 1);
   // A label of the data's shape holds probabilities, so until that is known, nothing follows.
   if (!data.known() || shapes.input(1) == data) return;
   if (params.multi_output) {
@@ -169,7 +160,7 @@ void CrossEntropyGradient(GradientCall& call) {
 }
 
 void InferRegressionShape(ShapeInference& shapes) {
-  const Shape& data = InferPredictionShape(shapes, 1);
+  const Shape& data = InferDataShape(shapes, 1);
   if (!data.known()) return;
   const bool is_column = data.rank() == 2 && data[1] == 1 && shapes.input(1).rank() != 2;
   InferLooseLabelShape(shapes, is_column ? Shape{data[0]} : data);

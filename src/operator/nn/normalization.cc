@@ -1,5 +1,6 @@
 // LayerNorm, InstanceNorm and GroupNorm: each normalises within one sample.
 #include "operator/builder.h"
+#include "operator/nn/data_shape.h"
 #include "operator/registry.h"
 
 namespace mxnet {
@@ -50,16 +51,6 @@ struct GroupNormParams : StatisticsParams {
     Require(num_groups > 0, "num_groups is ", num_groups, "; expected at least 1");
   }
 };
-
-// Returns the shape of the data and the output.
-const Shape& InferDataShape(ShapeInference& shapes, int least_rank) {
-  shapes.SetOutput(0, shapes.input(0));
-  shapes.SetInput(0, shapes.output());
-  const Shape& data = shapes.input(0);
-  Require(!data.has_rank() || data.rank() >= least_rank, "data has shape ", data,
-          "; expected at least ", least_rank, " axes");
-  return data;
-}
 
 void SetOtherShapes(ShapeInference& shapes, int64_t scales, const Shape& statistics) {
   shapes.SetInput(1, {scales});
