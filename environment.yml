@@ -24,6 +24,7 @@ dependencies:
   - gtest >=1.14
   - pytest >=8
   - hypothesis
+  - clang-21 # For the built-in headers that clang-tidy reads.
   - clang-format 21.*
   - clang-tools 21.*
   - ruff

@@ -13,7 +13,7 @@ Operator = Any  # A `_core.Operator`.
 Function = Callable[..., Any]
 
 # An operator named `_image_normalize` is also `image.normalize`.
-_PREFIXED_MODULES = ("image",)
+_PREFIXED_MODULES = ("contrib", "image")
 
 
 def generate(package_name: str, make_call: Callable[[Operator], Function]) -> None:

@@ -104,9 +104,8 @@ void Save(const nb::bytes& path, nb::handle array_list, const std::vector<nb::by
 
 void BindFiles(nb::module_& module) {
   module.def("save_arrays", Save);
-  module.def("load_arrays", [](const nb::bytes& path) {
-    return FileContents(LoadArrays(FromBytes(path)));
-  });
+  module.def("load_arrays",
+             [](const nb::bytes& path) { return FileContents(LoadArrays(FromBytes(path))); });
   module.def("load_arrays_from_memory", [](nb::handle buffer) {
     return FileContents(LoadArraysFromMemory(BorrowedBytes(buffer, PyBUF_SIMPLE).text()));
   });

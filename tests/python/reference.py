@@ -83,8 +83,9 @@ def _serve():
 
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What the source prints must not land among the replies.
-    import mxnet as mx
     import numpy as np
+
+    import mxnet as mx
 
     while sys.stdin.buffer.peek(1):
         source, values = pickle.load(sys.stdin.buffer)

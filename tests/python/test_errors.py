@@ -72,9 +72,9 @@ def test_running_out_of_memory_is_an_error():
         try:
             mx.nd.zeros(2**37).wait_to_read()
         except mx.MXNetError as error:
-            print(error, mx.nd.ones(10**6).sum().asscalar())
+            print(error, mx.nd.ones(10**6).max().asscalar())
     """
-    assert output_of(source).endswith("out of memory: cannot allocate 549755813888 bytes 1000000.0")
+    assert output_of(source).endswith("out of memory: cannot allocate 549755813888 bytes 1.0")
     with pytest.raises(MXNetError, match="large"):
         nd.zeros((2**40, 2**40))
 

@@ -75,16 +75,17 @@ def reflected(function: Binary) -> Binary:
     return lambda self, other: function(other, self)
 
 
-add = _binary("add", "broadcast_add", "_plus_scalar", "_plus_scalar", python.add)
-subtract = _binary("subtract", "broadcast_sub", "_minus_scalar", "_rminus_scalar", python.sub)
-multiply = _binary("multiply", "broadcast_mul", "_mul_scalar", "_mul_scalar", python.mul)
-divide = true_divide = _binary(
-    "divide", "broadcast_div", "_div_scalar", "_rdiv_scalar", python.truediv
+add: Binary = _binary("add", "broadcast_add", "_plus_scalar", "_plus_scalar", python.add)
+subtract: Binary = _binary(
+    "subtract", "broadcast_sub", "_minus_scalar", "_rminus_scalar", python.sub
 )
-modulo = _binary("modulo", "broadcast_mod", "_mod_scalar", "_rmod_scalar", python.mod)
-maximum = _binary("maximum", "broadcast_maximum", "_maximum_scalar", "_maximum_scalar", max)
-minimum = _binary("minimum", "broadcast_minimum", "_minimum_scalar", "_minimum_scalar", min)
-_power = _binary("power", "broadcast_power", "_power_scalar", "_rpower_scalar", python.pow)
+multiply: Binary = _binary("multiply", "broadcast_mul", "_mul_scalar", "_mul_scalar", python.mul)
+divide: Binary = _binary("divide", "broadcast_div", "_div_scalar", "_rdiv_scalar", python.truediv)
+true_divide: Binary = divide
+modulo: Binary = _binary("modulo", "broadcast_mod", "_mod_scalar", "_rmod_scalar", python.mod)
+maximum: Binary = _binary("maximum", "broadcast_maximum", "_maximum_scalar", "_maximum_scalar", max)
+minimum: Binary = _binary("minimum", "broadcast_minimum", "_minimum_scalar", "_minimum_scalar", min)
+_power: Binary = _binary("power", "broadcast_power", "_power_scalar", "_rpower_scalar", python.pow)
 
 
 def power(base: Any, exp: Any) -> Any:
@@ -92,12 +93,12 @@ def power(base: Any, exp: Any) -> Any:
     return _power(base, exp)
 
 
-equal = _comparison("equal", "equal", python.eq)
-not_equal = _comparison("not_equal", "not_equal", python.ne)
-greater = _comparison("greater", "lesser", python.gt)
-greater_equal = _comparison("greater_equal", "lesser_equal", python.ge)
-lesser = _comparison("lesser", "greater", python.lt)
-lesser_equal = _comparison("lesser_equal", "greater_equal", python.le)
-logical_and = _logical("logical_and", python.and_)
-logical_or = _logical("logical_or", python.or_)
-logical_xor = _logical("logical_xor", python.xor)
+equal: Binary = _comparison("equal", "equal", python.eq)
+not_equal: Binary = _comparison("not_equal", "not_equal", python.ne)
+greater: Binary = _comparison("greater", "lesser", python.gt)
+greater_equal: Binary = _comparison("greater_equal", "lesser_equal", python.ge)
+lesser: Binary = _comparison("lesser", "greater", python.lt)
+lesser_equal: Binary = _comparison("lesser_equal", "greater_equal", python.le)
+logical_and: Binary = _logical("logical_and", python.and_)
+logical_or: Binary = _logical("logical_or", python.or_)
+logical_xor: Binary = _logical("logical_xor", python.xor)

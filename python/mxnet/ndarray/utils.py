@@ -14,7 +14,8 @@ _NAME_CODING = ("utf-8", "surrogateescape")
 
 
 def save(fname: Path, data: NDArray | Sequence[NDArray] | Mapping[str, NDArray]) -> None:
-    """Saves an array, a list of them or a dict of them. An old file stays until this one is whole."""
+    """Saves an array, or a list or dict of them. An old file stays until this one is whole."""
+    names: list[str]
     if isinstance(data, NDArray):
         data = [data]
     if isinstance(data, Mapping):

@@ -60,7 +60,8 @@ CASES = [
     Bad("Activation", [SHAPE], {"act_type": "tanh"}, "got int32", dtype="int32"),
     Case("hard_sigmoid", [SHAPE], {"alpha": 0.5, "beta": 0.625},
          lambda x: np.clip(0.5 * x + 0.625, 0, 1)),
-    Case("hard_sigmoid", [[-3, -2.5, 0, 2.5, 3]], {}, REFERENCE, grad=REFERENCE, dtypes=["float32"]),
+    Case("hard_sigmoid", [[-3, -2.5, 0, 2.5, 3]], {}, REFERENCE, grad=REFERENCE,
+         dtypes=["float32"]),
 
     *[Case("LeakyReLU", [SHAPE], params, oracle) for params, oracle in LEAKY],
     *[Case("LeakyReLU", [EXTREMES], p, oracle, grad=0, dtypes=REALS) for p, oracle in LEAKY],

@@ -1,0 +1,7 @@
+"""Small operators from `contrib`."""
+
+from operators.harness import Case
+
+CASES = [
+    Case("_contrib_quadratic", [(2, 3)], {"a": 2, "b": -1, "c": 3}, lambda x: 2 * x**2 - x + 3),
+]
