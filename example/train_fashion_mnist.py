@@ -4,39 +4,22 @@ from __future__ import annotations
 
 import argparse
 import dataclasses
-import math
-import sys
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
 import mxnet as mx
-from fashion_mnist import TrainingError, checkpoint, data, model
+from common import TrainingError, check_loss, count, plain_errors, rate, seed
+from fashion_mnist import checkpoint, data, model
 from fashion_mnist.checkpoint import Settings
 from mxnet import gluon
 
 TEST_BATCH_SIZE = 250
 
 
-def bounded(kind: type, lowest: float, highest: float, wanted: str) -> Callable[[str], float]:
-    def parse(text: str) -> float:
-        try:
-            if lowest <= (value := kind(text)) <= highest:
-                return value
-        except ValueError:
-            pass
-        raise argparse.ArgumentTypeError(f"expected {wanted}, got {text!r}")
-
-    return parse
-
-
 def parse_arguments() -> argparse.Namespace:
-    count = bounded(int, 1, sys.maxsize, "a whole number above 0")
-    rate = bounded(float, sys.float_info.min, sys.float_info.max, "a number above 0")
-    seed = bounded(int, 0, 2**31 - 1, f"a whole number from 0 to {2**31 - 1}")
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add(
@@ -93,8 +76,7 @@ def train_epoch(learner: model.Learner, batches: gluon.data.DataLoader, title: s
             scores, losses = learner.step(images, labels)
             loss.update(None, [losses])
             accuracy.update([labels], [scores])
-            if not math.isfinite(loss.get()[1]):
-                raise TrainingError("the loss is no longer finite; try a smaller --lr")
+            check_loss(loss.get()[1])
             speed = accuracy.num_inst / (time.perf_counter() - start)
             status = f"loss {loss.get()[1]:.4f}, accuracy {accuracy.get()[1]:.4f}"
             status += f", {speed:.0f} samples/s"
@@ -142,13 +124,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 def main() -> None:
     arguments = parse_arguments()
-    try:
+    with plain_errors("interrupted; --resume goes on from the last finished epoch"):
         run(arguments)
-    except (TrainingError, mx.MXNetError, OSError) as error:
-        sys.exit(f"error: {error}")
-    except KeyboardInterrupt:
-        print("interrupted; --resume goes on from the last finished epoch", file=sys.stderr)
-        sys.exit(130)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,8 @@ import zlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from . import TrainingError
+from common import TrainingError
+
 from .model import Learner
 
 ARCHIVE = "checkpoint.zip"

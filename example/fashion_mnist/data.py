@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from common import TrainingError
 from mxnet.gluon.data import Dataset, vision
-
-from . import TrainingError
 
 IMAGE_SIZE = 28
 CLASSES = 10

@@ -1,0 +1,52 @@
+"""What the trainers share: types for their arguments, and how they report a problem."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import mxnet as mx
+
+
+class TrainingError(Exception):
+    """A problem that the user can fix, and that needs no traceback."""
+
+
+def bounded(kind: type, lowest: float, highest: float, wanted: str) -> Callable[[str], float]:
+    """Returns an argparse type for a `kind` of number in a range. `wanted` says so in words."""
+
+    def parse(text: str) -> float:
+        try:
+            if lowest <= (value := kind(text)) <= highest:
+                return value
+        except ValueError:
+            pass
+        raise argparse.ArgumentTypeError(f"expected {wanted}, got {text!r}")
+
+    return parse
+
+
+count = bounded(int, 1, sys.maxsize, "a whole number above 0")
+rate = bounded(float, sys.float_info.min, sys.float_info.max, "a number above 0")
+seed = bounded(int, 0, 2**31 - 1, f"a whole number from 0 to {2**31 - 1}")
+
+
+def check_loss(loss: float) -> None:
+    """Stops a run that has diverged."""
+    if not math.isfinite(loss):
+        raise TrainingError("the loss is no longer finite; try a smaller --lr")
+
+
+@contextmanager
+def plain_errors(interrupted: str = "interrupted") -> Iterator[None]:
+    """Ends the program with one line, not a traceback, on Ctrl-C or a problem the user can fix."""
+    try:
+        yield
+    except (TrainingError, mx.MXNetError, OSError, MemoryError) as error:
+        sys.exit(f"error: {str(error) or 'out of memory'}")
+    except KeyboardInterrupt:
+        print(interrupted, file=sys.stderr)
+        sys.exit(130)
