@@ -1,0 +1,60 @@
+"""The names and signatures that differ from MXNet 1.9.1's on purpose."""
+
+import re
+from dataclasses import dataclass
+
+
+@dataclass
+class Intended:
+    reason: str  # Words from the line of docs/differences.md that explains it.
+    names: str  # Regular expressions, apart by spaces. Each matches the end of a dotted name.
+    fault: str = "is missing"
+
+    def covers(self, line):
+        names = "|".join(self.names.split())
+        return re.fullmatch(rf"(.*\.)?({names}): ({self.fault})", line) is not None
+
+
+INTENDED = [
+    Intended(
+        "Sparse storage",
+        r"""sparse(\..*)? \w*[sS]parse\w* cast_storage _scatter_(elemwise_div|\w+_scalar)
+        _square_sum _identity_with_attr_like_rhs (_contrib_)?(dgl_\w+|edge_id|getnnz)
+        shuffle_csr_column_indices""",
+    ),
+    Intended(
+        "Data input",
+        r"""mxnet\.(image|img|recordio)(\..*)? (ndarray|symbol)\.image\.\w+ _image_\w+ _cv\w+
+        _?imdecode io\.(CSV|LibSVM|MNIST|MXData|Image\w+)Iter\w* vision\.transforms\.\w+
+        (CIFAR100?|Image\w+Dataset|RecordFileDataset) datasets\.image(\..*)?""",
+    ),
+    Intended(
+        "`mx.np` and `mx.npx`",
+        r"""_np[ix]?_\w+ (mxnet|ndarray|symbol)\.(np|npx|np_symbol|numpy.*) as_np_ndarray
+        check_gluon_hybridize_consistency np_ufunc_legal_option wrap_np_\w+""",
+    ),
+    Intended(
+        "Automatic mixed precision, quantization and ONNX",
+        r"""(amp|onnx|quant|quantization)(\..*)? _sg_mkldnn_\w+
+        (_contrib_)?((de|re)?quantize\w*|calibrate_entropy|intgemm_\w+)""",
+    ),
+    Intended("Training across machines", r"kvstore_server KVStoreServer set_kvstore_handle"),
+    Intended("GPU kernels", r"rtc(\..*)? (_contrib_)?i?fft"),
+    Intended(
+        "The C API",
+        r"""library(\..*)? base\.(_LIB|check_call|c2pyerror|get_last_ffi_error|MXCallbackList)""",
+    ),
+    Intended(
+        "Gradient operators",
+        r"_(\w+_)?backward\w* contrib\.backward_\w+ _NoGradient _zeros_without_dtype",
+    ),
+    Intended(
+        "The parts that built and bound MXNet itself",
+        r"""mxnet\.(api|notebook|th|torch|tvmop|ndarray_doc|symbol_doc|numpy_op_\w+) gen_\w+
+        (ndarray|symbol)\.register _internal\.(CachedOp|NDArrayBase|SymbolBase)
+        _CachedOp(ThreadSafe)? _CrossDeviceCopy _CustomFunction _imperative_invoke _symbol_creator
+        _set_(np_)?(ndarray|symbol)_class _new_empty_handle get_indexing_dispatch_code
+        get_oshape_of_gather_nd_op indexing_key_expand_implicit_axes find_conf_path
+        base\.(add_fileline_to_docstring|build_param_doc) get_im2rec_path""",
+    ),
+]
