@@ -17,6 +17,7 @@ from . import (
     executor,
     gluon,
     initializer,
+    io,
     lr_scheduler,
     metric,
     model,
