@@ -17,6 +17,7 @@ from . import (
     executor,
     gluon,
     initializer,
+    kvstore,
     io,
     lr_scheduler,
     metric,
@@ -34,6 +35,7 @@ from .base import MXNetError
 from .context import Context, cpu, cpu_pinned, current_context, gpu
 
 init = initializer
+kv = kvstore
 nd = ndarray
 sym = symbol
 

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from .. import autograd
-from .. import ndarray as nd
 from .._files import atomic_write
 from ..base import MXNetError
+from ..kvstore import KVStore, KVStoreBase
+from ..kvstore import create as create_store
 from ..ndarray import NDArray
 from ..optimizer import Optimizer, Updater, create
 from ._parameter import Parameter
@@ -18,15 +19,14 @@ from ._parameter_files import FileName
 
 __all__ = ["Trainer"]
 
-_LOCAL_STORES = ("device", "local")
-
 
 class Trainer:
     """Updates `params` from their gradients, with an optimizer or the name of one.
 
-    Where parameters have several contexts, their gradients are summed, unless `kvstore` is None.
-    By default one update is then made and copied to every context. With `update_on_kvstore=False`
-    the sum replaces each gradient and each context updates its own copy, so `allreduce_grads` and
+    `kvstore` sums the gradients of a parameter's contexts. It is a store, the name of one, which
+    is used only if there are several contexts, or None for no sum. By default the store then makes
+    one update, if it can, and that is copied to every context. With `update_on_kvstore=False` the
+    sum replaces each gradient and each context updates its own copy, so `allreduce_grads` and
     `update` can be called apart.
     """
 
@@ -39,17 +39,9 @@ class Trainer:
         compression_params: Mapping[str, Any] | None = None,
         update_on_kvstore: bool | None = None,
     ) -> None:
-        if kvstore is not None and kvstore not in _LOCAL_STORES:
-            raise NotImplementedError(
-                f"kvstore must be 'device', 'local' or None, got {kvstore!r}; training across "
-                "machines is not available"
-            )
         if compression_params:
             raise NotImplementedError("gradient compression is not available")
         self._params = _ordered(params)
-        self._sums_gradients = kvstore is not None
-        self._updates_once = self._sums_gradients and update_on_kvstore in (None, True)
-
         if isinstance(optimizer, Optimizer):
             if optimizer_params:
                 raise AssertionError("optimizer_params goes with a name, not with an Optimizer")
@@ -57,6 +49,48 @@ class Trainer:
             optimizer = create(optimizer, **(optimizer_params or {}))
         self._scale = optimizer.rescale_grad
         self._use(optimizer, [Updater(optimizer) for _ in range(self._count_contexts())])
+
+        # Subclasses in other projects use these names, and those of the next two methods.
+        self._kvstore_params = {"kvstore": kvstore, "update_on_kvstore": update_on_kvstore}
+        self._kv_initialized = False
+        self._kvstore: Any = None
+        self._update_on_kvstore: bool | None = None
+        self._params_to_init = list(self._params)
+        if isinstance(kvstore, str) and kvstore.lower() not in KVStoreBase.kv_registry:
+            create_store(kvstore)  # A bad name is refused now, and not at the first step.
+        elif not isinstance(kvstore, str | KVStoreBase | None):
+            raise TypeError(f"kvstore must be a store, the name of one or None, got {kvstore!r}")
+
+    def _init_kvstore(self) -> None:
+        store, updates = self._kvstore_params["kvstore"], self._kvstore_params["update_on_kvstore"]
+        if isinstance(store, str):
+            store = create_store(store) if len(self._updaters) > 1 else None
+        if store is not None:
+            is_capable = store.is_capable(KVStoreBase.OPTIMIZER)
+            if updates and not is_capable:
+                raise ValueError(
+                    f"{type(store).__name__} cannot run an optimizer; pass update_on_kvstore=False"
+                )
+            self._update_on_kvstore = is_capable if updates is None else bool(updates)
+            if self._update_on_kvstore:
+                store.set_optimizer(self._optimizer)
+        self._kvstore = store
+        self._kv_initialized = True
+
+    def _init_params(self) -> None:
+        """Gives the store each parameter that has got its values since the last call."""
+        waiting = set(self._params_to_init) if self._kvstore is not None else set()
+        for index, param in enumerate(self._params):
+            if param in waiting and param._data is not None:
+                self._kvstore.broadcast(index, param._data[0], param.list_data())
+                waiting.remove(param)
+        self._params_to_init = [param for param in self._params if param in waiting]
+
+    def _prepare_store(self) -> None:
+        if not self._kv_initialized:
+            self._init_kvstore()
+        if self._params_to_init:
+            self._init_params()
 
     def _use(self, optimizer: Optimizer, updaters: list[Updater]) -> None:
         optimizer.param_dict = dict(enumerate(self._params))
@@ -96,10 +130,8 @@ class Trainer:
         `ignore_stale_grad` is left as it is.
         """
         due = self._begin_update(batch_size, ignore_stale_grad)
-        if len(self._updaters) == 1:
-            self._update_each_copy(due)
-        elif self._updates_once:
-            self._update_once(due)
+        if self._update_on_kvstore:
+            self._update_on_store(due)
         else:
             self._allreduce_grads()
             self._update_each_copy(due)
@@ -115,11 +147,13 @@ class Trainer:
         self._update_each_copy(self._begin_update(batch_size, ignore_stale_grad))
 
     def _require_separate_halves(self, method: str) -> None:
-        if self._updates_once and len(self._updaters) > 1:
-            raise AssertionError(f"on several contexts, {method} needs update_on_kvstore=False")
+        self._prepare_store()
+        if self._update_on_kvstore:
+            raise AssertionError(f"with a store, {method} needs update_on_kvstore=False")
 
     def _begin_update(self, batch_size: float, ignore_stale_grad: bool) -> dict[int, Parameter]:
         """Returns the parameters to update, by index. Nothing has changed if this raises."""
+        self._prepare_store()
         due = {}
         for index, param in enumerate(self._params):
             if param._grad_req == "null":
@@ -142,44 +176,62 @@ class Trainer:
         return due
 
     def _allreduce_grads(self) -> None:
-        if not self._sums_gradients or len(self._updaters) == 1:
+        if self._kvstore is None:
             return
-        with autograd.pause():
-            for param in self._params:
-                if param.grad_req != "null":
-                    total = _total_gradient(param)
-                    for grad in param.list_grad():
-                        total.copyto(grad)
+        for index, param in enumerate(self._params):
+            if param.grad_req == "null":
+                continue
+            if isinstance(self._kvstore, KVStore):
+                self._kvstore.pushpull(index, _fresh_gradients(param), param.list_grad())
+            else:
+                self._kvstore.pushpull(index, param.list_grad(), priority=-index)
 
     def _update_each_copy(self, due: dict[int, Parameter]) -> None:
-        with autograd.pause():
-            for position, updater in enumerate(self._updaters):
-                here = due
-                if not self._sums_gradients:  # Then one copy can be stale while another is not.
-                    here = {i: p for i, p in due.items() if p.list_data()[position]._fresh_grad}
-                weights = [param.list_data()[position] for param in here.values()]
-                grads = [param.list_grad()[position] for param in here.values()]
+        for position, updater in enumerate(self._updaters):
+            here: dict[int, Any] = due
+            # Without a sum, one copy can be stale while another is not.
+            if self._kvstore is None and len(self._updaters) > 1:
+                here = {i: p for i, p in here.items() if p._data[position]._fresh_grad}
+            weights = [param._data[position] for param in here.values()]
+            grads = [param._grad[position] for param in here.values()]
+            with autograd.pause():
                 updater(list(here), grads, weights)
-                for weight in weights:
-                    weight._fresh_grad = False
+            for weight in weights:
+                weight._fresh_grad = False
 
-    def _update_once(self, due: dict[int, Parameter]) -> None:
-        with autograd.pause():
+    def _update_on_store(self, due: dict[int, Parameter]) -> None:
+        store = self._kvstore
+        copies = [param.list_data() for param in due.values()]
+        if isinstance(store, KVStore):
+            # The parameters may have been loaded, set or cast since the last step.
+            for index, weights in zip(due, copies, strict=True):
+                store._follow(index, weights[0])
+            store.pushpull(list(due), [_fresh_gradients(param) for param in due.values()], copies)
+        else:
             for index, param in due.items():
-                first, *others = copies = param.list_data()
-                self._updaters[0](index, _total_gradient(param), first)
-                for other in others:
-                    first.copyto(other)
-                for weight in copies:
-                    weight._fresh_grad = False
+                store.pushpull(index, param.list_grad(), out=param.list_data(), priority=-index)
+        for weights in copies:
+            for weight in weights:
+                weight._fresh_grad = False
 
     def save_states(self, fname: FileName) -> None:
         """Saves the optimizer, with its scheduler and its state for each parameter."""
+        self._prepare_store()
+        if self._update_on_kvstore:
+            self._kvstore.save_optimizer_states(fname, dump_optimizer=True)
+            return
         with atomic_write(fname) as file:
             file.write(self._updaters[0].get_states(dump_optimizer=True))
 
     def load_states(self, fname: FileName) -> None:
         """Restores what `save_states` saved. After an error the trainer is unchanged."""
+        self._prepare_store()
+        if self._update_on_kvstore:
+            self._kvstore.load_optimizer_states(fname)
+            # A store of another project may keep its optimizer out of reach.
+            holder = getattr(self._kvstore, "_updater", self)
+            self._use(holder.optimizer, self._updaters)
+            return
         saved = Path(fname).read_bytes()
         updaters = [Updater(self._optimizer) for _ in self._updaters]
         try:
@@ -202,9 +254,7 @@ def _ordered(params: Any) -> list[Parameter]:
     return list(dict.fromkeys(params))
 
 
-def _total_gradient(param: Parameter) -> NDArray:
-    """Sums the gradients on the first context. A stale one would repeat an earlier batch."""
-    copies = param.list_data()
-    pairs = list(zip(copies, param.list_grad(), strict=True))
-    grads = [grad for weight, grad in pairs if weight._fresh_grad] or param.list_grad()
-    return nd.add_n(*(grad.as_in_context(copies[0].context) for grad in grads))
+def _fresh_gradients(param: Parameter) -> list[NDArray]:
+    """Leaves out the contexts that sat out this step, which would repeat an earlier batch."""
+    pairs = zip(param.list_data(), param.list_grad(), strict=True)
+    return [grad for weight, grad in pairs if weight._fresh_grad] or param.list_grad()

@@ -46,12 +46,70 @@ MOMENTUM = {"optimizer": "sgd", "options": {"momentum": 0.9, "rescale_grad": 2}}
         (3, {}),
         (2, {"kvstore": "local", "update_on_kvstore": False}),
         (2, {"kvstore": None}),
+        (2, {"kvstore": "teststore"}),
     ],
 )
 def test_training_follows_mxnet(reference, optimizer, devices, store):
     assert_agrees(
         reference, SETUP + "    result = train(5)", devices=devices, store=store, **optimizer
     )
+
+
+@pytest.mark.parametrize("devices", [1, 2])
+def test_a_store_that_updates_can_save_and_resume(reference, tmp_path, devices):
+    source = """
+    trainer = gluon.Trainer(net.collect_params(), optimizer, options, mx.kv.create())
+    train(2)
+    trainer.save_states(path)
+    train(1)
+    trainer.load_states(path)
+    result = train(2), trainer._update_on_kvstore, trainer._kvstore.type
+    """
+    values = {"path": str(tmp_path / "states"), "devices": devices, "store": {}, **ADAM}
+    assert_agrees(reference, SETUP + source, **values)
+
+
+@pytest.mark.parametrize("devices", [1, 2])
+@pytest.mark.parametrize("can_update", [False, True])
+def test_a_custom_store_gets_the_calls_that_mxnet_makes(reference, devices, can_update):
+    source = """
+    result = []
+
+    class Recorder(mx.kv.KVStoreBase):
+        type = "recorder"
+
+        def is_capable(self, capability):
+            return can_update
+
+        def set_optimizer(self, optimizer):
+            result.append(optimizer.wd)
+
+        def broadcast(self, key, value, out, priority=0):
+            result.append((key, value.asnumpy(), len(out)))
+
+        def pushpull(self, key, value, out=None, priority=0):
+            result.append((key, [grad.asnumpy() for grad in value], out is None, priority))
+
+    trainer = gluon.Trainer(net.collect_params(), optimizer, options, Recorder())
+    train(2)
+    """
+    assert_agrees(
+        reference, SETUP + source, devices=devices, store={}, can_update=can_update, **ADAM
+    )
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_store_follows_values_that_are_set_between_steps(first):
+    param = gluon.Parameter("w", shape=1, init="ones")
+    param.initialize(ctx=[mx.cpu(first), mx.cpu(2)])
+    trainer = gluon.Trainer([param], "sgd", {"learning_rate": 1})
+    for start in (10, 20):
+        param.set_data(nd.array([start]))
+        with autograd.record():
+            outputs = [weight * 1 for weight in param.list_data()]
+        autograd.backward(outputs)
+        trainer.step(1)
+        assert [weight.asscalar() for weight in param.list_data()] == [start - 2] * 2
 
 
 def test_gradients_can_be_clipped_between_the_halves_of_a_step(reference):

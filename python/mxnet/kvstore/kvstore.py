@@ -1,0 +1,181 @@
+"""The store for the devices of one process."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from .. import autograd
+from .._files import atomic_write
+from ..base import MXNetError
+from ..context import cpu
+from ..ndarray import NDArray
+from ..optimizer import Optimizer, Updater
+from ._values import Arrays, Key, Keys, group_by_key, sum_of
+from .base import KVStoreBase, _check_capability
+
+__all__ = ["KVStore"]
+
+_Groups = dict[Key, list[NDArray]]
+
+
+class KVStore(KVStoreBase):
+    """Keeps an array on the CPU for each key. Make one with `mx.kv.create`.
+
+    Keys are all integers or all strings. Each method takes one key with an array, or with a list
+    that has an array for each device; or a list of keys with a list of such values. A call that is
+    refused changes nothing. `priority` is a hint, and the engine starts work in the order given.
+    """
+
+    def __init__(self, handle: str = "local") -> None:
+        self._type = handle
+        self._values: dict[Key, NDArray] = {}
+        self._updater: Any = None
+
+    @property
+    def type(self) -> str:
+        return self._type
+
+    @property
+    def rank(self) -> int:
+        return 0
+
+    @property
+    def num_workers(self) -> int:
+        return 1
+
+    def is_capable(self, capability: str) -> bool:
+        _check_capability(capability)
+        return True
+
+    def init(self, key: Keys, value: Arrays) -> None:
+        """Gives new keys their first values, which are copied."""
+        self._init(self._new_keys(key, value))
+
+    def push(self, key: Keys, value: Arrays, priority: int = 0) -> None:
+        """Sums each key's arrays. The sum goes to the optimizer, or else replaces the value."""
+        self._push(self._known_keys(key, value))
+
+    def pull(
+        self, key: Keys, out: Arrays | None = None, priority: int = 0, ignore_sparse: bool = True
+    ) -> None:
+        """Copies each key's value into its arrays. `ignore_sparse` concerns sparse ones only."""
+        self._pull(self._known_keys(key, out))
+
+    def pushpull(
+        self, key: Keys, value: Arrays, out: Arrays | None = None, priority: int = 0
+    ) -> None:
+        """Pushes `value`, then pulls into `out`, or into `value` if there is none."""
+        sources = self._known_keys(key, value)
+        targets = sources if out is None else self._known_keys(key, out)
+        self._push(sources)
+        self._pull(targets)
+
+    def broadcast(self, key: Keys, value: Arrays, out: Arrays, priority: int = 0) -> None:
+        """Gives new keys their first values, then pulls those into `out`."""
+        sources, targets = self._new_keys(key, value), group_by_key(key, out)
+        _check_shapes(targets, sources)
+        self._init(sources)
+        self._pull(targets)
+
+    def row_sparse_pull(
+        self, key: Keys, out: Arrays | None = None, priority: int = 0, row_ids: Any = None
+    ) -> None:
+        """Would pull some rows of a sparse value. Not available."""
+        raise NotImplementedError("row_sparse_pull needs sparse storage, which is not available")
+
+    def set_gradient_compression(self, compression_params: Mapping[str, Any]) -> None:
+        """Would quantize gradients on their way to the store. Not available."""
+        raise NotImplementedError("gradient compression is not available")
+
+    def set_optimizer(self, optimizer: Optimizer) -> None:
+        self._set_updater(Updater(optimizer))
+
+    def save_optimizer_states(
+        self, fname: str | os.PathLike[str], dump_optimizer: bool = False
+    ) -> None:
+        states = self._optimizers_updater().get_states(dump_optimizer)
+        with atomic_write(fname) as file:
+            file.write(states)
+
+    def load_optimizer_states(self, fname: str | os.PathLike[str]) -> None:
+        try:
+            self._optimizers_updater().set_states(Path(fname).read_bytes())
+        except MXNetError as error:
+            raise MXNetError(f"{fname}: {error}") from error
+
+    # Programs call the next two, although they are private.
+
+    def _set_updater(self, updater: Callable[[Any, NDArray, NDArray], object]) -> None:
+        """Has each push call ``updater(key, sum, stored)``. A string key arrives as bytes."""
+        self._updater = updater
+
+    def _barrier(self) -> None:
+        """Waits for the other workers, of which there are none."""
+
+    def _optimizers_updater(self) -> Updater:
+        if not isinstance(self._updater, Updater):
+            raise AssertionError("the store has no optimizer states; call set_optimizer first")
+        return self._updater
+
+    def _new_keys(self, keys: Keys, arrays: Arrays) -> dict[Key, NDArray]:
+        groups = group_by_key(keys, arrays)
+        for key, group in groups.items():
+            if key in self._values or len(group) > 1:
+                raise MXNetError(f"key {key!r} is initialized more than once")
+            first = next(iter(self._values or groups))
+            if isinstance(key, str) != isinstance(first, str):
+                raise MXNetError(
+                    f"keys must be all integers or all strings, got {first!r}, {key!r}"
+                )
+        return {key: group[0] for key, group in groups.items()}
+
+    def _known_keys(self, keys: Keys, arrays: Arrays | None) -> _Groups:
+        groups = group_by_key(keys, arrays)
+        _check_shapes(groups, self._values)
+        return groups
+
+    def _init(self, values: Mapping[Key, NDArray]) -> None:
+        with autograd.pause():
+            self._values.update({key: value.copyto(cpu()) for key, value in values.items()})
+
+    def _follow(self, key: Key, weight: NDArray) -> None:
+        """Makes `weight` the key's value, sharing its memory where that is possible."""
+        self._values[key] = weight.as_in_context(cpu())
+
+    def _push(self, groups: _Groups) -> None:
+        with autograd.pause():
+            sums = [sum_of(group) for group in groups.values()]
+            if self._updater is None:
+                for (key, group), total in zip(groups.items(), sums, strict=True):
+                    is_ours = len(group) > 1 and total.context == cpu()
+                    self._values[key] = total if is_ours else total.copyto(cpu())
+                return
+            sums = [total.as_in_context(cpu()) for total in sums]
+            if type(self._updater) is Updater:  # It can fuse the updates of many keys.
+                self._updater(list(groups), sums, [self._values[key] for key in groups])
+                return
+            for key, total in zip(groups, sums, strict=True):
+                name = key.encode() if isinstance(key, str) else key
+                self._updater(name, total, self._values[key])
+
+    def _pull(self, groups: _Groups) -> None:
+        with autograd.pause():
+            for key, targets in groups.items():
+                value = self._values[key]
+                for target in targets:
+                    if target is not value:
+                        value.astype(target.dtype, copy=False).copyto(target)
+
+
+def _check_shapes(groups: _Groups, values: Mapping[Key, NDArray]) -> None:
+    for key, arrays in groups.items():
+        if key not in values:
+            raise MXNetError(f"key {key!r} has not been initialized")
+        for array in arrays:
+            if array.shape != values[key].shape:
+                raise MXNetError(
+                    f"key {key!r} has shape {values[key].shape}, got an array of {array.shape}"
+                )
