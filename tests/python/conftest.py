@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 import mxnet as mx
+from mirror import server  # noqa: F401
 from reference import Reference, find_python
 
 settings.register_profile("quick", max_examples=100, deadline=None, derandomize=True, database=None)

@@ -1,6 +1,6 @@
 """Gluon: networks as Python objects, which run operator by operator or as one graph."""
 
-from . import block, data, loss, nn, parameter, trainer, utils
+from . import block, contrib, data, loss, model_zoo, nn, parameter, trainer, utils
 from .block import Block, HybridBlock, SymbolBlock
 from .parameter import (
     Constant,
@@ -21,8 +21,10 @@ __all__ = [
     "SymbolBlock",
     "Trainer",
     "block",
+    "contrib",
     "data",
     "loss",
+    "model_zoo",
     "nn",
     "parameter",
     "tensor_types",

@@ -14,6 +14,17 @@ from .._files import atomic_write
 _CHUNK_BYTES = 1 << 20
 _TIMEOUT_SECONDS = 60
 _TRANSIENT_CLIENT_ERRORS = (408, 429)
+DEFAULT_REPOSITORY = "https://apache-mxnet.s3-accelerate.dualstack.amazonaws.com/"
+
+
+def _get_repo_url() -> str:
+    """Where published models are kept, ending in a slash: $MXNET_GLUON_REPO, or else Apache's."""
+    return (os.environ.get("MXNET_GLUON_REPO") or DEFAULT_REPOSITORY).rstrip("/") + "/"
+
+
+def _get_repo_file_url(namespace: str, filename: str) -> str:
+    """The address of a file in the repository's folder `namespace`."""
+    return f"{_get_repo_url()}{namespace}/{filename}"
 
 
 def check_sha1(filename: str | os.PathLike[str], sha1_hash: str) -> bool:

@@ -15,7 +15,7 @@ from .. import autograd
 from .. import ndarray as nd
 from ..context import Context
 from ..ndarray import NDArray
-from ._download import check_sha1, download
+from ._download import _get_repo_file_url, _get_repo_url, check_sha1, download  # noqa: F401
 
 __all__ = [
     "HookHandle",

@@ -1,6 +1,4 @@
 import hashlib
-import http.server
-import threading
 from pathlib import Path
 
 import numpy as np
@@ -34,27 +32,6 @@ def test_uneven_splits_and_infinite_norms_are_reported():
         utils.split_data(nd.ones(5), 2)
     with pytest.warns(UserWarning, match="norm is inf"):
         utils.clip_global_norm([nd.array([np.inf])], 1)
-
-
-@pytest.fixture
-def server(monkeypatch):
-    """Answers each request with the next of `server.replies`: a status, a length and a body."""
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.server.paths.append(self.path)
-            status, length, body = self.server.replies.pop(0)
-            self.send_response(status)
-            self.send_header("Content-Length", str(length))
-            self.end_headers()
-            self.wfile.write(body)
-
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.paths, server.url = [], f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield server
-        server.shutdown()
 
 
 def test_a_download_is_retried_until_whole_and_then_kept(server, tmp_path):

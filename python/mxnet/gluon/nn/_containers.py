@@ -28,9 +28,12 @@ class _Chain(Block):
     def __getitem__(self, key: int | slice) -> Any:
         if not isinstance(key, slice):
             return list(self)[key]
-        part = type(self)(prefix=self._prefix)
+        part = self._empty_like()
         part.add(*list(self)[key])
         return part
+
+    def _empty_like(self) -> _Chain:
+        return type(self)(prefix=self._prefix)
 
 
 class Sequential(_Chain):
