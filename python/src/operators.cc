@@ -38,7 +38,12 @@ class Arguments {
     }
     const OpAttrsPtr attrs = ParseOp(op_, std::move(attrs_));
     for (int i = 0; i < std::min<int64_t>(attrs->num_inputs(), std::ssize(slots_)); ++i) {
-      if (slots_[i] == nullptr) Fail(op_.name, ": the input ", attrs->input_name(i), " is missing");
+      if (slots_[i] != nullptr) continue;
+      // The call may leave out this input, and take a later one in its place.
+      const std::string name = attrs->input_name(i);
+      const auto wanted = std::ranges::find(op_.inputs, name, &InputInfo::name);
+      Require(slots_[wanted - op_.inputs.begin()] != nullptr, op_.name, ": the input ", name,
+              " is missing");
     }
     if (out_.is_valid()) return CallInto(attrs, inputs);
     NDArrays outputs = Invoke(attrs, inputs, {.shares_views = shares_views});

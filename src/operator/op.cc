@@ -58,6 +58,31 @@ int CountInputs(const OpAttrs& attrs) {
   return CheckedCount(count, "inputs");
 }
 
+// Whether the call sets `use_<input>`, if the operator has such a parameter.
+std::optional<bool> SwitchOf(const OpAttrs& attrs, std::string_view input) {
+  const std::string key = Text("use_", input);
+  const auto field = std::ranges::find(attrs.op().fields, key, &Field::name);
+  if (field == attrs.op().fields.end()) return std::nullopt;
+  const auto given = std::ranges::find(attrs.text(), key, &Attr::key);
+  bool is_on = false;
+  ParseValue(given != attrs.text().end() ? given->value : field->default_text, is_on);
+  return is_on;
+}
+
+// A call takes the first few inputs, except that those with a switch are there if it is on.
+std::vector<std::string_view> InputNames(const OpAttrs& attrs) {
+  int unswitched = attrs.num_inputs();
+  for (const InputInfo& input : attrs.op().inputs) {
+    if (SwitchOf(attrs, input.name).value_or(false)) --unswitched;
+  }
+  std::vector<std::string_view> names;
+  for (const InputInfo& input : attrs.op().inputs) {
+    const std::optional<bool> is_on = SwitchOf(attrs, input.name);
+    if (is_on.has_value() ? *is_on : unswitched-- > 0) names.push_back(input.name);
+  }
+  return names;
+}
+
 }  // namespace
 
 bool IsGraphKey(std::string_view key) {
@@ -77,7 +102,7 @@ OpAttrs::OpAttrs(const Op& op, Attrs text)
 }
 
 std::string OpAttrs::input_name(int index) const {
-  return op_->count_field.empty() ? std::string(op_->inputs.at(index).name) : Text("arg", index);
+  return op_->count_field.empty() ? std::string(InputNames(*this).at(index)) : Text("arg", index);
 }
 
 std::string OpAttrs::output_name(int index) const {
