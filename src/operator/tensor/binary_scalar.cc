@@ -96,12 +96,13 @@ void PowerGradient(GradientCall& call) {
   SetGradient(call, call.grad() * lowered * exponent);
 }
 
+OpDefinition Define(std::string_view name, std::string_view doc, FCompute compute) {
+  return OfOneInput(Register<ScalarParams>(name, doc)).InferType(InferScalarType).Compute(compute);
+}
+
 OpDefinition Define(std::string_view name, std::string_view alias, std::string_view doc,
                     FCompute compute) {
-  return OfOneInput(Register<ScalarParams>(name, doc))
-      .Aliases({alias})
-      .InferType(InferScalarType)
-      .Compute(compute);
+  return Define(name, doc, compute).Aliases({alias});
 }
 
 void RegisterArithmetic() {
@@ -109,6 +110,12 @@ void RegisterArithmetic() {
   Define("_plus_scalar", "_PlusScalar", "data + scalar.", ScalarRightKernel<math::Add>)
       .Gradient(Saves{}, PassGradient);
   Define("_minus_scalar", "_MinusScalar", "data - scalar.", ScalarRightKernel<math::Subtract>)
+      .Gradient(Saves{}, PassGradient);
+  Define("_scatter_plus_scalar", "data + scalar, for the elements that data stores.",
+         ScalarRightKernel<math::Add>)
+      .Gradient(Saves{}, PassGradient);
+  Define("_scatter_minus_scalar", "data - scalar, for the elements that data stores.",
+         ScalarRightKernel<math::Subtract>)
       .Gradient(Saves{}, PassGradient);
   Define("_rminus_scalar", "_RMinusScalar", "scalar - data.", ScalarLeftKernel<math::Subtract>)
       .Gradient(Saves{}, [](GradientCall& call) { SetGradient(call, -call.grad()); });

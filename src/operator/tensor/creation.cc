@@ -46,6 +46,35 @@ struct FullParams : FilledParams {
   }
 };
 
+struct UntypedParams {
+  Dims shape;
+  std::string ctx;
+  std::string dtype;
+
+  static void Declare(Fields<UntypedParams>& fields) {
+    fields.Optional("shape", &UntypedParams::shape, "()", "The shape. A size of 0 is inferred.");
+    fields.Optional("ctx", &UntypedParams::ctx, "", "The context of the result, such as cpu(0).");
+    fields.Optional("dtype", &UntypedParams::dtype, "-1", "A type or its code; -1 is inferred.");
+  }
+};
+
+void InferUntypedType(TypeInference& types) {
+  const std::string& text = types.params<UntypedParams>().dtype;
+  if (text == "-1") return;
+  int64_t code = 0;
+  const auto dtype = ParseValue(text, code) ? DTypeFromCode(code) : DTypeFromName(text);
+  if (!dtype) Fail("dtype is '", text, "'; expected a type, its code or -1");
+  types.SetOutput(0, *dtype);
+}
+
+struct SetValueParams {
+  Scalar src;
+
+  static void Declare(Fields<SetValueParams>& fields) {
+    fields.Required("src", &SetValueParams::src, "The value of every element.");
+  }
+};
+
 template <class Params>
 void InferFilledShape(ShapeInference& shapes) {
   shapes.SetOutput(0, Shape::FromLegacy(shapes.params<Params>().shape));
@@ -105,21 +134,58 @@ struct ArangeParams : Placement {
   }
 };
 
-void ArangeKernel(const KernelCall& call) {
-  const auto& params = call.params<ArangeParams>();
-  const int64_t repeat = params.repeat;
+void Count(Scalar start, Scalar stride, int64_t repeat, const Tensor& output) {
   const auto position = [=](int64_t i) { return repeat == 1 ? i : i / repeat; };
-  if (IsFloat(params.dtype)) {
-    Generate(call.outputs[0], [=, first = params.first().real, step = params.step.real](int64_t i) {
+  if (IsFloat(output.dtype)) {
+    Generate(output, [=, first = start.real, step = stride.real](int64_t i) {
       return first + (static_cast<double>(position(i)) * step);
     });
   } else {  // As in MXNet, the start and the step are truncated first.
-    const auto first = params.first().As<int64_t>();
-    const auto step = params.step.As<int64_t>();
-    Generate(call.outputs[0], [=](int64_t i) {
+    const auto first = start.As<int64_t>();
+    const auto step = stride.As<int64_t>();
+    Generate(output, [=](int64_t i) {
       return static_cast<int64_t>(first + (static_cast<uint64_t>(position(i)) * step));
     });
   }
+}
+
+void ArangeKernel(const KernelCall& call) {
+  const auto& params = call.params<ArangeParams>();
+  Count(params.first(), params.step, params.repeat, call.outputs[0]);
+}
+
+struct ArangeLikeParams {
+  Scalar start;
+  Scalar step;
+  int64_t repeat;
+  std::string ctx;
+  std::optional<int64_t> axis;
+
+  static void Declare(Fields<ArangeLikeParams>& fields) {
+    using Self = ArangeLikeParams;
+    fields.Optional("start", &Self::start, "0", "The first value.");
+    fields.Optional("step", &Self::step, "1", "The distance between values.");
+    fields.Optional("repeat", &Self::repeat, "1", "How often each value appears.");
+    fields.Optional("ctx", &Self::ctx, "", "As in MXNet, the context of data takes its place.");
+    fields.Optional("axis", &Self::axis, "None", "Make a vector as long as this axis instead.");
+  }
+
+  void Check() const { Require(repeat > 0, "repeat is ", repeat, "; expected a positive number"); }
+};
+
+void InferArangeLikeShape(ShapeInference& shapes) {
+  const Shape& input = shapes.input(0);
+  if (const auto axis = shapes.params<ArangeLikeParams>().axis) {
+    shapes.SetOutput(0,
+                     {input.has_rank() ? input[NormalizeAxis(*axis, input.rank())] : kUnknownDim});
+  } else {
+    SameShapes(shapes);
+  }
+}
+
+void ArangeLikeKernel(const KernelCall& call) {
+  const auto& params = call.params<ArangeLikeParams>();
+  Count(params.start, params.step, params.repeat, call.outputs[0]);
 }
 
 struct LinspaceParams : Placement {
@@ -189,6 +255,21 @@ const OperatorFamily kFamily([] {
       .Compute(FillKernel<0>)
       .StopGradient();
 
+  Register<UntypedParams>("_zeros_without_dtype", "Zeros of the dtype that the graph needs.")
+      .InferShape(InferFilledShape<UntypedParams>)
+      .InferType(InferUntypedType)
+      .Compute(FillKernel<0>)
+      .StopGradient();
+
+  Register<SetValueParams>("_set_value", "Fills `out`, or else an array of one element.")
+      .InferShape([](ShapeInference& shapes) {
+        if (!shapes.output().has_rank()) shapes.SetOutput(0, {1});
+      })
+      .Compute([](const KernelCall& call) {
+        cpu::Fill(call.outputs[0], call.params<SetValueParams>().src);
+      })
+      .StopGradient();
+
   Register<FilledParams>("_ones", "An array of ones.")
       .InferShape(InferFilledShape<FilledParams>)
       .InferType(InferPlacedType<FilledParams>)
@@ -211,6 +292,15 @@ const OperatorFamily kFamily([] {
       })
       .InferType(InferPlacedType<ArangeParams>)
       .Compute(ArangeKernel)
+      .StopGradient();
+
+  Register<ArangeLikeParams>("_contrib_arange_like",
+                             "Values a fixed step apart, in the shape and dtype of an array.")
+      .Aliases({"_npx_arange_like"})
+      .Inputs({{"data", "The array."}})
+      .InferShape(InferArangeLikeShape)
+      .Compute(ArangeLikeKernel)
+      .Work(WorkOfOutput)
       .StopGradient();
 
   Register<LinspaceParams>("_linspace", "A number of values spread evenly over an interval.")

@@ -1,4 +1,4 @@
-// Sums, products, extremes and norms over axes.
+// Sums, products, extremes, norms and moments over axes.
 #include "kernel/cpu/reduce.h"
 
 #include "operator/tensor/elementwise.h"
@@ -44,6 +44,13 @@ struct NormParams : AxesParams {
     DeclareKeepDims(fields);
   }
   void Check() const { Require(ord == 1 || ord == 2, "ord is ", ord, "; expected 1 or 2"); }
+};
+
+struct MomentsParams : AxesParams {
+  static void Declare(Fields<MomentsParams>& fields) {
+    fields.Optional("axes", &AxesParams::axis, "None", "The axes to reduce. None or () means all.");
+    DeclareKeepDims(fields);
+  }
 };
 
 using AxisFlags = SmallVector<bool, 8>;
@@ -182,6 +189,23 @@ void NormGradient(GradientCall& call) {
   }
 }
 
+Value Widened(Value value) { return Cast(value, ComputeDType(value.dtype())); }
+
+void Moments(CompositionCall& call) {
+  const Attrs axes = {{"axis", call.params<MomentsParams>().axis}, {"keepdims", true}};
+  const Value x = Widened(call.input(0));
+  const Value mean = Call("mean", {x}, axes);
+  const Value variance = Call("mean", {Call("square", {x - mean})}, axes);
+  const ArraySpec& output = call.output_spec();
+  call.Set(0, Reshape(Cast(mean, output.dtype), output.shape));
+  call.Set(1, Reshape(Cast(variance, output.dtype), output.shape));
+}
+
+void SquareSum(CompositionCall& call) {
+  const Value squares = Call("square", {Widened(call.input(0))});
+  call.Set(0, Cast(Call("sum", {squares}, call.attrs.text()), call.output_spec().dtype));
+}
+
 OpDefinition Define(std::string_view name, std::string_view doc, FCompute compute) {
   return Register<ReduceParams>(name, doc)
       .Inputs({{"data", "The array."}})
@@ -226,6 +250,20 @@ const OperatorFamily kFamily([] {
       .Compute(NormKernel)
       .ResourceRequest(NeedsScratch)
       .Gradient(kInputAndOutput, NormGradient);
+
+  Register<MomentsParams>("moments", "The mean and the variance over axes, both divided by n.")
+      .Inputs({{"data", "The array."}})
+      .Outputs({"output0", "output1"})
+      .InferShape([](ShapeInference& shapes) {
+        InferReducedShape<MomentsParams>(shapes);
+        shapes.SetOutput(1, shapes.output());
+      })
+      .Compose(Moments);
+
+  Register<ReduceParams>("_square_sum", "The sum of squares over axes.")
+      .Inputs({{"data", "The array."}})
+      .InferShape(InferReducedShape<ReduceParams>)
+      .Compose(SquareSum);
 });
 
 }  // namespace

@@ -16,6 +16,26 @@ def as_reference(op, dtype="float32", **params):
 BIG = 2**60 + 1
 
 CASES = [
+    Case("_zeros_without_dtype", [], {"shape": 2}, lambda: np.zeros(2), dtypes=["float32"]),
+    Case(
+        "_zeros_without_dtype",
+        [],
+        {"shape": 2, "dtype": "int8"},
+        lambda: np.zeros(2),
+        dtypes=["int8"],
+    ),
+    Case("_set_value", [], {"src": 2.5}, lambda: 2.5, dtypes=["float32"]),
+    Case(
+        "_contrib_arange_like",
+        [(2, 3)],
+        {"start": 1, "step": 0.5, "repeat": 2},
+        lambda x: np.array([[1, 1, 1.5], [1.5, 2, 2]]),
+        grad=0,
+    ),
+    Case(
+        "_contrib_arange_like", [(2, 3)], {"axis": -1}, lambda x: np.arange(3), dtypes=ALL, grad=0
+    ),
+    Bad("_contrib_arange_like", [(2, 3)], {"axis": 2}, "axis 2 is out of range"),
     *(made("_zeros", {"shape": (2, 3)}, np.zeros((2, 3)), dtype) for dtype in ALL),
     *(made("_ones", {"shape": 3}, np.ones(3), dtype) for dtype in ALL),
     *(made("_full", {"shape": (2, 1), "value": 7}, np.full((2, 1), 7), dtype) for dtype in ALL),
