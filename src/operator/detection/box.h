@@ -54,7 +54,8 @@ struct Box {
   }
 };
 
-// Intersection over union: zero for boxes without area. It has no branches, so that loops vectorise.
+// Intersection over union: zero for boxes without area. It has no branches, so that loops
+// vectorise.
 template <class T>
 T Iou(const Box<T>& a, const Box<T>& b) {
   const T shared = Box<T>{std::max(a.left, b.left), std::max(a.top, b.top),

@@ -32,7 +32,8 @@ struct NmsParams {
                     "through as they are.");
     fields.Optional("coord_start", &Self::coord_start, "2", "The first of a box's four columns.");
     fields.Optional("score_index", &Self::score_index, "1", "The column of the score.");
-    fields.Optional("id_index", &Self::id_index, "-1", "The column of the class; none if negative.");
+    fields.Optional("id_index", &Self::id_index, "-1",
+                    "The column of the class; none if negative.");
     fields.Optional("background_id", &Self::background_id, "-1",
                     "With id_index, a class whose boxes are all dropped.");
     fields.Optional("force_suppress", &Self::force_suppress, "False",
@@ -63,16 +64,16 @@ void InferNmsShape(ShapeInference& shapes) {
   Require(data.rank() >= 2, "data has shape ", data, "; expected at least 2 axes");
   shapes.SetOutput(1, Dims(data.begin(), data.end() - 1));
   const int64_t width = data[data.rank() - 1];
-  Require(width == kUnknownDim ||
-              (params.coord_start <= width - 4 &&
-               std::max(params.score_index, params.id_index) < width),
+  Require(width == kUnknownDim || (params.coord_start <= width - 4 &&
+                                   std::max(params.score_index, params.id_index) < width),
           "data has ", width, " columns, too few for coord_start ", params.coord_start,
           ", score_index ", params.score_index, " and id_index ", params.id_index);
 }
 
 // The rows that survive, best first.
 template <class T>
-std::vector<int64_t> Suppress(const NmsParams& params, const T* rows, int64_t count, int64_t width) {
+std::vector<int64_t> Suppress(const NmsParams& params, const T* rows, int64_t count,
+                              int64_t width) {
   const bool has_classes = params.id_index >= 0;
   const auto class_of = [&](int64_t i) { return Truncate(rows[(i * width) + params.id_index]); };
   std::vector<Candidate> candidates;

@@ -153,8 +153,9 @@ const OperatorFamily kFamily([] {
       .StopGradient();
 
   OnReals<DecodeKernel<float>, DecodeKernel<double>>(
-      Register<DecodeParams>("_contrib_box_decode",
-                             "Turns offsets from anchors into boxes, as (left, top, right, bottom)."))
+      Register<DecodeParams>(
+          "_contrib_box_decode",
+          "Turns offsets from anchors into boxes, as (left, top, right, bottom)."))
       .Inputs({{"data",
                 "Of shape (images, anchors, 4): the shifts of the centre in anchor sizes, and the "
                 "logarithms of the ratios of the sizes."},
@@ -163,9 +164,10 @@ const OperatorFamily kFamily([] {
       .StopGradient();
 
   OnReals<EncodeKernel<float>, EncodeKernel<double>>(
-      Register("_contrib_box_encode",
-               "The offsets that take each positive anchor to its box, and a mask of those anchors. "
-               "Both are 0 for the others. Boxes are (left, top, right, bottom)."))
+      Register(
+          "_contrib_box_encode",
+          "The offsets that take each positive anchor to its box, and a mask of those anchors. "
+          "Both are 0 for the others. Boxes are (left, top, right, bottom)."))
       .Inputs({{"samples", "Of shape (images, anchors): above 0.5 for a positive anchor."},
                {"matches", "Of shape (images, anchors): the index in refs of each anchor's box."},
                {"anchors", "Of shape (images, anchors, 4)."},

@@ -17,8 +17,8 @@ struct Bins {
   int64_t channels;
   int64_t rows;
   int64_t columns;
-  // In position-sensitive pooling (Dai et al., NeurIPS 2016), a coarser grid lies over the bins, and
-  // each output channel reads another channel of the images in each cell of that grid.
+  // In position-sensitive pooling (Dai et al., NeurIPS 2016), a coarser grid lies over the bins,
+  // and each output channel reads another channel of the images in each cell of that grid.
   int64_t grid_rows = 1;
   int64_t grid_columns = 1;
   // The output channels fall into this many equal groups, each with weights of its own.

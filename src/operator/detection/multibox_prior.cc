@@ -18,7 +18,8 @@ struct PriorParams {
     fields.Optional("sizes", &Self::sizes, "(1,)",
                     "The sides of square anchors, as shares of the image's height.");
     fields.Optional("ratios", &Self::ratios, "(1,)", "Ratios of width to height.");
-    fields.Optional("clip", &Self::clip, "False", "Whether to cut anchors off at the image's edge.");
+    fields.Optional("clip", &Self::clip, "False",
+                    "Whether to cut anchors off at the image's edge.");
     fields.Optional("steps", &Self::steps, "(-1, -1)",
                     "The distance between cells along y and x. Unless both are positive, the cells "
                     "cover the image.");
@@ -45,7 +46,8 @@ struct PriorParams {
 void InferPriorShape(ShapeInference& shapes) {
   const Shape& data = shapes.input(0);
   if (!data.has_rank()) return;
-  Require(data.rank() >= 4, "data has shape ", data, "; expected (images, channels, height, width)");
+  Require(data.rank() >= 4, "data has shape ", data,
+          "; expected (images, channels, height, width)");
   const int64_t per_cell = shapes.params<PriorParams>().anchors_per_cell();
   shapes.SetOutput(0, {1, Product({data[2], data[3], per_cell}), 4});
 }

@@ -9,7 +9,8 @@ namespace mxnet::detection {
 
 constexpr std::string_view kImagesDoc = "Of shape (images, channels, height, width).";
 constexpr std::string_view kRoisDoc =
-    "Rows of (image, left, top, right, bottom). One that has a negative image, or a coordinate that "
+    "Rows of (image, left, top, right, bottom). One that has a negative image, or a coordinate "
+    "that "
     "is not finite, gives zeros.";
 constexpr std::string_view kScaleDoc = "The factor from the RoIs' coordinates to those of data.";
 

@@ -1,4 +1,5 @@
-// RoI pooling that averages bilinear samples (He et al., ICCV 2017), in upright and rotated regions.
+// RoI pooling that averages bilinear samples (He et al., ICCV 2017), in upright and rotated
+// regions.
 #include <numbers>
 
 #include "operator/detection/linear_pooling.h"
@@ -67,9 +68,10 @@ struct AlignParams {
     fields.Optional("sample_ratio", &Self::sample_ratio, "-1", kSamplesDoc);
     fields.Optional("position_sensitive", &Self::position_sensitive, "False",
                     "Whether each bin reads channels of its own, so that the output has fewer.");
-    fields.Optional("aligned", &Self::aligned, "False",
-                    "Whether pixels have their centres at halves, not at whole coordinates. If not, "
-                    "a region is at least one pixel wide and high.");
+    fields.Optional(
+        "aligned", &Self::aligned, "False",
+        "Whether pixels have their centres at halves, not at whole coordinates. If not, "
+        "a region is at least one pixel wide and high.");
   }
   void Check() const {
     CheckPooledSize(pooled_size);
@@ -134,7 +136,9 @@ struct RotatedParams {
 
   template <class T>
   void Weigh(Region<T>& region) const {
-    const auto scaled = [&](int i) { return region.coordinates[i] * static_cast<T>(spatial_scale); };
+    const auto scaled = [&](int i) {
+      return region.coordinates[i] * static_cast<T>(spatial_scale);
+    };
     const T center_x = scaled(0);
     const T center_y = scaled(1);
     const T width = std::max(scaled(2), T{1});

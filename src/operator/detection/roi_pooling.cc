@@ -101,9 +101,10 @@ void MaxPoolingKernel(const KernelCall& call) {
 }
 
 const OperatorFamily kFamily([] {
-  Register<MaxPoolingParams>("ROIPooling",
-                             "Rounds each region of interest to pixels, cuts it into bins, and takes "
-                             "the maximum of each. A bin that is outside the images gives 0.")
+  Register<MaxPoolingParams>(
+      "ROIPooling",
+      "Rounds each region of interest to pixels, cuts it into bins, and takes "
+      "the maximum of each. A bin that is outside the images gives 0.")
       .Aliases({"_npx_roi_pooling"})
       .Inputs({{"data", kImagesDoc}, {"rois", kRoisDoc}})
       .Outputs({"output", "maxidx"}, [](const OpAttrs&) { return 1; })

@@ -22,10 +22,12 @@ inline void SetSelectionGradient(GradientCall& call, Value grad, int64_t width) 
   const int64_t selected = call.output_spec(1).shape.size();
   if (data.size() == 0 || selected == 0) return;
   const int64_t rows = data.size() / width;
-  const Value sums = Call("_backward_gather_nd",
-                          {Reshape(grad, {selected, width}), Reshape(call.output(1), {1, selected})},
-                          {{"shape", Shape{rows + 1, width}}});
-  call.Set(0, Reshape(Call("slice_axis", {sums}, {{"axis", 0}, {"begin", 0}, {"end", rows}}), data));
+  const Value sums =
+      Call("_backward_gather_nd",
+           {Reshape(grad, {selected, width}), Reshape(call.output(1), {1, selected})},
+           {{"shape", Shape{rows + 1, width}}});
+  call.Set(0,
+           Reshape(Call("slice_axis", {sums}, {{"axis", 0}, {"begin", 0}, {"end", rows}}), data));
 }
 
 }  // namespace mxnet::detection
