@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/denormals.h"
 #include "base/parallel.h"
 
 namespace mxnet::cpu {
@@ -34,6 +35,7 @@ void SerialGemm(MatrixView<const T> left, MatrixView<const T> right, MatrixView<
          BlasSize(result.stride));
   };
   if constexpr (std::is_same_v<T, float>) {
+    const FlushDenormals flush;
     call(cblas_sgemm);
   } else {
     call(cblas_dgemm);

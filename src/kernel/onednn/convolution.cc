@@ -1,5 +1,6 @@
 // The primitives always see channels-last images, which run as fast as oneDNN's blocked layouts.
 // Other images are reordered on the way in and out.
+#include "base/denormals.h"
 #include "kernel/onednn/window.h"
 
 namespace mxnet::onednn {
@@ -86,12 +87,14 @@ std::shared_ptr<const Primitive> Cached(std::string_view kind, const Convolution
 
 bool Convolve(const Convolution& convolution, const Tensor& data, Weight weight, const Tensor* bias,
               const Tensor& output, Scratch scratch) {
+  const FlushDenormalsInTeam flush;
   return Cached("convolution", convolution, bias != nullptr, MakeForward)
       ->Run({data, weight, bias, output}, scratch);
 }
 
 bool ConvolutionDataGradient(const Convolution& convolution, const Tensor& grad, Weight weight,
                              const Tensor& data_grad, Scratch scratch) {
+  const FlushDenormalsInTeam flush;
   return Cached("data gradient", convolution, false, MakeDataGradient)
       ->Run({grad, weight, data_grad}, scratch);
 }
@@ -99,6 +102,7 @@ bool ConvolutionDataGradient(const Convolution& convolution, const Tensor& grad,
 bool ConvolutionWeightGradient(const Convolution& convolution, const Tensor& data,
                                const Tensor& grad, const Tensor& weight_grad,
                                const Tensor* bias_grad, Scratch scratch) {
+  const FlushDenormalsInTeam flush;
   return Cached("weight gradient", convolution, bias_grad != nullptr, MakeWeightGradient)
       ->Run({data, grad, weight_grad, bias_grad}, scratch);
 }

@@ -1,3 +1,4 @@
+#include "base/denormals.h"
 #include "kernel/onednn/primitive.h"
 
 namespace mxnet::onednn {
@@ -30,6 +31,7 @@ bool MatMul(const MatrixProduct& product, const Tensor& left, Weight right, cons
   CacheKey key;
   key << "matmul" << product.batch << product.rows << product.depth << product.columns
       << product.transpose_left << product.transpose_right << has_bias << packs_right;
+  const FlushDenormalsInTeam flush;
   return CachedPrimitive(std::move(key), [&] { return MakeMatMul(product, has_bias, packs_right); })
       ->Run({left, right, bias, result}, scratch);
 }
