@@ -21,6 +21,7 @@ void BindOperators(nb::module_& module);
 void BindAutograd(nb::module_& module);
 void BindExecutor(nb::module_& module);
 void BindSymbol(nb::module_& module);
+void BindProfiler(nb::module_& module);
 
 // An `mxnet.nd.NDArray`, or None for a null array.
 nb::object ToPython(NDArray array);

@@ -5,6 +5,7 @@ NB_MODULE(_core, module) {
   // Arrays in module globals and daemon threads rightly outlive the interpreter.
   nb::set_leak_warnings(false);
   BindRuntime(module);
+  BindProfiler(module);
   BindArray(module);
   BindOperators(module);
   BindAutograd(module);

@@ -1,6 +1,7 @@
 #include "executor/run.h"
 
 #include "engine/engine.h"
+#include "engine/profiler.h"
 
 namespace mxnet {
 namespace {
@@ -20,6 +21,7 @@ void Execute(const Plan& plan, const Plan::Run& run, PlanArrays arrays,
     if (run.mutates[i]) HideVersion(arrays.inputs[i]);
   }
   arrays.temporary_arena = MakeArena(run.arena_bytes, arrays.context);
+  const profiler::InPlan in_plan;
   SmallVector<NDArray, 12> operands;
   for (const auto& [step, kernel, random_offset] : run.instructions) {
     operands.clear();

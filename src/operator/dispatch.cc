@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "engine/profiler.h"
 #include "kernel/cpu/convert.h"
 #include "operator/inference.h"
+#include "storage/buffer.h"
 
 namespace mxnet {
 namespace {
@@ -95,6 +97,13 @@ void RunWidened(const Kernel& kernel, const KernelCallEx& call) {
   }
 }
 
+void Profile(const Op& op, int64_t start) {
+  profiler::RecordOperator(op.name, start);
+  if ((profiler::Recorded() & profiler::kMemory) == 0) return;
+  profiler::Record({profiler::Event::Kind::kCounter, "Device Storage", "Memory: cpu/0",
+                    profiler::Now(), storage::Usage().in_use});
+}
+
 }  // namespace
 
 Kernel Dispatch(const Signature& signature, Context context) {
@@ -115,7 +124,10 @@ void Kernel::Run(const OpAttrs& attrs, std::span<const NDArray> inputs,
   const KernelCallEx call = {{attrs}, inputs, outputs, is_train, Scratch(resources.scratch),
                              random};
   try {
+    const bool is_profiled = profiler::Recorded() != 0;
+    const int64_t start = is_profiled ? profiler::Now() : 0;
     (widens ? RunWidened : RunChosen)(*this, call);
+    if (is_profiled) Profile(attrs.op(), start);
   } catch (const std::bad_alloc&) {
     Fail(attrs.op().name, ": out of memory");
   } catch (const std::exception& error) {  // Libraries throw their own types.

@@ -1,0 +1,50 @@
+// What `mxnet.profiler` records with, and reads back.
+#include "engine/profiler.h"
+
+#include <nanobind/stl/string.h>
+
+#include "bindings.h"
+
+namespace mxnet::python {
+
+void BindProfiler(nb::module_& module) {
+  using profiler::Event;
+  nb::module_ scope = module.def_submodule("profiler");
+  nb::enum_<Event::Kind>(scope, "Kind")
+      .value("SPAN", Event::Kind::kSpan)
+      .value("COUNTER", Event::Kind::kCounter)
+      .value("MARKER", Event::Kind::kMarker);
+  scope.attr("MAX_EVENTS") = profiler::kMaxEvents;
+  scope.attr("MAX_NAMES") = profiler::kMaxNames;
+
+  scope.def("choose", [](bool direct_calls, bool planned_calls, bool memory, bool user_events) {
+    profiler::SetRecorded((direct_calls ? profiler::kDirectCalls : 0) |
+                          (planned_calls ? profiler::kPlannedCalls : 0) |
+                          (memory ? profiler::kMemory : 0) |
+                          (user_events ? profiler::kUserEvents : 0));
+  });
+  scope.def("now", profiler::Now);
+  scope.def("record", [](Event::Kind kind, std::string category, std::string name, int64_t time,
+                         int64_t value) {
+    if ((profiler::Recorded() & profiler::kUserEvents) == 0) return;
+    profiler::Record({kind, std::move(category), std::move(name), time, value});
+  });
+  scope.def("trace", [] {
+    const profiler::Trace trace = profiler::CopyTrace();
+    nb::list events;
+    for (const auto& [kind, category, name, time, value, thread] : trace.events) {
+      events.append(nb::make_tuple(kind, category, name, time, value, thread));
+    }
+    return nb::make_tuple(events, trace.dropped);
+  });
+  scope.def("clear_trace", profiler::ClearTrace);
+  scope.def("totals", [](bool reset) {
+    nb::list totals;
+    for (const auto& [kind, category, name, count, sum, min, max] : profiler::Totals(reset)) {
+      totals.append(nb::make_tuple(kind, category, name, count, sum, min, max));
+    }
+    return totals;
+  });
+}
+
+}  // namespace mxnet::python
