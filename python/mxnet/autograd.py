@@ -5,16 +5,19 @@ from typing import Any
 
 from . import _core
 from .ndarray import NDArray
+from .symbol import Symbol
 
 Arrays = NDArray | Sequence[NDArray]
 OptionalArrays = NDArray | Sequence[NDArray | None] | None
 
 
 def is_recording() -> bool:
+    """Whether this thread's operators are being recorded."""
     return _core.is_recording()
 
 
 def is_training() -> bool:
+    """Whether Dropout, BatchNorm and the like act as in training in this thread."""
     return _core.is_training()
 
 
@@ -61,10 +64,12 @@ def pause(train_mode: bool = False) -> _ModeScope:
 
 
 def train_mode() -> _ModeScope:
+    """A scope whose operators act as in training. Whether they are recorded does not change."""
     return _ModeScope(None, True)
 
 
 def predict_mode() -> _ModeScope:
+    """A scope whose operators act as in inference. Whether they are recorded does not change."""
     return _ModeScope(None, False)
 
 
@@ -122,6 +127,11 @@ def grad(
     )
 
 
+def get_symbol(x: NDArray) -> Symbol:
+    """The recorded operators that led to `x`, as a symbol with a variable for each input."""
+    return Symbol(_core.graph_of_tape(x))
+
+
 class Function:
     """A computation with a gradient of your own. Subclass it, and use each instance once."""
 
@@ -129,6 +139,7 @@ class Function:
     _was_called = False
 
     def save_for_backward(self, *args: Any) -> None:
+        """Keeps the arguments as `saved_tensors`, for `backward` to use."""
         self.saved_tensors = args
 
     def forward(self, *inputs: NDArray) -> Any:

@@ -11,6 +11,7 @@
 #include "bindings.h"
 #include "executor/graph_inference.h"
 #include "executor/symbol_json.h"
+#include "executor/tape_symbol.h"
 #include "operator/registry.h"
 
 namespace mxnet::python {
@@ -63,6 +64,7 @@ Symbol Apply(std::string_view op, std::string name, AttrMap params, AttrMap user
 
 // The GIL is held throughout, because it is what keeps set_attrs apart from readers of a node.
 void BindSymbol(nb::module_& module) {
+  module.def("graph_of_tape", [](nb::handle array) { return SymbolOfTape(ToArray(array, "x")); });
   nb::class_<Symbol>(module, "Graph", "The outputs of a symbolic graph.")
       .def_static("variable", &Symbol::Variable)
       .def_static("apply", &Apply)

@@ -62,6 +62,7 @@ void RecordOp(const OpAttrsPtr& attrs, std::span<const NDArray> inputs,
   std::unique_ptr<TapeFunction> function;
   if (!attrs->op().stops_gradient) function = std::make_unique<RecordedOp>(attrs, inputs, outputs);
   Record(std::move(function), inputs, outputs);
+  outputs[0].tape().node->op = attrs;
 }
 
 }  // namespace mxnet

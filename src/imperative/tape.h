@@ -10,6 +10,8 @@
 
 namespace mxnet {
 
+class OpAttrs;
+
 enum class GradReq : uint8_t { kNull, kWrite, kAdd };
 
 // What the backward pass asks of one recorded call.
@@ -50,6 +52,7 @@ struct TapeNode {
   Specs outputs;
   Context context;
   std::unique_ptr<TapeFunction> function;
+  std::shared_ptr<const OpAttrs> op;  // Null unless the call was of a single operator.
 
   // For a variable.
   NDArray grad;

@@ -220,3 +220,17 @@ def test_a_functions_wrong_gradients_are_refused(gradients, message):
     with pytest.raises(MXNetError, match=message):
         y.backward()
     assert not autograd.is_training()
+
+
+def test_the_tape_becomes_a_symbol():
+    x, weight = mx.nd.array([1, -2]), mx.nd.array([3, 4])
+    x.attach_grad()
+    with mx.autograd.record():
+        hidden = x * weight
+        y = mx.nd.relu(hidden + 1) + mx.nd.BlockGrad(hidden)
+    symbol = mx.autograd.get_symbol(y)
+    assert symbol.list_arguments() == ["var0", "null1"]
+    assert symbol.eval(var0=x, null1=weight)[0].asnumpy().tolist() == [7, -8]
+    y.backward()
+    with pytest.raises(mx.MXNetError, match="retain_graph"):
+        mx.autograd.get_symbol(y)
