@@ -14,30 +14,46 @@ from . import (
     base,
     config,
     context,
+    engine,
+    error,
     executor,
     gluon,
     initializer,
-    kvstore,
     io,
+    kvstore,
+    libinfo,
+    log,
     lr_scheduler,
     metric,
     model,
     name,
     ndarray,
     optimizer,
+    profiler,
     random,
     registry,
     runtime,
     symbol,
+    test_utils,
+    util,
 )
 from .attribute import AttrScope
 from .base import MXNetError
 from .context import Context, cpu, cpu_pinned, current_context, gpu
+from .libinfo import __version__
+from .util import (
+    is_np_array,
+    is_np_shape,
+    np_array,
+    np_shape,
+    set_np_shape,
+    use_np,
+    use_np_array,
+    use_np_shape,
+)
 
 init = initializer
 kv = kvstore
 nd = ndarray
+rnd = random
 sym = symbol
-
-# The API level, which programs compare. The distribution's own version is in its metadata.
-__version__ = "1.9.1"

@@ -10,6 +10,8 @@ Value = bool | int | str
 
 
 class Setting(NamedTuple):
+    """A row of the table of settings. The default is text, as in the environment."""
+
     name: str
     default: str
     fixed_at_start: bool
@@ -17,10 +19,12 @@ class Setting(NamedTuple):
 
 
 def settings() -> list[Setting]:
+    """Describes every setting."""
     return [Setting(*row) for row in _core.list_settings()]
 
 
 def get(name: str) -> Value:
+    """The present value of a setting."""
     return _core.get_setting(name)
 
 

@@ -1,9 +1,10 @@
 """Contexts: the devices that arrays live on."""
 
-import threading
 from typing import Any, ClassVar, Self
 
 from . import _core
+from ._scopes import Current, CurrentValue
+from .base import MXNetError
 
 
 class Context:
@@ -11,6 +12,9 @@ class Context:
 
     devtype2str: ClassVar[dict[int, str]] = {1: "cpu", 2: "gpu", 3: "cpu_pinned", 5: "cpu_shared"}
     devstr2type: ClassVar[dict[str, int]] = {name: code for code, name in devtype2str.items()}
+
+    _default_ctx: ClassVar["Current[Context]"]
+    default_ctx: ClassVar["CurrentValue[Context]"]
 
     device_typeid: int
     device_id: int
@@ -28,6 +32,7 @@ class Context:
 
     @property
     def device_type(self) -> str:
+        """Such as 'cpu' or 'gpu'."""
         return self.devtype2str[self.device_typeid]
 
     def empty_cache(self) -> None:
@@ -48,19 +53,15 @@ class Context:
         return f"{self.device_type}({self.device_id})"
 
     def __enter__(self) -> Self:
-        _defaults.stack.append(self)
+        Context._default_ctx.push(self)
         return self
 
     def __exit__(self, *exception: Any) -> None:
-        _defaults.stack.pop()
+        Context._default_ctx.pop()
 
 
-class _Defaults(threading.local):
-    def __init__(self) -> None:
-        self.stack = [Context("cpu")]
-
-
-_defaults = _Defaults()
+Context._default_ctx = Current(lambda: Context("cpu"))
+Context.default_ctx = CurrentValue(Context._default_ctx)
 
 
 def cpu(device_id: int = 0) -> Context:
@@ -79,9 +80,15 @@ def gpu(device_id: int = 0) -> Context:
 
 
 def num_gpus() -> int:
+    """How many GPUs the library can use."""
     return _core.num_gpus()
+
+
+def gpu_memory_info(device_id: int = 0) -> tuple[int, int]:
+    """The free and the total bytes of a GPU. This build has no GPU support, so it raises."""
+    raise MXNetError(f"there is no {gpu(device_id)}: this build has no GPU support")
 
 
 def current_context() -> Context:
     """The context of the innermost `with` statement in this thread, or else `cpu(0)`."""
-    return _defaults.stack[-1]
+    return Context._default_ctx.value

@@ -42,6 +42,7 @@ class Prefix(NameManager):
         self._prefix = prefix
 
     def get(self, name: str | None, hint: str) -> str:
+        """Returns the prefix, followed by the given or the automatic name."""
         return self._prefix + super().get(name, hint)
 
 

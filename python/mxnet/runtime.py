@@ -6,6 +6,8 @@ from . import _core
 
 
 class Feature(NamedTuple):
+    """An optional part, and whether this build has it."""
+
     name: str
     enabled: bool
 
@@ -14,6 +16,7 @@ class Feature(NamedTuple):
 
 
 def feature_list() -> list[Feature]:
+    """Every optional part that MXNet names, present or not."""
     return [Feature(name, enabled) for name, enabled in _core.features()]
 
 
@@ -27,6 +30,7 @@ class Features(dict[str, Feature]):
         return repr(list(self.values()))
 
     def is_enabled(self, feature_name: str) -> bool:
+        """Whether this build has the feature. Letter case does not matter."""
         feature = self.get(feature_name.upper())
         if feature is None:
             raise RuntimeError(f"there is no feature {feature_name!r}; expected one of {[*self]}")

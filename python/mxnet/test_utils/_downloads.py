@@ -1,0 +1,126 @@
+"""Data for tests and examples. Files that are already there are not fetched again."""
+
+import bz2
+import gzip
+import os
+import shutil
+import zipfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import numpy as np
+
+from .._files import atomic_write
+from ..gluon import utils
+from ..gluon.data.vision import MNIST
+from ..io import DataBatch, DataIter, NDArrayIter
+
+__all__ = [
+    "DummyIter", "download", "download_model", "get_bz2_data", "get_mnist", "get_mnist_iterator",
+    "get_mnist_ubyte", "get_zip_data",
+]  # fmt: skip
+
+_MNIST_FOLDER = "data"  # Under the working folder, where examples look for it.
+
+
+def download(
+    url: str,
+    fname: str | None = None,
+    dirname: str | None = None,
+    overwrite: bool = False,
+    retries: int = 5,
+) -> str:
+    """Saves `url` in `dirname` as `fname`, by default under its own name, and returns the path."""
+    path = os.path.join(dirname or "", fname or urlsplit(url).path.rpartition("/")[2])
+    return utils.download(url, path, overwrite, retries=retries)
+
+
+def download_model(
+    model_name: str, dst_dir: str = "./", meta_info: Mapping[str, Mapping[str, str]] | None = None
+) -> tuple[str | None, int]:
+    """Fetches a checkpoint, and returns its prefix and epoch; the prefix is None if it is unlisted.
+
+    `meta_info` maps each model's name to the addresses of its 'symbol' and its 'params'.
+    """
+    if meta_info is None:
+        raise ValueError(f"no addresses are built in; pass those of {model_name} in meta_info")
+    if model_name not in meta_info:
+        return None, 0
+    download(meta_info[model_name]["symbol"], f"{model_name}-symbol.json", dst_dir)
+    download(meta_info[model_name]["params"], f"{model_name}-0000.params", dst_dir)
+    return os.path.join(dst_dir, model_name), 0
+
+
+def get_zip_data(data_dir: str, url: str, data_origin_name: str) -> None:
+    """Fetches a zip archive as `data_origin_name` in `data_dir`, and unpacks it there."""
+    with zipfile.ZipFile(download(url, data_origin_name, data_dir)) as archive:
+        for member in archive.infolist():
+            target = Path(data_dir, member.filename)
+            if not target.is_file() or target.stat().st_size != member.file_size:
+                archive.extract(member, data_dir)
+
+
+def get_bz2_data(data_dir: str, data_name: str, url: str, data_origin_name: str) -> None:
+    """Fetches a bzip2 file as `data_origin_name` in `data_dir`, and unpacks it as `data_name`."""
+    target = Path(data_dir, data_name)
+    if not target.exists():
+        packed = download(url, data_origin_name, data_dir)
+        with bz2.open(packed) as source, atomic_write(target) as file:
+            shutil.copyfileobj(source, file)
+        os.remove(packed)
+
+
+def get_mnist() -> dict[str, np.ndarray]:
+    """MNIST as 'train_data', 'train_label', 'test_data' and 'test_label', kept in ./data.
+
+    The images are float32 from 0 to 1, of shape (1, 28, 28).
+    """
+    arrays = {}
+    for part in "train", "test":
+        images, labels = MNIST(_MNIST_FOLDER, train=part == "train")[:]
+        arrays[f"{part}_data"] = images.asnumpy().transpose(0, 3, 1, 2).astype(np.float32) / 255
+        arrays[f"{part}_label"] = labels.astype(np.int8)
+    return arrays
+
+
+def get_mnist_ubyte() -> None:
+    """Puts MNIST's four IDX files, unpacked, in ./data."""
+    get_mnist()
+    for packed in Path(_MNIST_FOLDER).glob("t*-idx?-ubyte.gz"):
+        if not packed.with_suffix("").exists():
+            with gzip.open(packed) as source, atomic_write(packed.with_suffix("")) as file:
+                shutil.copyfileobj(source, file)
+
+
+def get_mnist_iterator(
+    batch_size: int, input_shape: Sequence[int], num_parts: int = 1, part_index: int = 0
+) -> tuple[DataIter, DataIter]:
+    """Iterators over one of `num_parts` shares of MNIST: to train on, shuffled, and to test."""
+    mnist = get_mnist()
+
+    def iterator(part: str) -> DataIter:
+        images, labels = (
+            np.array_split(mnist[f"{part}_{kind}"], num_parts)[part_index]
+            for kind in ("data", "label")
+        )
+        images, labels = images.reshape(-1, *input_shape), labels.astype(np.float32)
+        return NDArrayIter(images, labels, batch_size, part == "train", "discard")
+
+    return iterator("train"), iterator("test")
+
+
+class DummyIter(DataIter):
+    """Repeats another iterator's first batch without end, to time a model apart from its input."""
+
+    def __init__(self, real_iter: Any) -> None:
+        super().__init__(real_iter.batch_size)
+        self.real_iter = real_iter
+        self.provide_data = real_iter.provide_data
+        self.provide_label = real_iter.provide_label
+        self.the_batch = next(real_iter)
+
+    def next(self) -> DataBatch:
+        """The same batch again."""
+        return self.the_batch

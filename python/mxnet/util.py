@@ -1,0 +1,127 @@
+"""Small helpers: the environment, the GPUs, and the switches for NumPy's semantics.
+
+Those switches belong to `mx.np`, which this version lacks. They read as off, and refuse to go on.
+"""
+
+import contextlib
+import functools
+import os
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, cast
+
+from . import config
+from .context import gpu_memory_info, num_gpus
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def getenv(name: str) -> str | None:
+    """The value of an environment variable, or None."""
+    return os.environ.get(name)
+
+
+def setenv(name: str, value: str | None) -> None:
+    """Sets an environment variable, or with None removes it.
+
+    If it names one of the library's settings that can change while running, that follows.
+    """
+    for setting in config.settings():
+        if setting.name == name and not setting.fixed_at_start:
+            config.set(name, value or setting.default)
+    if value is None:
+        os.environ.pop(name, None)
+    else:
+        os.environ[name] = value
+
+
+def set_module(module: str | None) -> Callable[[_Function], _Function]:
+    """Makes a decorator that has a function or a class say that it comes from `module`."""
+
+    def decorate(function: _Function) -> _Function:
+        if module is not None:
+            function.__module__ = module
+        return function
+
+    return decorate
+
+
+def get_gpu_count() -> int:
+    """How many GPUs the library can use."""
+    return num_gpus()
+
+
+def get_gpu_memory(gpu_dev_id: int) -> tuple[int, int]:
+    """The free and the total bytes of a GPU."""
+    return gpu_memory_info(gpu_dev_id)
+
+
+def is_np_shape() -> bool:
+    """Whether a size of 0 means empty, as in NumPy, instead of unknown."""
+    return False
+
+
+def is_np_array() -> bool:
+    """Whether Gluon makes arrays of `mx.np` instead of `mx.nd`."""
+    return False
+
+
+def _require_off(active: bool) -> None:
+    if active:
+        raise NotImplementedError("NumPy's semantics need mx.np, which this version lacks")
+
+
+def set_np_shape(active: bool) -> bool:
+    """Turns NumPy's meaning of shapes off, and returns how it was. It cannot be turned on."""
+    _require_off(active)
+    return is_np_shape()
+
+
+def set_np(shape: bool = True, array: bool = True) -> None:
+    """Turns NumPy's semantics off, if both are False. They cannot be turned on."""
+    _require_off(shape or array)
+
+
+def reset_np() -> None:
+    """Turns NumPy's semantics off."""
+    set_np(shape=False, array=False)
+
+
+@contextlib.contextmanager
+def np_shape(active: bool = True) -> Iterator[None]:
+    """A scope without NumPy's meaning of shapes, if not `active`. Otherwise it raises."""
+    _require_off(active)
+    yield
+
+
+@contextlib.contextmanager
+def np_array(active: bool = True) -> Iterator[None]:
+    """A scope without the arrays of `mx.np`, if not `active`. Otherwise it raises."""
+    _require_off(active)
+    yield
+
+
+def use_np(func: _Function) -> _Function:
+    """Marks a function or a class as needing NumPy's semantics.
+
+    It raises when called, so a module that has some such parts can still be imported.
+    """
+    if isinstance(func, type):
+        func.__init__ = use_np(func.__init__)  # type: ignore[misc]
+        return func
+
+    @functools.wraps(func)
+    def in_numpy_mode(*args: Any, **kwargs: Any) -> Any:
+        with np_shape(), np_array():
+            return func(*args, **kwargs)
+
+    return cast(_Function, in_numpy_mode)
+
+
+def use_np_shape(func: _Function) -> _Function:
+    """As `use_np`, for what needs only NumPy's meaning of shapes."""
+    return use_np(func)
+
+
+def use_np_array(func: _Function) -> _Function:
+    """As `use_np`, for what needs only the arrays of `mx.np`."""
+    return use_np(func)
