@@ -1,0 +1,80 @@
+"""Checkpoints: a graph in PREFIX-symbol.json, and its parameters in PREFIX-EPOCH.params."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Mapping
+
+from . import ndarray as nd
+from . import symbol as sym
+from .base import MXNetError
+from .context import cpu
+from .ndarray import NDArray
+from .symbol import Symbol
+
+Path = str | os.PathLike[str]
+Params = dict[str, NDArray]
+
+
+def symbol_path(prefix: Path) -> str:
+    return f"{os.fspath(prefix)}-symbol.json"
+
+
+def epoch_path(prefix: Path, epoch: int, extension: str = "params") -> str:
+    return f"{os.fspath(prefix)}-{int(epoch):04d}.{extension}"
+
+
+def write_params(
+    path: Path, arg_params: Mapping[str, NDArray], aux_params: Mapping[str, NDArray]
+) -> None:
+    arrays = {
+        f"{tag}:{name}": array.as_in_context(cpu())
+        for tag, params in (("arg", arg_params), ("aux", aux_params))
+        for name, array in params.items()
+    }
+    nd.save(path, arrays)
+
+
+def read_params(path: Path) -> tuple[Params, Params]:
+    arrays = nd.load(path)
+    if arrays and not isinstance(arrays, dict):
+        raise MXNetError(f"{path}: its arrays have no names; expected a checkpoint")
+    tagged: dict[str, Params] = {"arg": {}, "aux": {}}
+    for key, array in dict(arrays).items():
+        tag, colon, name = key.partition(":")
+        if not colon:
+            raise ValueError(
+                f"{path}: the name {key!r} lacks 'arg:' or 'aux:', so it is not a checkpoint; "
+                "a file from save_parameters loads with a block's load_parameters"
+            )
+        if tag in tagged:
+            tagged[tag][name] = array
+    return tagged["arg"], tagged["aux"]
+
+
+def save_checkpoint(
+    prefix: Path,
+    epoch: int,
+    symbol: Symbol | None,
+    arg_params: Mapping[str, NDArray],
+    aux_params: Mapping[str, NDArray],
+    remove_amp_cast: bool = True,
+) -> None:
+    """Saves the parameters for `epoch`, and the symbol unless it is None."""
+    path = epoch_path(prefix, epoch)
+    # The parameters go first: theirs is the save that may fail, and earlier epochs need the symbol.
+    write_params(path, arg_params, aux_params)
+    if symbol is not None:
+        symbol.save(symbol_path(prefix), remove_amp_cast)
+    logging.info('Saved checkpoint to "%s"', path)
+
+
+def load_params(prefix: Path, epoch: int) -> tuple[Params, Params]:
+    """Reads a checkpoint's arguments and auxiliary states, each as a dict by name."""
+    return read_params(epoch_path(prefix, epoch))
+
+
+def load_checkpoint(prefix: Path, epoch: int) -> tuple[Symbol, Params, Params]:
+    """Reads a checkpoint's symbol, arguments and auxiliary states."""
+    return sym.load(symbol_path(prefix)), *load_params(prefix, epoch)

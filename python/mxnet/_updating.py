@@ -1,0 +1,99 @@
+"""One step of an optimizer on weights that have a copy on each device."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from . import kvstore as kvs
+from .ndarray import NDArray
+
+# For each parameter, its array on each device. A fixed parameter's gradients are None.
+Copies = Sequence[Sequence[Any]]
+
+# MXNet's limit. It decides how a file of optimizer states is keyed, so files cross only if we agree.
+_MAX_SIZE_ON_LOCAL_STORE = 1 << 24
+
+
+def _create_kvstore(
+    kvstore: Any, num_device: int, arg_params: Mapping[str, NDArray]
+) -> tuple[Any, bool]:
+    """The store that sums gradients, or None if none is needed, and whether it also updates."""
+    if kvstore is None or (isinstance(kvstore, str) and num_device == 1 and "dist" not in kvstore):
+        return None, False
+    store = kvs.create(kvstore) if isinstance(kvstore, str) else kvstore
+    if not isinstance(store, kvs.KVStoreBase):
+        raise TypeError(f"kvstore is {kvstore!r}; expected a KVStore, its name, or None")
+    if kvstore == "local" and any(a.size > _MAX_SIZE_ON_LOCAL_STORE for a in arg_params.values()):
+        return store, False
+    wanted = bool(int(os.environ.get("MXNET_UPDATE_ON_KVSTORE", "1")))
+    return store, wanted and store.is_capable(kvs.KVStoreBase.OPTIMIZER)
+
+
+def _initialize_kvstore(
+    kvstore: Any,
+    param_arrays: Copies,
+    arg_params: Mapping[str, NDArray],
+    param_names: Sequence[str],
+    update_on_kvstore: bool,
+) -> None:
+    for name, weights in zip(param_names, param_arrays, strict=True):
+        if update_on_kvstore or not isinstance(kvstore, kvs.KVStore):
+            kvstore.broadcast(name, arg_params[name], out=weights)
+        else:
+            kvstore.init(name, arg_params[name])
+
+
+def _update_params_on_kvstore(
+    param_arrays: Copies, grad_arrays: Copies, kvstore: Any, param_names: Sequence[str]
+) -> None:
+    for name, weights, grads in zip(param_names, param_arrays, grad_arrays, strict=True):
+        if grads[0] is not None:
+            kvstore.pushpull(name, grads, out=weights)
+
+
+def _update_params(
+    param_arrays: Copies,
+    grad_arrays: Copies,
+    updater: Callable[..., None],
+    num_device: int,
+    kvstore: Any = None,
+    param_names: Sequence[str] | None = None,
+) -> None:
+    if kvstore is not None:
+        sum_gradients(kvstore, param_names or (), grad_arrays)
+    update_copies(updater, range(len(param_arrays)), param_arrays, grad_arrays, num_device)
+
+
+def sum_gradients(kvstore: Any, names: Sequence[str], grad_arrays: Copies) -> None:
+    for name, grads in zip(names, grad_arrays, strict=True):
+        if grads[0] is not None:
+            kvstore.pushpull(name, grads, out=grads)
+
+
+def index_names(names: Sequence[str], num_device: int) -> dict[int, str]:
+    """The name behind each index that `update_copies` gives to an updater."""
+    return {
+        position * num_device + device: name
+        for device in range(num_device)
+        for position, name in enumerate(names)
+    }
+
+
+def update_copies(
+    updater: Callable[..., None],
+    positions: Iterable[int],
+    param_arrays: Copies,
+    grad_arrays: Copies,
+    num_device: int,
+) -> None:
+    trained = [
+        job for job in zip(positions, grad_arrays, param_arrays, strict=True) if job[1][0] is not None
+    ]
+    for device in range(num_device if trained else 0):
+        updater(
+            [position * num_device + device for position, _, _ in trained],
+            [grads[device] for _, grads, _ in trained],
+            [weights[device] for _, _, weights in trained],
+        )
