@@ -12,11 +12,14 @@ from . import (
     attribute,
     autograd,
     base,
+    callback,
     config,
     context,
+    contrib,
     engine,
     error,
     executor,
+    executor_manager,
     gluon,
     initializer,
     io,
@@ -26,6 +29,8 @@ from . import (
     lr_scheduler,
     metric,
     model,
+    module,
+    monitor,
     name,
     ndarray,
     optimizer,
@@ -36,6 +41,7 @@ from . import (
     symbol,
     test_utils,
     util,
+    visualization,
 )
 from .attribute import AttrScope
 from .base import MXNetError
@@ -54,6 +60,12 @@ from .util import (
 
 init = initializer
 kv = kvstore
+mod = module
+mon = monitor
 nd = ndarray
 rnd = random
 sym = symbol
+viz = visualization
+
+# The API level, which programs compare. The distribution's own version is in its metadata.
+__version__ = "1.9.1"

@@ -12,7 +12,7 @@ from .ndarray import NDArray
 # For each parameter, its array on each device. A fixed parameter's gradients are None.
 Copies = Sequence[Sequence[Any]]
 
-# MXNet's limit. It decides how a file of optimizer states is keyed, so files cross only if we agree.
+# MXNet's limit. It decides how optimizer states are keyed, so their files cross only if we agree.
 _MAX_SIZE_ON_LOCAL_STORE = 1 << 24
 
 
@@ -89,7 +89,9 @@ def update_copies(
     num_device: int,
 ) -> None:
     trained = [
-        job for job in zip(positions, grad_arrays, param_arrays, strict=True) if job[1][0] is not None
+        job
+        for job in zip(positions, grad_arrays, param_arrays, strict=True)
+        if job[1][0] is not None
     ]
     for device in range(num_device if trained else 0):
         updater(

@@ -9,7 +9,7 @@ from ..io import DataDesc
 from ..io._protocol import Descriptions, as_descs
 from ..symbol import Symbol
 
-_PARAMETER_ENDINGS = ("_weight", "_bias", "_gamma", "_beta")
+PARAMETER_ENDINGS = ("_weight", "_bias", "_gamma", "_beta")
 
 
 def _complain(message: str, throw: bool) -> None:
@@ -25,7 +25,7 @@ def _check_input_names(symbol: Symbol, names: Sequence[str], typename: str, thro
             likely = [
                 argument
                 for argument in arguments
-                if argument.endswith(_PARAMETER_ENDINGS) == (typename == "fixed_param")
+                if argument.endswith(PARAMETER_ENDINGS) == (typename == "fixed_param")
             ]
             _complain(
                 f"{typename}_names has {name!r}, but the symbol has no such argument; "

@@ -109,8 +109,12 @@ class BaseModule:
         nbatch = -1
         for nbatch, eval_batch in self._infer(eval_data, num_batch, reset, sparse_row_id_fn):
             self._measure(eval_metric, eval_batch)
-            _multiple_callbacks(batch_end_callback, BatchEndParam(epoch, nbatch, eval_metric, locals()))
-        _multiple_callbacks(score_end_callback, BatchEndParam(epoch, nbatch + 1, eval_metric, locals()))
+            _multiple_callbacks(
+                batch_end_callback, BatchEndParam(epoch, nbatch, eval_metric, locals())
+            )
+        _multiple_callbacks(
+            score_end_callback, BatchEndParam(epoch, nbatch + 1, eval_metric, locals())
+        )
         return eval_metric.get_name_value()
 
     def iter_predict(
@@ -147,7 +151,9 @@ class BaseModule:
             raise ValueError(
                 f"eval_data is a {type(eval_data).__name__}; expected an array or a DataIter"
             )
-        batches = [row[0] for row in self.iter_predict(eval_data, num_batch, reset, sparse_row_id_fn)]
+        batches = [
+            row[0] for row in self.iter_predict(eval_data, num_batch, reset, sparse_row_id_fn)
+        ]
         if not merge_batches:
             return batches
         if len({len(outputs) for outputs in batches}) > 1:
@@ -208,7 +214,7 @@ class BaseModule:
 
         # Callbacks read these variables by name, from `BatchEndParam.locals`.
         for epoch in range(begin_epoch, num_epoch):
-            self._begin_epoch(epoch - begin_epoch, train_data)
+            self._begin_epoch(epoch, train_data)
             tic = time.time()
             eval_metric.reset()
             eval_name_vals = None
@@ -223,7 +229,9 @@ class BaseModule:
                     monitor.toc_print()
                 # Before the callbacks, which may reset the metric.
                 eval_name_vals = eval_metric.get_global_name_value()
-                _multiple_callbacks(batch_end_callback, BatchEndParam(epoch, nbatch, eval_metric, locals()))
+                _multiple_callbacks(
+                    batch_end_callback, BatchEndParam(epoch, nbatch, eval_metric, locals())
+                )
             if eval_name_vals is None:
                 raise ValueError(f"train_data has no batches in epoch {epoch}; is it used up?")
             self._log_values(epoch, "Train", eval_name_vals)
@@ -244,7 +252,7 @@ class BaseModule:
                 self._log_values(epoch, "Validation", values)
             train_data.reset()
 
-    def _begin_epoch(self, epochs_done: int, train_data: Any) -> None:
+    def _begin_epoch(self, epoch: int, train_data: Any) -> None:
         """For a subclass that has work to do before each epoch of `fit`."""
 
     def _log_values(self, epoch: int, kind: str, values: Sequence[tuple[str, Any]]) -> None:

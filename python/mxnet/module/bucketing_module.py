@@ -150,7 +150,11 @@ class BucketingModule(BaseModule):
                 module._reset_bind()
         self._select(self._default_bucket_key)
         self._last_run = self._default
-        self.for_training, self.inputs_need_grad, self._grad_req = for_training, inputs_need_grad, grad_req
+        self.for_training, self.inputs_need_grad, self._grad_req = (
+            for_training,
+            inputs_need_grad,
+            grad_req,
+        )
         self.binded = True
 
     def _bind_bucket(
@@ -199,7 +203,9 @@ class BucketingModule(BaseModule):
     ) -> None:
         """Gives values to the parameters of all buckets, as `Module.init_params` does."""
         if force_init or not self.params_initialized:
-            self._default.init_params(initializer, arg_params, aux_params, allow_missing, True, allow_extra)
+            self._default.init_params(
+                initializer, arg_params, aux_params, allow_missing, True, allow_extra
+            )
             self.params_initialized = True
 
     def set_params(
@@ -280,7 +286,7 @@ class BucketingModule(BaseModule):
                 module.install_monitor(mon)
 
     def save_checkpoint(self, prefix: Path, epoch: int, remove_amp_cast: bool = False) -> None:
-        """Saves PREFIX-EPOCH.params, the keys in PREFIX.buckets, and each PREFIX-KEY-symbol.json."""
+        """Saves PREFIX-EPOCH.params, the keys in PREFIX.buckets, and PREFIX-KEY-symbol.json."""
         keys = np.array(list(self._buckets))
         if not np.issubdtype(keys.dtype, np.integer):
             raise ValueError(f"only integer bucket keys can be saved, not {list(self._buckets)}")
@@ -299,7 +305,9 @@ class BucketingModule(BaseModule):
     ) -> BucketingModule:
         """A module from `save_checkpoint`'s files, still to be bound."""
         (saved,) = nd.load(f"{os.fspath(prefix)}.buckets")
-        keys = [tuple(key) if saved.ndim > 1 else key for key in saved.asnumpy().astype(int).tolist()]
+        keys = [
+            tuple(key) if saved.ndim > 1 else key for key in saved.asnumpy().astype(int).tolist()
+        ]
         symbols = {key: sym.load(_bucket_path(prefix, key)) for key in keys}
         return BucketingModule.load_dict(
             symbols, sym_gen, default_bucket_key, *load_params(prefix, epoch), **kwargs

@@ -139,9 +139,13 @@ class DataParallelExecutorGroup:
         try:
             axes = self.decide_slices(data + labels)
             # A label that the graph does not read is there for the metric.
-            inputs = [p for p in zip(data + labels, axes, strict=True) if p[0].name in self.arg_names]
+            inputs = [
+                p for p in zip(data + labels, axes, strict=True) if p[0].name in self.arg_names
+            ]
             execs = [
-                self._reshaped(device, inputs) if reshape else self._bound(device, inputs, shared_group)
+                self._reshaped(device, inputs)
+                if reshape
+                else self._bound(device, inputs, shared_group)
                 for device in range(len(self.contexts))
             ]
         except BaseException:
@@ -220,7 +224,9 @@ class DataParallelExecutorGroup:
         self.aux_arrays = by_device(arrays, self.aux_names)
         self.state_arrays = by_device(arrays, self.state_names)
         self.grad_arrays: Any = by_device(grads, self.param_names) if self.for_training else None
-        self.input_grad_arrays = by_device(grads, self.data_names) if self.inputs_need_grad else None
+        self.input_grad_arrays = (
+            by_device(grads, self.data_names) if self.inputs_need_grad else None
+        )
 
     def reshape(self, data_shapes: Descriptions, label_shapes: Descriptions | None) -> None:
         """Changes the shapes of the inputs, and keeps the parameters."""
@@ -262,8 +268,16 @@ class DataParallelExecutorGroup:
             batch = data_batch[device] if is_split else data_batch
             labels = getattr(batch, "label", None) or ()
             for name, source, axis, targets in (
-                *zip(self.data_names, batch.data, self.data_layouts, self.data_arrays, strict=False),
-                *zip(self.label_names, labels, self.label_layouts, self.label_arrays or (), strict=False),
+                *zip(
+                    self.data_names, batch.data, self.data_layouts, self.data_arrays, strict=False
+                ),
+                *zip(
+                    self.label_names,
+                    labels,
+                    self.label_layouts,
+                    self.label_arrays or (),
+                    strict=False,
+                ),
             ):
                 if targets:
                     part = source if is_split else self._shard(source, axis, device)

@@ -19,6 +19,7 @@ from ..context import Context, cpu
 from ..initializer import InitDesc
 from ..io import DataDesc
 from ..io._protocol import Descriptions
+from ..kvstore import KVStore
 from ..symbol import Symbol
 from ..symbol._binding import GradReq
 from ._inputs import _check_input_names, _parse_data_desc
@@ -131,7 +132,9 @@ class Module(BaseModule):
             self._writes_seen = self._writes.count
 
     @staticmethod
-    def load(prefix: Path, epoch: int, load_optimizer_states: bool = False, **kwargs: Any) -> Module:
+    def load(
+        prefix: Path, epoch: int, load_optimizer_states: bool = False, **kwargs: Any
+    ) -> Module:
         """A module from a checkpoint, still to be bound. `kwargs` go to the constructor.
 
         The optimizer's states, if they are asked for, are read by `init_optimizer`.
@@ -215,7 +218,9 @@ class Module(BaseModule):
             raise AssertionError("inputs_need_grad needs for_training")
         if shared_module is not None:
             self._check_can_share(shared_module)
-        data, labels = _parse_data_desc(self._data_names, self._label_names, data_shapes, label_shapes)
+        data, labels = _parse_data_desc(
+            self._data_names, self._label_names, data_shapes, label_shapes
+        )
         group = DataParallelExecutorGroup(
             self._symbol,
             self._context,
@@ -241,7 +246,11 @@ class Module(BaseModule):
             group.get_params(self._arg_params, self._aux_params)
         self._exec_group = group
         self._data_shapes, self._label_shapes, self._bound_labels = data, labels, labels or []
-        self.for_training, self.inputs_need_grad, self._grad_req = for_training, inputs_need_grad, grad_req
+        self.for_training, self.inputs_need_grad, self._grad_req = (
+            for_training,
+            inputs_need_grad,
+            grad_req,
+        )
         self.binded = True
 
     def _check_can_share(self, other: Any) -> None:
@@ -264,7 +273,9 @@ class Module(BaseModule):
     def reshape(self, data_shapes: Descriptions, label_shapes: Descriptions | None = None) -> None:
         """Changes the shapes of the inputs, and keeps the parameters and the optimizer."""
         self._require()
-        data, labels = _parse_data_desc(self._data_names, self._label_names, data_shapes, label_shapes)
+        data, labels = _parse_data_desc(
+            self._data_names, self._label_names, data_shapes, label_shapes
+        )
         self._reshape(data, labels)
         self._bound_labels = labels or self._bound_labels
 
@@ -351,6 +362,10 @@ class Module(BaseModule):
         self._params_dirty = True
         self._sync_params_from_devices()
         self.params_initialized = True
+        if self._update_on_kvstore and isinstance(self._kvstore, KVStore):
+            # The next update starts from the store's copies.
+            for name, copies in zip(self._param_names, self._exec_group.param_arrays, strict=True):
+                self._kvstore._follow(name, copies[0])
 
     def init_optimizer(
         self,

@@ -144,7 +144,9 @@ class PythonLossModule(PythonModule):
         grad_func: Callable[[NDArray, NDArray], Any] | None = None,
     ) -> None:
         if len(data_names) != 1 or len(label_names) != 1:
-            raise AssertionError(f"expected one input and one label, got {data_names}, {label_names}")
+            raise AssertionError(
+                f"expected one input and one label, got {data_names}, {label_names}"
+            )
         if grad_func is not None and not callable(grad_func):
             raise AssertionError(f"grad_func is {grad_func!r}; expected a function")
         super().__init__(data_names, label_names, [f"{name}_output"], logger)

@@ -121,7 +121,7 @@ class SequentialModule(BaseModule):
             for params, own in zip(gathered, module.get_params(), strict=True):
                 if repeated := params.keys() & own.keys():
                     raise AssertionError(
-                        f"module {index} has the parameters {sorted(repeated)}, as does one before it"
+                        f"module {index} and an earlier one both have {sorted(repeated)}"
                     )
                 params.update(own)
         return gathered

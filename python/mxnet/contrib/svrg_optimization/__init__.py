@@ -1,0 +1,3 @@
+"""Training by stochastic variance-reduced gradients."""
+
+from . import svrg_module

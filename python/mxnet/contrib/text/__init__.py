@@ -1,0 +1,3 @@
+"""Vocabularies and word vectors."""
+
+from . import embedding, utils, vocab
