@@ -28,9 +28,9 @@ def reference():
     python = find_python()
     if python is None:
         pytest.skip("MXNet 1.9.1 is not installed; `./run reference` installs it")
-    server = Reference(python)
-    yield server
-    server.close()
+    process = Reference(python)
+    yield process
+    process.close()
 
 
 @pytest.fixture(scope="session")

@@ -12,11 +12,13 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
 from .. import ndarray as nd
+from . import _block_files
 from ._naming import new_scope
 from ._parameter import DEFAULT_INIT, Contexts, Parameter
 from ._parameter_dict import ParameterDict
 from ._parameter_files import FileName, assign, read_arrays
 from ._summary import summarize
+from ._trace import Trace
 from .utils import HookHandle
 
 
@@ -189,6 +191,32 @@ class Block:
         warnings.warn("load_params is deprecated; use load_parameters", stacklevel=2)
         self.load_parameters(filename, ctx, allow_missing, ignore_extra)
 
+    def save(self, prefix: FileName) -> None:
+        """Writes `prefix-model.params`, and the blocks' names and graphs to `prefix-model.json`."""
+        _block_files.save(self, os.fspath(prefix))
+
+    def load(self, prefix: FileName) -> None:
+        """Reads the files of `save` into a network that was built as the saved one was.
+
+        Its blocks and parameters take their saved names, and those blocks that were hybridized run
+        their saved graphs. If anything does not fit, nothing is loaded.
+        """
+        _block_files.load(self, os.fspath(prefix))
+
+    def _running_trace(self) -> Trace | None:
+        """The graph that calls of this block run, if there is one yet."""
+        return None
+
+    def _restore(self, name: str, trace: Trace | None) -> None:
+        """Takes a saved name and graph, once the parameters have their saved names."""
+        if self._prefix.startswith(self._name):
+            prefix = name + self._prefix.removeprefix(self._name)
+            if self._params.prefix == self._prefix:
+                self._params._prefix = prefix
+            self._prefix = self._scope.prefix = prefix
+        self._name = name
+        self._params._params = {param.name: param for param in self._params.values()}
+
     def register_forward_pre_hook(self, hook: Callable[..., Any]) -> HookHandle:
         """Calls ``hook(block, inputs)`` before each call, until the handle is detached."""
         handle = HookHandle()
@@ -200,6 +228,14 @@ class Block:
         handle = HookHandle()
         handle.attach(self._forward_hooks, hook)
         return handle
+
+    def register_op_hook(self, callback: Callable[..., Any], monitor_all: bool = False) -> None:
+        """Calls ``callback(name, operator, array)`` for each output inside a hybridized block.
+
+        With `monitor_all`, it is called for the operators' inputs too.
+        """
+        for child in self._children.values():
+            child.register_op_hook(callback, monitor_all)
 
     def apply(self, fn: Callable[[Block], Any]) -> Self:
         """Calls `fn` on every descendant, children before their parent, and then on this block."""
@@ -219,6 +255,15 @@ class Block:
             child.cast(dtype)
         for param in self._params.values():
             param.cast(dtype)
+
+    def freeze_batch_norm(self, frozen: bool = True) -> None:
+        """Makes every BatchNorm in the block use its running statistics in training, and keep them.
+
+        That is, it sets their `use_global_stats` to `frozen`, in graphs that were traced or
+        imported too. Gamma and beta still learn, unless their `grad_req` is 'null'.
+        """
+        for child in self._children.values():
+            child.freeze_batch_norm(frozen)
 
     def summary(self, *inputs: Any) -> None:
         """Runs the block, which must not be hybridized, and prints a table of its layers."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from .. import ndarray as nd
@@ -11,13 +11,17 @@ from .. import symbol as sym
 from ..context import Context, current_context
 from ..ndarray import NDArray
 from ..symbol import Symbol
+from . import _frozen_statistics
 from ._block import Block
-from ._nesting import first_tensor, flatten
+from ._nesting import Layout, first_tensor, flatten
 from ._parameter import DeferredInitializationError
 from ._parameter_dict import ParameterDict
 from ._parameter_files import FileName
 from ._setup_lock import setup_lock
 from ._trace import CompiledTrace, Trace, finish_initialization
+
+# In MXNet, this back end fuses operators for oneDNN. Here every graph gets that when it is planned.
+_FUSING_BACKEND = "MKLDNN"
 
 
 class HybridBlock(Block):
@@ -33,6 +37,9 @@ class HybridBlock(Block):
         self._flags: list[tuple[str, Any]] = []
         self._trace: Trace | None = None
         self._compiled: CompiledTrace | None = None
+        self._known_choice: object = None
+        self._callback: Callable[..., Any] | None = None
+        self._monitor_all = False
 
     def __getstate__(self) -> dict[str, Any]:
         # A copy compiles again, around its own parameters.
@@ -41,7 +48,76 @@ class HybridBlock(Block):
     def _clear_cached_op(self) -> None:
         self._trace = self._compiled = None
 
+    def _set_trace(self, trace: Trace) -> None:
+        self._trace, self._compiled = trace, None
+
+    def _updated_trace(self) -> Trace | None:
+        """Returns the graph, if there is one, with what `freeze_batch_norm` has changed since."""
+        with setup_lock():
+            choice = _frozen_statistics.latest_choice
+            if self._trace is not None:
+                output = _frozen_statistics.as_chosen(self._trace.output, self.collect_params())
+                if output is not self._trace.output:
+                    self._set_trace(self._trace._replace(output=output))
+            self._known_choice = choice
+            return self._trace
+
+    def _running_trace(self) -> Trace | None:
+        return self._updated_trace() if self._active else None
+
+    def _restore(self, name: str, trace: Trace | None) -> None:
+        super()._restore(name, trace)
+        self._clear_cached_op()
+        if trace is not None:
+            self._active = True
+            self._set_trace(trace)
+
+    # Other projects read these three, and set the two formats on imported models.
+    @property
+    def _cached_graph(self) -> tuple[Any, ...]:
+        trace = self._updated_trace()
+        return () if trace is None else (trace.inputs, trace.output)
+
+    @property
+    def _in_format(self) -> Layout | None:
+        return None if self._trace is None else self._trace.in_layout
+
+    @_in_format.setter
+    def _in_format(self, layout: Layout) -> None:
+        self._set_trace(self._required_trace()._replace(in_layout=layout))
+
+    @property
+    def _out_format(self) -> Layout | None:
+        return None if self._trace is None else self._trace.out_layout
+
+    @_out_format.setter
+    def _out_format(self, layout: Layout) -> None:
+        self._set_trace(self._required_trace()._replace(out_layout=layout))
+
+    def _required_trace(self) -> Trace:
+        trace = self._updated_trace()
+        if trace is None:
+            raise RuntimeError(f"{self.name} has no graph yet; call hybridize(), then run it once")
+        return trace
+
+    def register_op_hook(self, callback: Callable[..., Any], monitor_all: bool = False) -> None:
+        """Calls ``callback(name, operator, array)`` for each output, once the block is hybridized.
+
+        With `monitor_all`, it is called for the operators' inputs too.
+        """
+        self._callback, self._monitor_all = callback, monitor_all
+        self._compiled = None
+        super().register_op_hook(callback, monitor_all)
+
+    def freeze_batch_norm(self, frozen: bool = True) -> None:
+        """Sets `use_global_stats` in the block's layers and its graph. See `Block`'s method."""
+        if self._trace is not None:
+            means = _frozen_statistics.running_means(self._trace.output, self.collect_params())
+            _frozen_statistics.choose(means, bool(frozen))
+        super().freeze_batch_norm(frozen)
+
     def register_child(self, block: Block, name: str | None = None) -> None:
+        """Adds a child, which must be a `HybridBlock`, without making it an attribute."""
         if isinstance(block, Block) and not isinstance(block, HybridBlock):
             raise ValueError(
                 f"{self.name} is a HybridBlock, so its children must be too, but "
@@ -65,12 +141,13 @@ class HybridBlock(Block):
         """Makes calls run as one graph, or, with `active=False`, operator by operator again.
 
         With `clear`, the next call traces afresh. The arguments after it are hints about speed
-        for `nd.CachedOp`, and never change a result.
+        for `nd.CachedOp`, and never change a result. The one `backend` is 'MKLDNN', whose fusions
+        every graph gets anyway.
         """
-        if backend is not None or kwargs:
+        if backend not in (None, _FUSING_BACKEND) or kwargs:
             raise NotImplementedError(
-                f"hybridize has no partitioning back ends, but got backend={backend!r} and the "
-                f"options {kwargs}"
+                f"the only back end is {_FUSING_BACKEND!r}, which takes no options, but got "
+                f"backend={backend!r} and the options {kwargs}"
             )
         hints = {
             "static_alloc": static_alloc,
@@ -86,7 +163,37 @@ class HybridBlock(Block):
             self._clear_cached_op()
         super().hybridize(active, **given)
 
+    def optimize_for(
+        self,
+        x: Any,
+        *args: Any,
+        backend: str | None = None,
+        clear: bool = False,
+        static_alloc: bool = False,
+        static_shape: bool = False,
+        inline_limit: int = 2,
+        forward_bulk_size: int | None = None,
+        backward_bulk_size: int | None = None,
+        **kwargs: Any,
+    ) -> None:
+        """Hybridizes for `backend` and traces the sample inputs, so that `export` may follow."""
+        if backend is None:
+            raise ValueError(f"optimize_for needs a backend, such as {_FUSING_BACKEND!r}")
+        self.hybridize(
+            True,
+            backend=backend,
+            clear=clear,
+            static_alloc=static_alloc,
+            static_shape=static_shape,
+            inline_limit=inline_limit,
+            forward_bulk_size=forward_bulk_size,
+            backward_bulk_size=backward_bulk_size,
+            **kwargs,
+        )
+        self._compile((x, *args))
+
     def cast(self, dtype: Any) -> None:
+        """Converts the parameters of the block and its descendants to `dtype`."""
         self._clear_cached_op()
         super().cast(dtype)
 
@@ -105,11 +212,7 @@ class HybridBlock(Block):
 
         The inputs are named `data`, or `data0`, `data1` and so on if there are several.
         """
-        if self._trace is None:
-            raise RuntimeError(
-                f"{self.name} has no graph to export yet; call hybridize(), then run it once"
-            )
-        graph = self._trace.output
+        graph = self._required_trace().output
         tags = dict.fromkeys(graph.list_arguments(), "arg")
         tags |= dict.fromkeys(graph.list_auxiliary_states(), "aux")
         arrays = {
@@ -153,7 +256,7 @@ class HybridBlock(Block):
 
     def _forward_arrays(self, ctx: Context, inputs: tuple[Any, ...]) -> Any:
         if self._active:
-            return (self._compiled or self._compile(inputs))(ctx, inputs)
+            return self._run_graph(ctx, inputs)
         try:
             arrays = {name: param.data(ctx) for name, param in self._reg_params.items()}
         except DeferredInitializationError:
@@ -163,6 +266,11 @@ class HybridBlock(Block):
             arrays = {name: param.data(ctx) for name, param in self._reg_params.items()}
         return self.hybrid_forward(nd, *inputs, **arrays)
 
+    def _run_graph(self, ctx: Context, inputs: tuple[Any, ...]) -> Any:
+        if self._known_choice is not _frozen_statistics.latest_choice:
+            self._updated_trace()
+        return (self._compiled or self._compile(inputs))(ctx, inputs)
+
     def _trace_for(self, inputs: Sequence[Any]) -> Trace:
         if self._trace is None or not self._trace.accepts(flatten(inputs, "input")[1]):
             self._trace = Trace.of(self._forward_symbols, inputs)
@@ -171,8 +279,11 @@ class HybridBlock(Block):
     def _compile(self, inputs: Sequence[Any]) -> CompiledTrace:
         with setup_lock():
             if self._compiled is None:
-                trace, params = self._trace_for(inputs), self.collect_params()
+                self._trace_for(inputs)
+                trace, params = self._required_trace(), self.collect_params()
                 compiled = CompiledTrace(trace, params, self._flags)
+                if self._callback is not None:
+                    compiled.op._register_op_hook(self._callback, self._monitor_all)
                 finish_initialization(trace, params, compiled.params, inputs)
                 for param in compiled.params:
                     param.list_data()  # Raises if it is not initialized, before anything is kept.

@@ -100,6 +100,9 @@ class Parameter:
         self._differentiable = differentiable
         self._deferred_init: _Pending | None = None
         self._var: Symbol | None = None
+        self._trainer: Any = None
+        # On a BatchNorm's running mean, what `Block.freeze_batch_norm` last chose.
+        self._use_global_stats: bool | None = None
         # These three run in parallel. Threads read them without a lock, so `_data` is set last.
         self._ctx_list: list[Context] = []
         self._grad: list[NDArray] | None = None
@@ -125,11 +128,14 @@ class Parameter:
     def grad_req(self, req: str) -> None:
         if req not in ("write", "add", "null"):
             raise AssertionError(f"grad_req must be 'write', 'add' or 'null', got {req!r}")
-        req = req if self._differentiable else "null"
+        req = self._allowed_grad_req(req)
         if req != self._grad_req:
             self._grad_req = req
             if self._data is not None:
                 self._adopt([array.detach() for array in self._data])
+
+    def _allowed_grad_req(self, req: str) -> str:
+        return req if self._differentiable else "null"
 
     @property
     def dtype(self) -> Any:
@@ -185,7 +191,7 @@ class Parameter:
 
     def _finish_deferred_init(self) -> None:
         with setup_lock():
-            if self._deferred_init is None:
+            if not self._deferred_init:
                 return
             if not shape_is_known(self._shape):
                 raise AssertionError(
@@ -201,11 +207,12 @@ class Parameter:
             fill = initializer.create(pending.default_init)
             with autograd.pause():
                 fill(initializer.InitDesc(self.name, {"__init__": pending.init}), values)
-        self._spread(values, pending.ctx)
+        self._init_impl(values, pending.ctx)
 
-    def _spread(self, values: NDArray, contexts: list[Context]) -> None:
+    def _init_impl(self, data: NDArray, ctx_list: list[Context]) -> None:
+        """Copies `data` to each context. Horovod wraps this to learn when values arrive."""
         with autograd.pause():
-            self._adopt([values.astype(self._dtype, copy=False).copyto(ctx) for ctx in contexts])
+            self._adopt([data.astype(self._dtype, copy=False).copyto(ctx) for ctx in ctx_list])
         self._deferred_init = None
 
     def _adopt(self, arrays: list[NDArray]) -> None:
@@ -232,7 +239,7 @@ class Parameter:
                 f"parameter {self.name!r} is {np.dtype(self._dtype)} but was saved as "
                 f"{np.dtype(data.dtype)}; cast_dtype=True would convert it"
             )
-        is_placed = self._data is not None or self._deferred_init is not None
+        is_placed = self._data is not None or bool(self._deferred_init)
         if is_placed and ctx is not None and set(_as_contexts(ctx)) != set(self.list_ctx()):
             raise AssertionError(
                 f"parameter {self.name!r} was initialized on {self.list_ctx()}, so it cannot be "
@@ -249,10 +256,10 @@ class Parameter:
             self.cast(data.dtype)
         if self._data is not None:
             self.set_data(data)
-        elif self._deferred_init is not None:
-            self._spread(data, self._deferred_init.ctx)
+        elif self._deferred_init:
+            self._init_impl(data, self._deferred_init.ctx)
         else:
-            self._spread(data, [cpu()] if ctx is None else _as_contexts(ctx))
+            self._init_impl(data, [cpu()] if ctx is None else _as_contexts(ctx))
 
     def _reduce(self) -> NDArray:
         """Returns the mean of the copies, on the CPU. Running statistics differ between them."""
@@ -265,13 +272,13 @@ class Parameter:
 
     def set_data(self, data: Any) -> None:
         """Overwrites the values on every context."""
-        if self._data is None and self._deferred_init is None:
+        if self._data is None and not self._deferred_init:
             raise AssertionError(str(self._not_ready()))
         self.shape = data.shape
         if not isinstance(data, NDArray):
             data = nd.array(data, dtype=self._dtype)
         with autograd.pause():
-            if self._deferred_init is not None:
+            if self._deferred_init:
                 self._deferred_init = self._deferred_init._replace(data=data.copy())
             for array in self._data or ():
                 data.astype(array.dtype, copy=False).copyto(array)
@@ -279,8 +286,8 @@ class Parameter:
     def reset_ctx(self, ctx: Contexts) -> None:
         """Moves the parameter to other contexts."""
         if self._data is not None:
-            self._spread(self._reduce(), _as_contexts(ctx))
-        elif self._deferred_init is not None:
+            self._init_impl(self._reduce(), _as_contexts(ctx))
+        elif self._deferred_init:
             self._deferred_init = self._deferred_init._replace(ctx=_as_contexts(ctx))
         else:
             raise ValueError(str(self._not_ready()))
@@ -302,7 +309,7 @@ class Parameter:
 
     def _not_ready(self) -> Exception:
         # Another thread may have just filled the parameter; then, too, the caller should retry.
-        if self._deferred_init is not None or self._data is not None:
+        if self._deferred_init or self._data is not None:
             return DeferredInitializationError(
                 f"parameter {self.name!r} has no values until the network's first call settles its "
                 f"shape, now {self._shape}; call it, or give the layer in_units or in_channels"
@@ -324,6 +331,24 @@ class Parameter:
                 f"parameter {self.name!r} is on {self._ctx_list}, not on {ctx}"
             ) from None
 
+    @property
+    def _ctx_map(self) -> list[list[int | None]] | None:
+        """For other projects: each copy's position, at ``[device_typeid & 1][device_id]``."""
+        if self._data is None:
+            return None
+        table: list[list[int | None]] = [[], []]
+        for position, ctx in enumerate(self._ctx_list):
+            row = table[ctx.device_typeid & 1]
+            row += [None] * (ctx.device_id + 1 - len(row))
+            row[ctx.device_id] = position
+        return table
+
+    def _check_and_get(self, arr_list: list[NDArray] | None, ctx: Any) -> Any:
+        """For other projects: the array of `arr_list` on `ctx`, or all if that is `list`."""
+        if arr_list is None:
+            raise self._not_ready()
+        return arr_list if ctx is list else arr_list[self._position(ctx)]
+
     def data(self, ctx: Context | None = None) -> NDArray:
         """Returns the copy on `ctx`; by default the only one, or that on the current context."""
         arrays = self._data
@@ -336,6 +361,14 @@ class Parameter:
         if self._data is None:
             raise self._not_ready()
         return list(self._data)
+
+    def row_sparse_data(self, row_id: NDArray) -> NDArray:
+        """Is for parameters whose `stype` is 'row_sparse'; a dense one raises RuntimeError."""
+        raise RuntimeError(f"parameter {self.name!r} is dense, not row_sparse; use data()")
+
+    def list_row_sparse_data(self, row_id: NDArray) -> list[NDArray]:
+        """Is for parameters whose `stype` is 'row_sparse'; a dense one raises RuntimeError."""
+        raise RuntimeError(f"parameter {self.name!r} is dense, not row_sparse; use list_data()")
 
     def grad(self, ctx: Context | None = None) -> NDArray:
         """Returns the gradient of `data(ctx)`."""
@@ -398,6 +431,13 @@ class Constant(Parameter):
 
     def __repr__(self) -> str:
         return f"Constant {self.name} (shape={self.shape}, dtype={self.dtype})"
+
+    def _allowed_grad_req(self, req: str) -> str:
+        if req != "null":
+            warnings.warn(
+                f"{self.name!r} is a constant, so its grad_req stays 'null'", stacklevel=3
+            )
+        return "null"
 
     def _init_of_variable(self) -> None:
         # The value belongs in the parameter file, not spelled out in the graph's JSON.

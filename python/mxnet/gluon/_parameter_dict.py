@@ -41,12 +41,15 @@ class ParameterDict:
         return key in self._params
 
     def items(self) -> ItemsView[str, Parameter]:
+        """Returns the pairs of full name and parameter."""
         return self._params.items()
 
     def keys(self) -> KeysView[str]:
+        """Returns the full names."""
         return self._params.keys()
 
     def values(self) -> ValuesView[Parameter]:
+        """Returns the parameters."""
         return self._params.values()
 
     @property

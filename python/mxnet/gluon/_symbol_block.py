@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -12,6 +11,7 @@ import numpy as np
 from .. import symbol as sym
 from ..context import Context
 from ..symbol import Symbol
+from ._frozen_statistics import batch_norm_parameters
 from ._hybrid_block import HybridBlock
 from ._nesting import ONE, regroup
 from ._parameter import Contexts
@@ -44,8 +44,15 @@ class SymbolBlock(HybridBlock):
                 raise AssertionError(f"an input must be a variable, but {variable.name} is not")
         if not isinstance(outputs, Symbol) and len(outputs) == 1:
             outputs = outputs[0]
-        self._graph = self._trace = Trace.between(variables, [ONE] * len(variables), outputs)
+        self._set_trace(Trace.between(variables, [ONE] * len(variables), outputs))
         self._declare_parameters()
+
+    def _set_trace(self, trace: Trace) -> None:
+        self._graph = trace
+        super()._set_trace(trace)
+
+    def _running_trace(self) -> Trace | None:
+        return self._updated_trace()
 
     def _declare_parameters(self) -> None:
         graph = self._graph.output
@@ -101,14 +108,10 @@ class SymbolBlock(HybridBlock):
     def cast(self, dtype: Any) -> None:
         """Converts the parameters to `dtype`; beside float16, BatchNorm's are float32."""
         self._clear_cached_op()
-        wide = self._batch_norm_parameters() if np.dtype(dtype) == np.float16 else set()
+        is_half = np.dtype(dtype) == np.float16
+        wide = batch_norm_parameters(self._graph.output) if is_half else set()
         for name, param in self._params.items():
             param.cast(np.float32 if name in wide else dtype)
-
-    def _batch_norm_parameters(self) -> set[str]:
-        nodes = json.loads(self._graph.output.tojson())["nodes"]
-        batch_norms = (node for node in nodes if node["op"] == "BatchNorm")
-        return {nodes[entry[0]]["name"] for node in batch_norms for entry in node["inputs"][1:]}
 
     def _clear_cached_op(self) -> None:
         self._compiled = None
@@ -117,10 +120,10 @@ class SymbolBlock(HybridBlock):
         return self._graph
 
     def _forward_arrays(self, ctx: Context, inputs: tuple[Any, ...]) -> Any:
-        return (self._compiled or self._compile(inputs))(ctx, inputs)
+        return self._run_graph(ctx, inputs)
 
     def _forward_symbols(self, *inputs: Any) -> Any:
-        graph = self._graph
+        graph = self._required_trace()
         used = graph.output.list_inputs()
         # With the parameters' own variables, a graph that calls this block twice has each once.
         bound = {name: param.var() for name, param in self._params.items()}

@@ -94,7 +94,7 @@ def finish_initialization(
     trace: Trace, params: ParameterDict, needed: Sequence[Parameter], args: Sequence[Any]
 ) -> None:
     """Fills those of `needed` that await their shapes, which follow from the arrays in `args`."""
-    waiting = [param for param in needed if param._deferred_init is not None]
+    waiting = [param for param in needed if param._deferred_init]
     if not all(shape_is_known(param.shape) for param in waiting):
         try:
             trace.settle_shapes(params, args)
@@ -116,7 +116,7 @@ class CompiledTrace:
         self, trace: Trace, params: ParameterDict, flags: Sequence[tuple[str, Any]]
     ) -> None:
         self._trace = trace
-        self._op = nd.CachedOp(trace.output, flags)
+        self.op = nd.CachedOp(trace.output, flags)
         names = trace.output.list_inputs()
         positions = {variable.name: i for i, variable in enumerate(trace.inputs)}
         if unknown := [name for name in names if name not in positions and name not in params]:
@@ -137,7 +137,7 @@ class CompiledTrace:
         arrays = [param.data(ctx) for param in self.params]
         for place, position in self._places:
             arrays.insert(place, inputs[position])
-        outputs = self._op(*arrays)
+        outputs = self.op(*arrays)
         layout = self._trace.out_layout
         if layout == ONE:
             return outputs

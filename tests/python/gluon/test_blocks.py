@@ -180,8 +180,8 @@ def test_mistakes_in_a_definition_are_named():
         block.collect_params()
     with pytest.raises(TypeError, match="cannot be replaced"):
         block.layer = None
-    with pytest.raises(NotImplementedError, match="MKLDNN"):
-        block.hybridize(backend="MKLDNN")
+    with pytest.raises(NotImplementedError, match="TensorRT"):
+        block.hybridize(backend="TensorRT")
 
 
 def in_eight_threads(work):
@@ -230,3 +230,31 @@ def frequent_thread_switches():
     sys.setswitchinterval(1e-5)
     yield
     sys.setswitchinterval(interval)
+
+
+@pytest.mark.parametrize("monitor_all", [False, True])
+def test_an_operator_hook_hears_the_names_that_it_does_in_mxnet(reference, monitor_all):
+    source = """
+        body = nn.HybridSequential()
+        body.add(nn.Dense(2), nn.BatchNorm())
+        net = nn.Sequential()
+        net.add(body, nn.Lambda("relu"), nn.Dense(1))
+        net.initialize()
+        net.hybridize()
+        net(uniform(1, 3))
+        result = []
+        net.register_op_hook(lambda name, op, array: result.append((name, op)), monitor_all)
+        net(uniform(1, 3)).wait_to_read()
+    """
+    assert_agrees(reference, source, monitor_all=monitor_all)
+
+
+def test_an_operator_hook_sees_values_and_outlasts_the_graph():
+    net, seen = small_net(), []
+    net.register_op_hook(lambda name, op, array: seen.append(array.asnumpy()))
+    for _ in range(2):
+        net.hybridize()
+        seen.clear()
+        output = net(images()).asnumpy()
+        assert len(seen) == 5
+        assert_same(seen[-1], output)

@@ -97,6 +97,7 @@ def test_signatures_are_those_of_mxnet(reference):
         members = inspect.getmembers(getattr(gluon, klass), inspect.isfunction)
         names += [klass, *(f"{klass}.{name}" for name, _ in members if name[0] != "_")]
     names.remove("Block.forward")  # Only ever overridden.
+    names = [name for name in names if not name.endswith("freeze_batch_norm")]  # Our own.
     source = """
         import inspect, operator
         def describe(p):

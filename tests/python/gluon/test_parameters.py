@@ -110,3 +110,27 @@ def test_asking_again_completes_or_contradicts():
         params.get_constant("c", [2])
     with pytest.raises(KeyError, match="p_d"):
         params.get_constant("d")
+
+
+def test_the_private_members_that_other_projects_use_are_those_of_mxnet(reference):
+    source = """
+        param = gluon.Parameter("weight", shape=(0,), allow_deferred_init=True)
+        param.initialize("ones", [mx.cpu(2), mx.cpu(0)])
+        result = [param._ctx_map, param._trainer, bool(param._deferred_init)]
+        fill = param._init_impl
+        param._init_impl = lambda data, ctx_list: fill(data * 3, ctx_list)
+        param.shape = (1,)
+        param._finish_deferred_init()
+        result += [param._ctx_map, len(param._check_and_get(param._grad, list))]
+        result.append(param._check_and_get(param._data, mx.cpu(0)).asnumpy())
+    """
+    assert_agrees(reference, source)
+
+
+def test_a_constant_says_that_it_stays_one():
+    constant = gluon.Constant("constant", [1])
+    with pytest.warns(UserWarning, match="stays 'null'"):
+        constant.grad_req = "write"
+    assert constant.grad_req == "null"
+    with pytest.raises(RuntimeError, match="is dense"):
+        constant.row_sparse_data(nd.array([0]))

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _frozen_statistics
 from ..block import HybridBlock
 from ..parameter import Parameter, ParameterDict
 
@@ -39,12 +40,8 @@ class _Normalization(HybridBlock):
         return self._describe(in_channels=self._size())
 
 
-class BatchNorm(_Normalization):
-    """Normalizes each channel along `axis` over the batch (Ioffe and Szegedy, 2015).
-
-    Training uses the batch's statistics and moves the running ones towards them, keeping the share
-    `momentum` of the old value. Inference uses the running ones, as does `use_global_stats`.
-    """
+class _BatchNorm(_Normalization):
+    fuse_relu = False
 
     def __init__(
         self,
@@ -80,17 +77,37 @@ class BatchNorm(_Normalization):
         self.running_mean = vector("running_mean", running_mean_initializer, False)
         self.running_var = vector("running_var", running_variance_initializer, False)
 
+    def freeze_batch_norm(self, frozen: bool = True) -> None:
+        """Sets `use_global_stats`, here and in the graphs that hold this layer."""
+        self._kwargs["use_global_stats"] = bool(frozen)
+        _frozen_statistics.choose([self.running_mean], bool(frozen))
+
     def cast(self, dtype: Any) -> None:
-        # The operator keeps the statistics of float16 data in float32.
+        """Converts the parameters to `dtype`; for float16 data they stay float32."""
         super().cast("float32" if np.dtype(dtype) == np.float16 else dtype)
 
     def hybrid_forward(
         self, F: Any, x: Any, gamma: Any, beta: Any, running_mean: Any, running_var: Any
     ) -> Any:
-        return F.BatchNorm(x, gamma, beta, running_mean, running_var, name="fwd", **self._kwargs)
+        normalize = F.contrib.BatchNormWithReLU if self.fuse_relu else F.BatchNorm
+        return normalize(x, gamma, beta, running_mean, running_var, name="fwd", **self._kwargs)
 
     def __repr__(self) -> str:
         return self._describe(in_channels=self._size() or None)
+
+
+class BatchNorm(_BatchNorm):
+    """Normalizes each channel along `axis` over the batch (Ioffe and Szegedy, 2015).
+
+    Training uses the batch's statistics and moves the running ones towards them, keeping the share
+    `momentum` of the old value. Inference uses the running ones, as does `use_global_stats`.
+    """
+
+
+class BatchNormReLU(_BatchNorm):
+    """A `BatchNorm` followed by ReLU, as one operator."""
+
+    fuse_relu = True
 
 
 class InstanceNorm(_Normalization):

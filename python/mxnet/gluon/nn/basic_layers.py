@@ -7,11 +7,12 @@ from typing import Any
 
 from ..block import HybridBlock
 from ._containers import HybridLambda, HybridSequential, Lambda, Sequential
-from ._normalization import BatchNorm, GroupNorm, InstanceNorm, LayerNorm
+from ._normalization import BatchNorm, BatchNormReLU, GroupNorm, InstanceNorm, LayerNorm
 from .activations import _final_activation
 
 __all__ = [
     "BatchNorm",
+    "BatchNormReLU",
     "Dense",
     "Dropout",
     "Embedding",

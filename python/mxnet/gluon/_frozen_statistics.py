@@ -1,0 +1,68 @@
+"""Carries `Block.freeze_batch_norm` into graphs that exist already.
+
+A block does not know the hybridized blocks that contain it. So the choice is noted on each
+running mean, and every graph looks at its own parameters again after a choice was made anywhere.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from .. import symbol as sym
+from ..symbol import Symbol
+from ._parameter import Parameter
+from ._parameter_dict import ParameterDict
+
+_OPERATORS = ("BatchNorm", "BatchNorm_v1", "_contrib_BatchNormWithReLU", "_contrib_SyncBatchNorm")
+_RUNNING_MEAN = 2  # Among the parameters gamma, beta, mean and variance.
+
+# Another object after each choice.
+latest_choice = object()
+
+
+def choose(running_means: Iterable[Parameter], frozen: bool) -> None:
+    """Notes whether the BatchNorms that own these parameters use them in training too."""
+    global latest_choice
+    for param in running_means:
+        param._use_global_stats = frozen
+    latest_choice = object()
+
+
+def _document(graph: Symbol) -> dict[str, Any]:
+    return json.loads(graph.tojson(remove_amp_cast=False))
+
+
+def _batch_norms(document: dict[str, Any]) -> Iterator[tuple[dict[str, Any], list[str]]]:
+    nodes = document["nodes"]
+    for node in nodes:
+        if node["op"] in _OPERATORS:
+            yield node, [nodes[entry[0]]["name"] for entry in node["inputs"][1:]]
+        for subgraph in node.get("subgraphs", ()):
+            yield from _batch_norms(subgraph)
+
+
+def batch_norm_parameters(graph: Symbol) -> set[str]:
+    """Returns the names of every BatchNorm's gamma, beta and statistics."""
+    return {name for _, names in _batch_norms(_document(graph)) for name in names}
+
+
+def running_means(graph: Symbol, params: ParameterDict) -> list[Parameter]:
+    """Returns those of `params` that are the running mean of a BatchNorm in `graph`."""
+    names = (names[_RUNNING_MEAN] for _, names in _batch_norms(_document(graph)))
+    return [params[name] for name in names if name in params]
+
+
+def as_chosen(graph: Symbol, params: ParameterDict) -> Symbol:
+    """Returns `graph` if it agrees with the choices noted on `params`, or else a copy that does."""
+    choices = {name: param._use_global_stats for name, param in params.items()}
+    if all(choice is None for choice in choices.values()):
+        return graph
+    document, is_changed = _document(graph), False
+    for node, names in _batch_norms(document):
+        attrs, choice = node.setdefault("attrs", {}), choices.get(names[_RUNNING_MEAN])
+        is_frozen = attrs.get("use_global_stats", "").lower() in ("true", "1")
+        if choice is not None and choice != is_frozen:
+            attrs["use_global_stats"], is_changed = str(choice), True
+    return sym.load_json(json.dumps(document)) if is_changed else graph
