@@ -104,6 +104,13 @@ void Profile(const Op& op, int64_t start) {
                     profiler::Now(), storage::Usage().in_use});
 }
 
+// A part of a composition can carry the name of the operator that the user called.
+std::string NameInErrors(const OpAttrs& attrs) {
+  const auto outer = std::ranges::find(attrs.text(), "__within__", &Attr::key);
+  return outer == attrs.text().end() ? Text(attrs.op().name)
+                                     : Text(outer->value, ": ", attrs.op().name);
+}
+
 }  // namespace
 
 Kernel Dispatch(const Signature& signature, Context context) {
@@ -129,9 +136,9 @@ void Kernel::Run(const OpAttrs& attrs, std::span<const NDArray> inputs,
     (widens ? RunWidened : RunChosen)(*this, call);
     if (is_profiled) Profile(attrs.op(), start);
   } catch (const std::bad_alloc&) {
-    Fail(attrs.op().name, ": out of memory");
+    Fail(NameInErrors(attrs), ": out of memory");
   } catch (const std::exception& error) {  // Libraries throw their own types.
-    Fail(attrs.op().name, ": ", error.what());
+    Fail(NameInErrors(attrs), ": ", error.what());
   }
 }
 

@@ -46,10 +46,19 @@ int CheckedCount(int64_t count, std::string_view what) {
   return static_cast<int>(count);
 }
 
+// An operator of any number of inputs can also have a form with named ones, as UpSampling has.
+// Its FCount gives 0 for the other forms.
+bool HasNamedInputs(const OpAttrs& attrs) {
+  const Op& op = attrs.op();
+  return op.count_field.empty() || (op.num_inputs != nullptr && op.num_inputs(attrs) > 0);
+}
+
 int CountInputs(const OpAttrs& attrs) {
   const Op& op = attrs.op();
-  if (op.num_inputs != nullptr) return CheckedCount(op.num_inputs(attrs), "inputs");
-  if (op.count_field.empty()) return static_cast<int>(op.inputs.size());
+  if (HasNamedInputs(attrs)) {
+    return CheckedCount(op.num_inputs != nullptr ? op.num_inputs(attrs) : std::ssize(op.inputs),
+                        "inputs");
+  }
   int64_t count = 0;
   for (const Attr& attr : attrs.text()) {
     if (attr.key == op.count_field) ParseValue(attr.value, count);
@@ -102,7 +111,7 @@ OpAttrs::OpAttrs(const Op& op, Attrs text)
 }
 
 std::string OpAttrs::input_name(int index) const {
-  return op_->count_field.empty() ? std::string(InputNames(*this).at(index)) : Text("arg", index);
+  return HasNamedInputs(*this) ? std::string(InputNames(*this).at(index)) : Text("arg", index);
 }
 
 std::string OpAttrs::output_name(int index) const {

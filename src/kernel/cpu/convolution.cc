@@ -46,6 +46,12 @@ class Unfolder {
     return {image, group, first_row, std::min(rows_per_tile_, rows_ - first_row)};
   }
 
+  Tile WholeImage(int64_t image) const { return {image, 0, 0, rows_}; }
+  MatrixView<T> ColumnsOf(const Tensor& columns, int64_t image) const {
+    const int64_t pixels = conv_.output_pixels();
+    return {columns.data<T>() + (image * depth_ * pixels), depth_, pixels, pixels};
+  }
+
   MatrixView<T> Unfolded(const storage::Buffer& room, const Tile& tile) const {
     return {room.data<T>(), depth_, tile.rows * width_, tile.rows * width_};
   }
@@ -221,6 +227,25 @@ void ConvolutionWeightGradient(const Convolution& convolution, const Tensor& dat
       }
     };
     ParallelFor(convolution.groups, per_group * unfolder.work_per_tile(), accumulate);
+  });
+}
+
+void Unfold(const Convolution& convolution, const Tensor& data, const Tensor& columns) {
+  DispatchReal(data.dtype, [&]<class T>(T) {
+    const Unfolder<T> unfolder(convolution);
+    for (int64_t image = 0; image < convolution.batch; ++image) {
+      unfolder.Unfold(data, unfolder.WholeImage(image), unfolder.ColumnsOf(columns, image));
+    }
+  });
+}
+
+void Fold(const Convolution& convolution, const Tensor& columns, const Tensor& data) {
+  Fill(data, Scalar());
+  DispatchReal(data.dtype, [&]<class T>(T) {
+    const Unfolder<T> unfolder(convolution);
+    for (int64_t image = 0; image < convolution.batch; ++image) {
+      unfolder.Fold(unfolder.ColumnsOf(columns, image), unfolder.WholeImage(image), data);
+    }
   });
 }
 

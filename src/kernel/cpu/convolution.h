@@ -16,4 +16,8 @@ void ConvolutionWeightGradient(const Convolution& convolution, const Tensor& dat
                                const Tensor& grad, const Tensor& weight_grad,
                                const Tensor* bias_grad, Scratch scratch);
 
+// `columns` has shape (batch, channels * taps, output pixels). Fold is the transpose of Unfold.
+void Unfold(const Convolution& convolution, const Tensor& data, const Tensor& columns);
+void Fold(const Convolution& convolution, const Tensor& columns, const Tensor& data);
+
 }  // namespace mxnet::cpu

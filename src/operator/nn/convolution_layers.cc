@@ -1,7 +1,7 @@
 // Convolution and Deconvolution: MXNet's parameters, on the operators of convolution.cc.
 #include <algorithm>
 
-#include "operator/builder.h"
+#include "operator/nn/composing.h"
 #include "operator/nn/convolution_params.h"
 #include "operator/registry.h"
 
@@ -38,7 +38,8 @@ struct LayerParams : FilterParams {
   ImageShape Split(std::string_view name, const Shape& shape) const {
     return ImageShape::Of(name, shape, rank(), channels_last());
   }
-  Attrs CoreAttrs(int64_t filters, const Dims& padding, const Dims& image) const {
+  Attrs CoreAttrs(const OpAttrs& layer, int64_t filters, const Dims& padding,
+                  const Dims& image) const {
     return {{"kernel", kernel},
             {"stride", stride},
             {"dilate", dilate},
@@ -47,7 +48,8 @@ struct LayerParams : FilterParams {
             {"num_group", num_group},
             {"channels_last", channels_last()},
             {"weight_channels_last", channels_last()},
-            {"image", image}};
+            {"image", image},
+            Within(layer)};
   }
 };
 
@@ -129,7 +131,7 @@ void ComposeConvolution(CompositionCall& call) {
   const auto& params = call.params<ConvolutionParams>();
   Values inputs = {call.input(0), call.input(1)};
   if (!params.no_bias) inputs.push_back(call.input(2));
-  Attrs attrs = params.CoreAttrs(params.num_filter, params.pad,
+  Attrs attrs = params.CoreAttrs(call.attrs, params.num_filter, params.pad,
                                  params.Split("data", inputs[0].shape()).sizes);
   attrs.emplace_back("no_bias", params.no_bias);
   call.Set(0, Call("_convolution", inputs, std::move(attrs)));
@@ -163,7 +165,7 @@ void ComposeDeconvolution(CompositionCall& call) {
     image.push_back(axis.input);
   }
   Value output = Call("_convolution_data_gradient", {call.input(0), call.input(1)},
-                      params.CoreAttrs(data.channels, pad, image));
+                      params.CoreAttrs(call.attrs, data.channels, pad, image));
   if (!params.no_bias) {
     const ImageShape bias = {1, params.num_filter, Dims(params.rank(), 1)};
     output = output + Reshape(call.input(2), bias.Joined(params.channels_last()));
@@ -176,10 +178,8 @@ int CountInputs(const OpAttrs& attrs) {
   return attrs.params<Params>().no_bias ? 2 : 3;
 }
 
-const OperatorFamily kFamily([] {
-  Register<ConvolutionParams>("Convolution",
-                              "Correlates images of one to three axes with a bank of filters.")
-      .Aliases({"_npx_convolution"})
+OpDefinition RegisterConvolution(std::string_view name, std::string_view doc) {
+  return Register<ConvolutionParams>(name, doc)
       .Inputs({{"data", "The images."},
                {"weight", "Of shape (num_filter, channels / num_group, kernel...), in the layout."},
                {"bias", "Of shape (num_filter,)."}},
@@ -187,6 +187,13 @@ const OperatorFamily kFamily([] {
       .InferShape(InferConvolutionShape)
       .InferType(SameFloatTypes)
       .Compose(ComposeConvolution);
+}
+
+const OperatorFamily kFamily([] {
+  RegisterConvolution("Convolution",
+                      "Correlates images of one to three axes with a bank of filters.")
+      .Aliases({"_npx_convolution"});
+  RegisterConvolution("Convolution_v1", "Convolution, as old graphs name it.");
 
   Register<DeconvolutionParams>("Deconvolution",
                                 "The transpose of a convolution: its gradient for the data.")

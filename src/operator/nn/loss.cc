@@ -6,7 +6,7 @@
 #include "kernel/cpu/convert.h"
 #include "kernel/cpu/softmax.h"
 #include "kernel/math/scalar.h"
-#include "operator/builder.h"
+#include "operator/nn/composing.h"
 #include "operator/nn/data_shape.h"
 #include "operator/registry.h"
 
@@ -111,8 +111,6 @@ Value HardLabelGradient(const SoftmaxOutputParams& params, AxisView view, Value 
   }
   return Reshape(divisor != 1 ? grad / static_cast<double>(divisor) : grad, prediction.shape());
 }
-
-Value Widen(Value value) { return Cast(value, ComputeDType(value.dtype())); }
 
 void SoftmaxOutputGradient(GradientCall& call) {
   const auto& params = call.params<SoftmaxOutputParams>();

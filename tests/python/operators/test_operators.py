@@ -265,6 +265,8 @@ def test_arguments_are_in_the_order_of_the_reference(reference):
         if not op.count_field and not name.startswith("_backward_")
     }
     del ours["_linspace"]  # There it lists the parameters of _arange, which it does not take.
+    # There these have no arguments for their auxiliary states.
+    del ours["BatchNorm_v1"][3:5], ours["IdentityAttachKLSparseReg"][1]
     theirs = reference(
         """
         import inspect

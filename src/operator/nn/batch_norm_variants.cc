@@ -1,0 +1,153 @@
+// The other operators that MXNet has for batch normalisation, written with BatchNorm.
+#include "operator/nn/composing.h"
+#include "operator/nn/data_shape.h"
+#include "operator/registry.h"
+
+namespace mxnet {
+namespace {
+
+constexpr int kInputs = 5;
+constexpr int kOutputs = 3;
+
+struct CommonParams {
+  double eps;
+  double momentum;
+  bool fix_gamma;
+  bool use_global_stats;
+  bool output_mean_var;
+  int64_t axis = 1;
+
+  template <class Params>
+  static void DeclareCommon(Fields<Params>& fields, std::string_view statistics_doc) {
+    using Self = CommonParams;
+    fields.Optional("eps", &Self::eps, "0.001", "Added to the variance.");
+    fields.Optional("momentum", &Self::momentum, "0.9",
+                    "The weight of a moving statistic's old value.");
+    fields.Optional("fix_gamma", &Self::fix_gamma, "True", "Whether to use ones for gamma.");
+    fields.Optional("use_global_stats", &Self::use_global_stats, "False",
+                    "Whether training, too, uses the moving statistics, and leaves them alone.");
+    fields.Optional("output_mean_var", &Self::output_mean_var, "False", statistics_doc);
+  }
+  template <class Params>
+  static void Declare(Fields<Params>& fields) {
+    DeclareCommon(fields, "Whether to return the mean and the variance as well.");
+  }
+  void Check() const { Require(eps >= 0, "eps is ", eps, "; expected at least 0"); }
+};
+
+struct SyncParams : CommonParams {
+  int64_t ndev;
+  std::string key;
+
+  static void Declare(Fields<SyncParams>& fields) {
+    CommonParams::Declare(fields);
+    fields.Optional("ndev", &SyncParams::ndev, "1",
+                    "The number of devices that share a batch. Training takes only 1.");
+    fields.Required("key", &SyncParams::key, "Names the layer among the devices.");
+  }
+  void Check() const {
+    CommonParams::Check();
+    Require(ndev > 0, "ndev is ", ndev, "; expected at least 1");
+  }
+};
+
+struct ReluParams : CommonParams {
+  bool cudnn_off;
+  std::optional<double> min_calib_range;
+  std::optional<double> max_calib_range;
+
+  static void Declare(Fields<ReluParams>& fields) {
+    DeclareCommon(fields, "Whether to return the mean and 1 / sqrt(variance + eps) as well.");
+    fields.Optional("axis", &CommonParams::axis, "1", "The axis of the channels.");
+    fields.Optional("cudnn_off", &ReluParams::cudnn_off, "False", "Whether a GPU avoids cuDNN.");
+    fields.Optional("min_calib_range", &ReluParams::min_calib_range, "None",
+                    "A note for quantisation: the lowest output seen.");
+    fields.Optional("max_calib_range", &ReluParams::max_calib_range, "None",
+                    "A note for quantisation: the highest output seen.");
+  }
+};
+
+void InferShapes(ShapeInference& shapes, int64_t axis) {
+  const Shape& data = InferDataShape(shapes, 1);
+  const Shape channels = {data.has_rank() ? data[NormalizeAxis(axis, data.rank())] : kUnknownDim};
+  for (int i = 1; i < kInputs; ++i) shapes.SetInput(i, channels);
+  for (int i = 1; i < kOutputs; ++i) shapes.SetOutput(i, channels);
+  InferUnusedOutputs(shapes, kOutputs);
+}
+
+Values Normalize(const CompositionCall& call, const CommonParams& params) {
+  Values inputs;
+  for (int i = 0; i < kInputs; ++i) inputs.push_back(call.input(i));
+  return CallAll("BatchNorm", inputs,
+                 {{"eps", params.eps},
+                  {"momentum", params.momentum},
+                  {"fix_gamma", params.fix_gamma},
+                  {"use_global_stats", params.use_global_stats},
+                  {"output_mean_var", params.output_mean_var},
+                  {"axis", params.axis}});
+}
+
+// The last output is the variance itself, where BatchNorm's is 1 / sqrt(variance + eps).
+void ComposeWithVariance(CompositionCall& call, const CommonParams& params) {
+  const Values outputs = Normalize(call, params);
+  call.Set(0, outputs[0]);
+  if (!params.output_mean_var) {
+    SetUnusedOutputs(call, 1);
+    return;
+  }
+  call.Set(1, outputs[1]);
+  call.Set(2, Call("relu", {(1 / Call("square", {outputs[2]})) - params.eps}));
+}
+
+void ComposeSync(CompositionCall& call) {
+  const auto& params = call.params<SyncParams>();
+  Require(params.ndev == 1 || !call.is_train() || params.use_global_stats, "ndev is ", params.ndev,
+          ", but sharing a batch's statistics between contexts is not supported; train the whole "
+          "batch on one context, with ndev=1");
+  ComposeWithVariance(call, params);
+}
+
+void ComposeRelu(CompositionCall& call) {
+  const auto& params = call.params<ReluParams>();
+  const Values outputs = Normalize(call, params);
+  call.Set(0, Call("relu", {outputs[0]}));
+  const int visible = call.attrs.num_visible_outputs();
+  for (int i = 1; i < visible; ++i) call.Set(i, outputs[i]);
+  SetUnusedOutputs(call, visible);
+}
+
+template <class Params>
+int CountVisible(const OpAttrs& attrs) {
+  return attrs.params<Params>().output_mean_var ? kOutputs : 1;
+}
+
+template <class Params>
+OpDefinition RegisterVariant(std::string_view name, std::string_view doc) {
+  return Register<Params>(name, doc)
+      .Inputs({{"data", "The batch."},
+               {"gamma", "The scale of each channel."},
+               {"beta", "The offset of each channel."},
+               {"moving_mean", "The running mean.", R"(["zero", {}])"},
+               {"moving_var", "The running variance.", R"(["one", {}])"}})
+      .Outputs({"output", "mean", "var"}, CountVisible<Params>)
+      .InferShape([](ShapeInference& shapes) { InferShapes(shapes, shapes.params<Params>().axis); })
+      .InferType([](TypeInference& types) { GetOp("BatchNorm").infer_type(types); })
+      .MutateInputsInTraining([](const OpAttrs&) { return Indices{3, 4}; });
+}
+
+const OperatorFamily kFamily([] {
+  RegisterVariant<CommonParams>("BatchNorm_v1", "BatchNorm along axis 1, as old graphs name it.")
+      .Compose(
+          [](CompositionCall& call) { ComposeWithVariance(call, call.params<CommonParams>()); });
+
+  RegisterVariant<SyncParams>("_contrib_SyncBatchNorm",
+                              "BatchNorm along axis 1, for a batch that devices could share.")
+      .Compose(ComposeSync);
+
+  RegisterVariant<ReluParams>("_contrib_BatchNormWithReLU", "BatchNorm, and then ReLU.")
+      .Outputs({"output", "mean", "var", "workspace"}, CountVisible<ReluParams>)
+      .Compose(ComposeRelu);
+});
+
+}  // namespace
+}  // namespace mxnet
