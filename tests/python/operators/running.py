@@ -146,7 +146,10 @@ class PlannedSample(Sample):
 
 _IN_REFERENCE = """
 arrays = [mx.nd.array(x, dtype=x.dtype) for x in values]
-function = getattr(mx.nd._internal if op.startswith("_") else mx.nd.op, op)
+if op.startswith("_contrib_"):
+    function = getattr(mx.nd.contrib, op.removeprefix("_contrib_"))
+else:
+    function = getattr(mx.nd._internal if op.startswith("_") else mx.nd.op, op)
 if heads is None:
     scope = mx.autograd.train_mode() if train else mx.autograd.predict_mode()
 else:
