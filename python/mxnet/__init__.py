@@ -66,6 +66,3 @@ nd = ndarray
 rnd = random
 sym = symbol
 viz = visualization
-
-# The API level, which programs compare. The distribution's own version is in its metadata.
-__version__ = "1.9.1"
