@@ -33,6 +33,7 @@ from . import (
     monitor,
     name,
     ndarray,
+    operator,
     optimizer,
     profiler,
     random,

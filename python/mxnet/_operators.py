@@ -13,7 +13,7 @@ Operator = Any  # A `_core.Operator`.
 Function = Callable[..., Any]
 
 # An operator named `_image_normalize` is also `image.normalize`.
-_PREFIXED_MODULES = ("contrib", "image")
+_PREFIXED_MODULES = ("image",)
 
 
 def generate(package_name: str, make_call: Callable[[Operator], Function]) -> None:
@@ -43,6 +43,19 @@ def generate(package_name: str, make_call: Callable[[Operator], Function]) -> No
                     vars(module).setdefault(name.removeprefix(prefix), function)
 
 
+def offer(module_name: str, prefix: str) -> None:
+    """Gives a hand-written module the operators with a prefix, under their names without it."""
+    module = vars(sys.modules[module_name])
+    internal = vars(sys.modules[f"{module['__package__']}._internal"])
+    functions = {
+        name.removeprefix(prefix): function
+        for name, function in internal.items()
+        if name.startswith(prefix)
+    }
+    module.update(functions | module)
+    module["__all__"] = sorted({*module["__all__"], *functions})
+
+
 def _submodule(package: ModuleType, name: str) -> ModuleType:
     full_name = f"{package.__name__}.{name}"
     module = sys.modules.setdefault(full_name, ModuleType(full_name, "Generated operators."))
@@ -63,14 +76,14 @@ def _default(field: Any) -> object:
 
 def _signature(op: Operator) -> inspect.Signature:
     Parameter = inspect.Parameter
-    if op.count_field:
+    if op.is_variadic:
         inputs = [Parameter(op.inputs[0].name, Parameter.VAR_POSITIONAL)]
     else:
         inputs = [
             Parameter(input.name, Parameter.POSITIONAL_OR_KEYWORD, default=None)
             for input in op.inputs
         ]
-    kind = Parameter.KEYWORD_ONLY if op.count_field else Parameter.POSITIONAL_OR_KEYWORD
+    kind = Parameter.KEYWORD_ONLY if op.is_variadic else Parameter.POSITIONAL_OR_KEYWORD
     defaults = {field.name: _default(field) for field in _fields(op)} | {"out": None, "name": None}
     rest = [Parameter(name, kind, default=value) for name, value in defaults.items()]
     return inspect.Signature([*inputs, *rest])

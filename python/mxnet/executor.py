@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from . import _core
+from . import _core, autograd
 from .base import MXNetError
 from .context import Context
 from .ndarray import NDArray, zeros
@@ -37,11 +37,23 @@ def _describe(array: NDArray) -> str:
     return f"{np.dtype(array.dtype).name} {array.shape} on {array.context}"
 
 
+def place(
+    symbol: Symbol, ctx: Context, group2ctx: Mapping[str, Context] | None
+) -> tuple[list[Context], list[Context]]:
+    """The context of each input and of each output."""
+    if not isinstance(ctx, Context):
+        raise TypeError(f"ctx is {ctx!r}; expected a Context")
+    groups = dict(group2ctx or {})
+    inputs, outputs = symbol._graph.effective_groups(set(groups))
+    return [groups.get(name, ctx) for name in inputs], [groups.get(name, ctx) for name in outputs]
+
+
 class Executor:
     """Runs a symbol on fixed arrays. `Symbol.bind` and `Symbol.simple_bind` make one.
 
     `arg_arrays`, `grad_arrays`, `aux_arrays` and `outputs` list the arrays in the symbol's order.
     They stay the same objects: write into the arguments, and each run overwrites the results.
+    Only an output whose shape depends on the data is a new array after each run.
     """
 
     def __init__(
@@ -52,9 +64,11 @@ class Executor:
         grads: Sequence[NDArray | None] | None,
         grad_reqs: Sequence[str],
         aux_states: Sequence[NDArray],
+        group2ctx: Mapping[str, Context] | None = None,
     ) -> None:
         self._symbol = symbol.__copy__()
         self._ctx = ctx
+        self._group2ctx = dict(group2ctx or {})
         self._grad_reqs = list(grad_reqs)
         self.arg_arrays = list(args)
         self.grad_arrays = None if grads is None else list(grads)
@@ -68,18 +82,21 @@ class Executor:
             raise MXNetError(f"cannot bind a symbol that has two variables named {repeated[0]!r}")
         self._check_arrays()
 
-        # The graph takes arguments and auxiliary states as one list.
-        pairs = zip(self._grads(), self._grad_reqs, strict=True)
-        wanted = [None if req == "null" else grad for grad, req in pairs]
-        self._inputs = self._merged(self.arg_arrays, self.aux_arrays)
-        self._input_grads = self._merged(wanted, [None] * len(aux_states))
-        self._needs_grad = [grad is not None for grad in self._input_grads]
-        self._accumulates = self._merged(
-            [req == "add" for req in self._grad_reqs], [False] * len(aux_states)
-        )
-        self.outputs = self._allocate_outputs()
-        self._cached_graph = _core.CachedGraph(graph)
-        self._frame: Any = None
+        # Handles of its own, so that the caller's arrays do not become autograd's variables.
+        variables = [array.detach() for array in self.arg_arrays]
+        self._has_gradients = False
+        for variable, grad, req in zip(variables, self._grads(), self._grad_reqs, strict=True):
+            if grad is not None and req != "null":
+                autograd.mark_variables(variable, grad, req)
+                self._has_gradients = True
+        self._inputs = self._merged(variables, [array.detach() for array in self.aux_arrays])
+        self._fixed_outputs = self._allocate_outputs()
+        self.outputs = [
+            zeros(0, self._ctx) if output is None else output for output in self._fixed_outputs
+        ]
+        self._cached_graph = _core.CachedGraph(graph, self._group2ctx, False)
+        self._monitor: Callable[..., None] | None = None
+        self._recorded: list[NDArray] | None = None
         self._was_training = False
 
     def _grads(self) -> Sequence[NDArray | None]:
@@ -90,9 +107,11 @@ class Executor:
         return [next(remaining[is_aux]) for is_aux in self._is_aux]
 
     def _check_arrays(self) -> None:
-        for name, array in (self.arg_dict | self.aux_dict).items():
-            if array.context != self._ctx:
-                raise MXNetError(f"{name} is on {array.context}; the executor is on {self._ctx}")
+        contexts = place(self._symbol, self._ctx, self._group2ctx)[0]
+        arrays = self._merged(self.arg_arrays, self.aux_arrays)
+        for name, array, ctx in zip(self._symbol.list_inputs(), arrays, contexts, strict=True):
+            if array.context != ctx:
+                raise MXNetError(f"{name} is on {array.context}; expected {ctx}")
         for name, array, grad, req in zip(
             self._arg_names, self.arg_arrays, self._grads(), self._grad_reqs, strict=True
         ):
@@ -102,16 +121,18 @@ class Executor:
                     f"expected {_describe(array)}"
                 )
 
-    def _allocate_outputs(self) -> list[NDArray]:
+    def _allocate_outputs(self) -> list[NDArray | None]:
         graph = self._symbol._graph
         _, shapes = graph.infer_shapes([array.shape for array in self._inputs])
         _, codes = graph.infer_types([_core.dtype_code(array.dtype) for array in self._inputs])
-        outputs = []
-        for name, shape, code in zip(graph.list_outputs(), shapes, codes, strict=True):
-            if shape is None or -1 in shape:
+        _, contexts = place(self._symbol, self._ctx, self._group2ctx)
+        for name, shape in zip(graph.list_outputs(), shapes, strict=True):
+            if (shape is None or -1 in shape) and not graph.has_driven_operators():
                 raise MXNetError(f"the shape of {name} does not follow from the arguments")
-            outputs.append(zeros(tuple(shape), self._ctx, BY_CODE[code]))
-        return outputs
+        return [
+            None if shape is None or -1 in shape else zeros(shape, ctx, BY_CODE[code])
+            for shape, code, ctx in zip(shapes, codes, contexts, strict=True)
+        ]
 
     @property
     def arg_dict(self) -> dict[str, NDArray]:
@@ -147,10 +168,14 @@ class Executor:
                 )
         for name, value in kwargs.items():
             arguments[name][:] = value
-        self._frame = None  # Frees the last run's memory for this one.
-        self._frame = self._cached_graph.forward(
-            self._inputs, self._needs_grad, bool(is_train), self.outputs
-        )
+        self._recorded = None  # Frees the last run's memory for this one.
+        with autograd.record(is_train):
+            self._recorded = self._cached_graph.call(
+                self._inputs, self._ctx, self._fixed_outputs, self._monitor
+            )
+        for index, output in enumerate(self._recorded):
+            if self._fixed_outputs[index] is None:
+                self.outputs[index] = output.detach()
         self._was_training = bool(is_train)
         return self.outputs
 
@@ -163,13 +188,33 @@ class Executor:
 
         `out_grads` has the gradient of each output, in order or by name. Those left out are ones.
         """
-        if self._frame is None:
+        if self._recorded is None:
             raise MXNetError("backward needs a forward pass before it")
         if self._was_training and not is_train:
             raise MXNetError("backward(is_train=False) needs a forward pass with is_train=False")
         heads = None if out_grads is None else self._head_gradients(out_grads)
-        if any(self._needs_grad):
-            self._frame.backward(heads, self._input_grads, self._accumulates)
+        if self._has_gradients:
+            autograd.backward(self._recorded, heads, True, self._was_training)
+
+    def set_monitor_callback(
+        self, callback: Callable[[bytes, NDArray], None], monitor_all: bool = False
+    ) -> None:
+        """Has `forward` call `callback(name, array)` for each output, or for each input too.
+
+        The operators then run one at a time, exactly as the symbol has them.
+        """
+        outputs = _core.Role.OUTPUT, _core.Role.HIDDEN_OUTPUT
+
+        def monitor(name: str, op: str, role: Any, array: NDArray) -> None:
+            if monitor_all or role in outputs:
+                callback(name.encode(), array)
+
+        self._cached_graph = _core.CachedGraph(self._symbol._graph, self._group2ctx, True)
+        self._monitor = monitor
+
+    def get_optimized_symbol(self) -> Symbol:
+        """The bound symbol. Optimisations exist only inside plans, and never change it."""
+        return self._symbol
 
     def _head_gradients(
         self, out_grads: NDArray | Sequence[NDArray] | Mapping[str, NDArray]
@@ -181,10 +226,15 @@ class Executor:
         missing = len(self.outputs) - len(out_grads)
         if missing < 0:
             raise MXNetError(f"got {len(out_grads)} gradients for {len(self.outputs)} outputs")
-        for grad in out_grads:
+        for index, (grad, output) in enumerate(zip(out_grads, self.outputs, strict=False)):
             if not isinstance(grad, NDArray):
                 raise TypeError(f"out_grads holds a {type(grad).__name__}; expected NDArrays")
-        return [*(grad.as_in_context(self._ctx) for grad in out_grads), *[None] * missing]
+            if (grad.shape, grad.dtype) != (output.shape, output.dtype):
+                raise MXNetError(
+                    f"the gradient of output {index} is {_describe(grad)}; "
+                    f"expected {_describe(output)}"
+                )
+        return [*out_grads, *[None] * missing]
 
     def copy_params_from(
         self,
@@ -241,7 +291,9 @@ class Executor:
         grads = self.grad_arrays and [
             None if grad is None else reshaped(name, grad) for name, grad in self.grad_dict.items()
         ]
-        return Executor(self._symbol, self._ctx, args, grads, self._grad_reqs, auxs)
+        return Executor(
+            self._symbol, self._ctx, args, grads, self._grad_reqs, auxs, self._group2ctx
+        )
 
     def debug_str(self) -> str:
         """A listing of the bound graph."""

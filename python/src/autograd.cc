@@ -20,8 +20,8 @@ class PythonFunction final : public TapeFunction {
     NDArrays output_grads(request.output_grads.begin(), request.output_grads.end());
     for (size_t i = 0; i < output_grads.size(); ++i) {
       // Copies, because the tape shares gradients and Python code may change them in place.
-      output_grads[i] = output_grads[i] ? CopyOf(output_grads[i], node.context)
-                                        : Filled(node.outputs[i], node.context, 0);
+      output_grads[i] = output_grads[i] ? CopyOf(output_grads[i], node.contexts[i])
+                                        : Filled(node.outputs[i], node.contexts[i], 0);
     }
     const size_t num_inputs = node.inputs.size();
     NDArrays grads = ToArrays(backward_(ToPython(output_grads)), "a gradient", true);

@@ -20,6 +20,7 @@ void BindArray(nb::module_& module);
 void BindOperators(nb::module_& module);
 void BindAutograd(nb::module_& module);
 void BindExecutor(nb::module_& module);
+void ConnectCustomOperators();
 void BindSymbol(nb::module_& module);
 void BindProfiler(nb::module_& module);
 

@@ -1,4 +1,7 @@
 // `_core.CachedGraph`, under hybridized blocks and bound executors alike.
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+
 #include "bindings.h"
 #include "executor/cached_graph.h"
 #include "executor/symbol.h"
@@ -6,43 +9,39 @@
 namespace mxnet::python {
 namespace {
 
-SmallVector<bool, 64> ToFlags(nb::handle sequence) {
-  SmallVector<bool, 64> flags;
-  for (const nb::handle flag : sequence) flags.push_back(static_cast<bool>(nb::bool_(flag)));
-  return flags;
+void Construct(CachedGraph* self, const Symbol& graph, const nb::dict& groups, bool is_monitored) {
+  GraphOptions options = {.is_monitored = is_monitored};
+  for (const auto [name, context] : groups) {
+    options.groups[nb::str(name).c_str()] = ToContext(context);
+  }
+  std::construct_at(self, graph.outputs(), options);
 }
 
-nb::list CallGraph(const CachedGraph& graph, nb::handle inputs, nb::handle fallback) {
-  return ToPython(graph.Call(ToArrays(inputs, "an input of a graph"),
-                             fallback.is_none() ? Context() : ToContext(fallback)));
-}
-
-Frame Forward(const CachedGraph& graph, nb::handle inputs, nb::handle needs_grad, bool is_train,
-              nb::handle outputs) {
-  NDArrays targets = ToArrays(outputs, "an output of a graph");
-  return graph.Forward(ToArrays(inputs, "an input of a graph"), ToFlags(needs_grad), is_train,
-                       targets);
-}
-
-void Backward(const Frame& frame, nb::handle output_grads, nb::handle grads,
-              nb::handle accumulates) {
-  frame.BackwardInto(ToArrays(output_grads, "an output gradient", true),
-                     ToArrays(grads, "a gradient buffer", true), ToFlags(accumulates));
+nb::list CallGraph(const CachedGraph& graph, nb::handle inputs, nb::handle context, nb::handle out,
+                   nb::handle callback) {
+  const Monitor monitor = [&](const Sighting& seen) {
+    callback(seen.name, seen.op, seen.role, ToPython(seen.array));
+  };
+  return ToPython(graph.Call({ToArrays(inputs, "an input of a graph"),
+                              ToArrays(out, "an output of a graph", true),
+                              context.is_none() ? std::nullopt : std::optional(ToContext(context)),
+                              callback.is_none() ? nullptr : &monitor}));
 }
 
 }  // namespace
 
 void BindExecutor(nb::module_& module) {
-  nb::class_<Frame>(module, "Frame")
-      .def("backward", Backward, nb::arg("output_grads").none(), nb::arg("grads"),
-           nb::arg("accumulates"));
+  nb::enum_<Sighting::Role>(module, "Role", "What a monitored value is to its operator.")
+      .value("VARIABLE", Sighting::Role::kVariable)
+      .value("INPUT", Sighting::Role::kInput)
+      .value("OUTPUT", Sighting::Role::kOutput)
+      .value("HIDDEN_OUTPUT", Sighting::Role::kHiddenOutput);
 
   nb::class_<CachedGraph>(module, "CachedGraph")
-      .def("__init__",
-           [](CachedGraph* self, const Symbol& graph) { std::construct_at(self, graph.outputs()); })
+      .def("__init__", Construct, nb::arg("graph"), nb::arg("groups"), nb::arg("is_monitored"))
       .def_prop_ro("num_plans", &CachedGraph::num_plans)
-      .def("call", CallGraph, nb::arg("inputs"), nb::arg("fallback").none() = nb::none())
-      .def("forward", Forward);
+      .def("call", CallGraph, nb::arg("inputs"), nb::arg("ctx").none(), nb::arg("out").none(),
+           nb::arg("monitor").none());
 }
 
 }  // namespace mxnet::python

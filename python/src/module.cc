@@ -11,4 +11,5 @@ NB_MODULE(_core, module) {
   BindAutograd(module);
   BindSymbol(module);
   BindExecutor(module);
+  ConnectCustomOperators();
 }

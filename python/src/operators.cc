@@ -33,7 +33,7 @@ class Arguments {
     for (const NDArray* input : slots_) {
       if (input != nullptr) inputs.push_back(*input);
     }
-    if (is_variadic() && !HasParam(op_.count_field)) {
+    if (!op_.count_field.empty() && !HasParam(op_.count_field)) {
       attrs_.emplace_back(op_.count_field, inputs.size());
     }
     const OpAttrsPtr attrs = ParseOp(op_, std::move(attrs_));
@@ -52,7 +52,7 @@ class Arguments {
   }
 
  private:
-  bool is_variadic() const { return !op_.count_field.empty(); }
+  bool is_variadic() const { return op_.is_variadic; }
   bool HasParam(std::string_view name) const {
     return std::ranges::find(attrs_, name, &Attr::key) != attrs_.end();
   }
@@ -144,7 +144,9 @@ void BindOperators(nb::module_& module) {
       .def_ro("aliases", &Op::aliases)
       .def_ro("inputs", &Op::inputs)
       .def_ro("fields", &Op::fields)
-      .def_ro("count_field", &Op::count_field, "Empty unless it takes any number of inputs.")
+      .def_ro("is_variadic", &Op::is_variadic)
+      .def_ro("count_field", &Op::count_field)
+      .def_prop_ro("is_driven", [](const Op& op) { return op.drive != nullptr; })
       .def("call",
            [](const Op& op, const nb::tuple& args, const nb::dict& kwargs) {
              return Arguments(op, args, kwargs).Call(/*shares_views=*/false);

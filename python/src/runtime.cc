@@ -54,7 +54,7 @@ void BindError(nb::module_& module) {
       std::rethrow_exception(exception);
     } catch (const Error& error) {
       // A message may quote a path or a damaged file, and so need not be UTF-8.
-      const std::string_view text = error.what();
+      const std::string text = error.what();
       const nb::object message =
           nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
       if (message.is_valid()) PyErr_SetObject(static_cast<PyObject*>(python_type), message.ptr());

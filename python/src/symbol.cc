@@ -4,12 +4,16 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/set.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include "bindings.h"
+#include "executor/excerpt.h"
 #include "executor/graph_inference.h"
+#include "executor/placement.h"
+#include "executor/staged_graph.h"
 #include "executor/symbol_json.h"
 #include "executor/tape_symbol.h"
 #include "operator/registry.h"
@@ -55,9 +59,41 @@ Results<int> InferCodes(const Symbol& symbol, const std::vector<int>& inputs) {
 }
 
 Symbol Apply(std::string_view op, std::string name, AttrMap params, AttrMap user_attrs,
-             std::vector<Symbol> inputs, Symbol::Named named_inputs) {
-  return Symbol::Apply(GetOp(op), {std::move(name), std::move(params), std::move(user_attrs),
-                                   std::move(inputs), std::move(named_inputs)});
+             std::vector<Symbol> inputs, Symbol::Named named_inputs,
+             std::vector<Symbol> subgraphs) {
+  return Symbol::Apply(
+      GetOp(op), {std::move(name), std::move(params), std::move(user_attrs), std::move(inputs),
+                  std::move(named_inputs), std::move(subgraphs)});
+}
+
+// The part of a graph that was built in a scope, and the outputs around it that feed it.
+std::pair<Symbol, std::vector<Symbol>> CutOut(const Symbol& symbol, const std::string& key,
+                                              const std::string& value) {
+  const Excerpt excerpt = MakeExcerpt(symbol.outputs(), [&](const Node& node) {
+    const auto found = node.attrs.find(key);
+    return found != node.attrs.end() && found->second == value;
+  });
+  return {Symbol(excerpt.heads),
+          Converted(excerpt.sources, [](const Entry& source) { return Symbol({source}); })};
+}
+
+Results<std::optional<std::string>> EffectiveGroups(const Symbol& symbol,
+                                                    const std::set<std::string>& groups) {
+  const std::vector<const Node*> order = TopologicalOrder(symbol.outputs());
+  const Placement placement = PlaceNodes(order, groups);
+  Results<std::optional<std::string>> results;
+  for (const Node* node : order) {
+    if (node->is_variable()) results.first.push_back(placement.at(node));
+  }
+  for (const Entry& head : symbol.outputs())
+    results.second.push_back(placement.at(head.node.get()));
+  return results;
+}
+
+// Equal for two symbols whose first outputs are the very same.
+std::pair<uintptr_t, int> IdentityOf(const Symbol& symbol) {
+  const Entry& output = symbol.outputs().at(0);
+  return {reinterpret_cast<uintptr_t>(output.node.get()), output.index};
 }
 
 }  // namespace
@@ -82,6 +118,13 @@ void BindSymbol(nb::module_& module) {
       .def("output", &Symbol::Output)
       .def("internals", &Symbol::Internals)
       .def("children", &Symbol::Children)
+      .def("effective_groups", &EffectiveGroups)
+      .def("has_driven_operators",
+           [](const Symbol& symbol) {
+             return std::ranges::any_of(TopologicalOrder(symbol.outputs()), IsDriven);
+           })
+      .def("cut_out", &CutOut)
+      .def("identity", &IdentityOf)
       .def("compose", &Symbol::Compose)
       .def("list_inputs", &Symbol::ListInputs)
       .def("list_arguments", &Symbol::ListArguments)

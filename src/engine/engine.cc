@@ -46,4 +46,9 @@ void Wait(FunctionRef<bool()> wait_briefly) {
   }
 }
 
+void AllowInterrupt() {
+  int slices = 0;
+  Wait([&] { return ++slices == 2; });
+}
+
 }  // namespace mxnet::engine

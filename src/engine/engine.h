@@ -78,5 +78,7 @@ std::unique_ptr<Engine> MakeNaiveEngine(int threads);
 using Waiter = void (*)(FunctionRef<bool()> wait_briefly);
 void SetWaiter(Waiter waiter);
 void Wait(FunctionRef<bool()> wait_briefly);
+// For long loops that need not wait: throws what the waiter would.
+void AllowInterrupt();
 
 }  // namespace mxnet::engine

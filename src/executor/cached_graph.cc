@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/settings.h"
+#include "executor/frame.h"
+#include "executor/staged_graph.h"
 #include "imperative/invoke.h"
 #include "imperative/mode.h"
 
@@ -25,42 +27,48 @@ class RecordedGraph final : public TapeFunction {
 
 }  // namespace
 
-CachedGraph::CachedGraph(std::vector<Entry> heads)
+CachedGraph::CachedGraph(std::vector<Entry> heads, const GraphOptions& options)
     : heads_(std::move(heads)),
       order_(TopologicalOrder(heads_)),
-      num_inputs_(std::ranges::count_if(order_, &Node::is_variable)) {}
-
-NDArrays CachedGraph::Call(std::span<const NDArray> inputs, Context fallback) const {
-  const bool records = ShouldRecord(inputs);
-  SmallVector<bool, 64> needs_grad;
-  for (const NDArray& input : inputs) needs_grad.push_back(records && IsTracked(input));
-  NDArrays outputs(heads_.size());
-  Frame frame = Forward(inputs, needs_grad, ThreadMode().is_training, outputs, fallback);
-  if (records) Record(std::make_unique<RecordedGraph>(std::move(frame)), inputs, outputs);
-  return outputs;
+      num_inputs_(std::ranges::count_if(order_, &Node::is_variable)) {
+  if (options.is_monitored || !options.groups.empty() || std::ranges::any_of(order_, IsDriven)) {
+    stages_ = std::make_unique<const StagedGraph>(heads_, order_, options);
+  }
 }
 
-Frame CachedGraph::Forward(std::span<const NDArray> inputs, std::span<const bool> needs_grad,
-                           bool is_train, std::span<NDArray> outputs, Context fallback) const {
-  Require(inputs.size() == num_inputs_ && needs_grad.size() == num_inputs_, "the graph got ",
-          inputs.size(), " inputs; expected ", num_inputs_);
-  Require(outputs.size() == heads_.size(), "the graph got ", outputs.size(), " outputs; expected ",
-          heads_.size());
-  Context context = fallback;
-  if (!outputs.empty() && outputs[0]) context = outputs[0].context();
-  if (!inputs.empty()) context = inputs[0].context();
-  RequireReachable(inputs, context);
+CachedGraph::~CachedGraph() = default;
 
+NDArrays CachedGraph::Call(const GraphCall& call) const {
+  Require(call.inputs.size() == num_inputs_, "the graph got ", call.inputs.size(),
+          " inputs; expected ", num_inputs_);
+  Require(call.out.empty() || call.out.size() == heads_.size(), "out has ", call.out.size(),
+          " arrays; expected ", heads_.size());
+  const Context context =
+      call.context.value_or(call.inputs.empty() ? Context() : call.inputs[0].context());
+  return stages_ ? stages_->Call(call, context) : CallPlan(call, context);
+}
+
+NDArrays CachedGraph::CallPlan(const GraphCall& call, Context context) const {
+  RequireReachable(call.inputs, context);
+  const bool records = ShouldRecord(call.inputs);
+  const bool is_train = ThreadMode().is_training;
+  SmallVector<bool, 64> needs_grad;
   CacheKey key;
   key << SettingsVersion() << is_train << context.processor();
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    key << inputs[i].shape() << inputs[i].dtype() << inputs[i].stype() << needs_grad[i];
+  for (const NDArray& input : call.inputs) {
+    needs_grad.push_back(records && IsTracked(input));
+    key << input.shape() << input.dtype() << input.stype() << needs_grad.back();
   }
   auto plan = plans_.GetOrMake(key, GetSetting(Setting::kPlanCacheSize), [&] {
     return std::make_shared<const Plan>(
-        PlanRequest{heads_, order_, SpecsOf(inputs), needs_grad, is_train, context});
+        PlanRequest{heads_, order_, SpecsOf(call.inputs), needs_grad, is_train, context});
   });
-  return {std::move(plan), context, inputs, outputs};
+
+  NDArrays outputs = Detached(call.out);
+  outputs.resize(heads_.size());
+  Frame frame(std::move(plan), context, call.inputs, outputs);
+  if (records) Record(std::make_unique<RecordedGraph>(std::move(frame)), call.inputs, outputs);
+  return outputs;
 }
 
 }  // namespace mxnet

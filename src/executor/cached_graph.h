@@ -1,36 +1,70 @@
 // The one executor: a graph, and the plans that it has been compiled to. Safe across threads.
 #pragma once
 
+#include <functional>
+#include <map>
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "base/lru_cache.h"
-#include "executor/frame.h"
 #include "executor/graph.h"
+#include "ndarray/ndarray.h"
 
 namespace mxnet {
 
-// Inputs come in the order of the graph's variables, auxiliary states among them. A graph runs in
-// the context of its first input; if it has none, in that of its first output, or else `fallback`.
+struct Plan;
+class StagedGraph;
+
+// One value that a monitored graph shows.
+struct Sighting {
+  enum class Role : uint8_t { kVariable, kInput, kOutput, kHiddenOutput };
+
+  std::string name;
+  std::string_view op;
+  Role role;
+  NDArray array;
+};
+
+using Monitor = std::function<void(const Sighting&)>;
+
+struct GraphOptions {
+  // By __ctx_group__. A node in none of these groups runs where its first input is.
+  std::map<std::string, Context> groups = {};
+  // Operators then run one at a time, and any monitor given to a call sees their operands.
+  bool is_monitored = false;
+};
+
+struct GraphCall {
+  std::span<const NDArray> inputs;    // In the order of the variables, auxiliary states among them.
+  std::span<const NDArray> out = {};  // Empty, or for each output null or where it goes.
+  std::optional<Context> context = {};  // By default that of the first input, or else cpu(0).
+  const Monitor* monitor = nullptr;
+};
+
 class CachedGraph {
  public:
-  explicit CachedGraph(std::vector<Entry> heads);
+  explicit CachedGraph(std::vector<Entry> heads, const GraphOptions& options = {});
+  CachedGraph(const CachedGraph&) = delete;
+  CachedGraph& operator=(const CachedGraph&) = delete;
+  ~CachedGraph();
 
   // As one operator: in the thread's mode, and recorded if the thread is recording.
-  NDArrays Call(std::span<const NDArray> inputs, Context fallback = {}) const;
+  NDArrays Call(const GraphCall& call) const;
 
-  // Apart from the tape. Null entries of `outputs` are made.
-  Frame Forward(std::span<const NDArray> inputs, std::span<const bool> needs_grad, bool is_train,
-                std::span<NDArray> outputs, Context fallback = {}) const;
-
-  size_t num_outputs() const { return heads_.size(); }
+  const std::vector<Entry>& heads() const { return heads_; }
+  size_t num_inputs() const { return num_inputs_; }
   size_t num_plans() const { return plans_.size(); }
 
  private:
+  NDArrays CallPlan(const GraphCall& call, Context context) const;
+
   std::vector<Entry> heads_;
   std::vector<const Node*> order_;
   size_t num_inputs_;
+  std::unique_ptr<const StagedGraph> stages_;  // Null if the graph is planned as a whole.
   mutable LruCache<const Plan> plans_;
 };
 

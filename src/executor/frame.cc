@@ -16,10 +16,6 @@ bool OverlapsAny(const NDArray& array, std::initializer_list<std::span<const NDA
   });
 }
 
-void RequireSpec(const NDArray& array, const ArraySpec& spec, std::string_view role, size_t index) {
-  Require(array.spec() == spec, role, " ", index, " is ", array.spec(), "; expected ", spec);
-}
-
 }  // namespace
 
 Frame::Frame(std::shared_ptr<const Plan> plan, Context context, std::span<const NDArray> inputs,
@@ -27,7 +23,8 @@ Frame::Frame(std::shared_ptr<const Plan> plan, Context context, std::span<const 
     : plan_(std::move(plan)), arrays_{.context = context, .inputs = Detached(inputs)} {
   for (size_t i = 0; i < outputs.size(); ++i) {
     const ArraySpec& spec = plan_->specs[plan_->outputs[i]];
-    if (outputs[i]) RequireSpec(outputs[i], spec, "output", i);
+    Require(!outputs[i] || outputs[i].spec() == spec, "output ", i, " is ", outputs[i].spec(),
+            "; expected ", spec);
     const bool is_usable = outputs[i] && !OverlapsAny(outputs[i], {inputs, arrays_.outputs});
     arrays_.outputs.push_back(is_usable ? outputs[i].Detached() : NDArray(spec, context));
   }
@@ -125,31 +122,6 @@ NDArrays Frame::BackwardOnTape(std::span<const NDArray> output_grads,
   const NDArrays results = Gradients(heads, head_grads, sources, options);
   for (size_t i = 0; i < results.size(); ++i) grads[plan_->sources[i]] = results[i];
   return grads;
-}
-
-void Frame::BackwardInto(std::span<const NDArray> output_grads, std::span<const NDArray> grads,
-                         std::span<const bool> accumulates) const {
-  Require(output_grads.empty() || output_grads.size() == plan_->outputs.size(), "got ",
-          output_grads.size(), " output gradients; expected ", plan_->outputs.size());
-  Require(grads.size() == arrays_.inputs.size() && accumulates.size() == grads.size(),
-          "expected an entry for each of the ", arrays_.inputs.size(), " inputs");
-  const ModeScope mode({false, plan_->is_train});
-  NDArrays heads;
-  for (size_t i = 0; i < plan_->outputs.size(); ++i) {
-    const ArraySpec& spec = plan_->specs[plan_->outputs[i]];
-    const bool is_given = !output_grads.empty() && output_grads[i];
-    if (is_given) RequireSpec(output_grads[i], spec, "the gradient of output", i);
-    heads.push_back(is_given ? output_grads[i] : Filled(spec, arrays_.context, 1));
-  }
-  NDArrays destinations(grads.size());
-  for (const int i : plan_->sources) {
-    if (grads[i]) RequireSpec(grads[i], plan_->specs[i], "the gradient buffer of input", i);
-    if (!accumulates[i]) destinations[i] = grads[i];
-  }
-  const NDArrays results = Backward(heads, destinations);
-  for (const int i : plan_->sources) {
-    if (grads[i]) StoreGradient(results[i], grads[i], accumulates[i]);
-  }
 }
 
 }  // namespace mxnet

@@ -25,11 +25,6 @@ class Frame {
   NDArrays BackwardOnTape(std::span<const NDArray> output_grads,
                           std::span<const TapeEntry> origins) const;
 
-  // As an executor's backward: writes or adds to each of `grads` that is not null. Without any
-  // `output_grads` they are all ones.
-  void BackwardInto(std::span<const NDArray> output_grads, std::span<const NDArray> grads,
-                    std::span<const bool> accumulates) const;
-
  private:
   void KeepOnlySaved();
 

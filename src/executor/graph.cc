@@ -16,6 +16,11 @@ Node::~Node() {
   }
 }
 
+std::string OutputName(const Node& node, int index) {
+  if (node.is_variable()) return node.name;
+  return Text(node.name, node.name.empty() ? "" : "_", node.op->output_name(index));
+}
+
 std::vector<const Node*> TopologicalOrder(std::span<const Entry> heads) {
   std::vector<const Node*> order;
   std::unordered_set<const Node*> seen;

@@ -36,6 +36,13 @@ struct Node {
   int num_outputs() const { return is_variable() ? 1 : op->num_outputs(); }
 };
 
+// An output, as a key.
+using OutputId = std::pair<const Node*, int>;
+inline OutputId IdOf(const Entry& entry) { return {entry.node.get(), entry.index}; }
+
+// Such as "conv0_output", or a variable's own name.
+std::string OutputName(const Node& node, int index);
+
 // The nodes that `heads` depend on, depth first, with each node after its inputs. The variables
 // come in the order of the graph's inputs.
 std::vector<const Node*> TopologicalOrder(std::span<const Entry> heads);

@@ -5,6 +5,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "executor/cached_graph.h"
+
 namespace mxnet {
 namespace {
 
@@ -79,9 +81,10 @@ std::span<const std::string_view> HiddenKeys() {
   return kKeys;
 }
 
-OpAttrsPtr ParseNodeOp(const Op& op, const AttrMap& attrs) {
+OpAttrsPtr ParseNodeOp(const Op& op, const AttrMap& attrs, Subgraphs subgraphs) {
   return ParseOp(op,
-                 op.fields.empty() && op.count_field.empty() ? Attrs() : WithoutGraphKeys(attrs));
+                 op.fields.empty() && op.count_field.empty() ? Attrs() : WithoutGraphKeys(attrs),
+                 std::move(subgraphs));
 }
 
 Entry AutomaticVariable(const Node& node, int input) {
@@ -128,7 +131,11 @@ Symbol Symbol::Apply(const Op& op, const Call& call) {
   if (!op.count_field.empty()) {
     node->attrs.emplace(op.count_field, Text(call.inputs.size() + call.named_inputs.size()));
   }
-  node->op = ParseNodeOp(op, node->attrs);
+  Subgraphs subgraphs;
+  for (const Symbol& subgraph : call.subgraphs) {
+    subgraphs.push_back(std::make_shared<const CachedGraph>(subgraph.outputs()));
+  }
+  node->op = ParseNodeOp(op, node->attrs, std::move(subgraphs));
   Blame(op.name, [&] {
     node->inputs = ConnectInputs(*node, call);
     CheckInputs(*node);
@@ -253,11 +260,7 @@ std::vector<std::string> Symbol::ListAuxiliaryStates() const { return ListVariab
 std::vector<std::string> Symbol::ListOutputs() const {
   std::vector<std::string> names;
   names.reserve(outputs_.size());
-  for (const auto& [node, index] : outputs_) {
-    names.push_back(node->is_variable() ? node->name
-                                        : Text(node->name, node->name.empty() ? "" : "_",
-                                               node->op->output_name(index)));
-  }
+  for (const auto& [node, index] : outputs_) names.push_back(OutputName(*node, index));
   return names;
 }
 
@@ -289,7 +292,7 @@ void Symbol::SetAttrs(const AttrMap& attrs) {
   Store(attrs, merged);
   const auto name = merged.extract("name");
   if (!target.is_variable()) {
-    OpAttrsPtr parsed = ParseNodeOp(target.op->op(), merged);
+    OpAttrsPtr parsed = ParseNodeOp(target.op->op(), merged, target.op->subgraphs());
     Require(parsed->num_inputs() == target.op->num_inputs() &&
                 parsed->num_outputs() == target.op->num_outputs() &&
                 parsed->mutated_inputs() == target.op->mutated_inputs(),

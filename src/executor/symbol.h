@@ -18,7 +18,7 @@ std::span<const std::string_view> HiddenKeys();
 
 // The operator of a node with these attributes. An operator that has parameters refuses unknown
 // keys, except those of the form __key__. One that has none lets any key label its node.
-OpAttrsPtr ParseNodeOp(const Op& op, const AttrMap& attrs);
+OpAttrsPtr ParseNodeOp(const Op& op, const AttrMap& attrs, Subgraphs subgraphs = {});
 
 // The variable that stands for an input which `node` was not given: NODE_INPUT, with the node's
 // attributes, so that lr_mult and the like reach a layer's weights.
@@ -42,6 +42,7 @@ class Symbol {
     AttrMap user_attrs;
     std::vector<Symbol> inputs;  // The first few inputs.
     Named named_inputs;          // Any of the others. The rest become automatic variables.
+    std::vector<Symbol> subgraphs;
   };
 
   explicit Symbol(std::vector<Entry> outputs) : outputs_(std::move(outputs)) {}

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/file.h"
+#include "executor/cached_graph.h"
 #include "executor/symbol_json.h"
 #include "operator/registry.h"
 
@@ -18,6 +19,8 @@ constexpr int64_t kListsAuxiliaryStates = 900;
 constexpr int64_t kWritesInitializers = 904;
 constexpr int64_t kHasNegativeArgmaxAxis = 905;
 constexpr int64_t kRenamesHiddenKeys = 10901;
+
+constexpr int kMaxNesting = 32;  // Subgraphs are read, and run, by recursion.
 
 // MXNet writes most control characters as they are, which JSON does not allow.
 std::string WithControlsEscaped(std::string_view text) {
@@ -81,7 +84,8 @@ struct Record {
   std::string name;
   AttrMap attrs;
   std::vector<Link> inputs;
-  std::string unsupported;  // A key that cannot be honoured. Missing operators are reported first.
+  const Json* subgraphs = nullptr;
+  bool has_control_deps = false;  // Refused, but missing operators are reported first.
 };
 
 std::vector<Link> ReadLinks(const Json& object, const char* key, size_t num_nodes) {
@@ -111,9 +115,8 @@ Record ReadRecord(const Json& node, size_t num_nodes) {
       record.attrs[key] = value.get<std::string>();
     }
   }
-  for (const char* key : {"control_deps", "subgraphs"}) {
-    if (node.contains(key) && !node[key].empty()) record.unsupported = key;
-  }
+  record.has_control_deps = node.contains("control_deps") && !node["control_deps"].empty();
+  if (node.contains("subgraphs")) record.subgraphs = &Get(node, "subgraphs", Json::value_t::array);
   return record;
 }
 
@@ -207,11 +210,24 @@ void MoveToInputs(AttrMap attrs, Node& node) {
   }
   if (attrs.empty()) return;
   node.attrs.merge(attrs);
-  node.op = ParseNodeOp(node.op->op(), node.attrs);
+  node.op = ParseNodeOp(node.op->op(), node.attrs, node.op->subgraphs());
 }
 
-NodePtr BuildNode(const Record& record, const std::vector<NodePtr>& nodes, int64_t version) {
-  Require(record.unsupported.empty(), "\"", record.unsupported, "\" is not supported");
+std::vector<Entry> ReadGraph(const Json& graph, int depth);
+
+Subgraphs ReadSubgraphs(const Record& record, int depth) {
+  Subgraphs subgraphs;
+  if (record.subgraphs == nullptr) return subgraphs;
+  Require(depth < kMaxNesting, "subgraphs are nested more than ", kMaxNesting, " deep");
+  for (const Json& subgraph : *record.subgraphs) {
+    subgraphs.push_back(std::make_shared<const CachedGraph>(ReadGraph(subgraph, depth + 1)));
+  }
+  return subgraphs;
+}
+
+NodePtr BuildNode(const Record& record, const std::vector<NodePtr>& nodes, int64_t version,
+                  int depth) {
+  Require(!record.has_control_deps, "\"control_deps\" is not supported");
   auto node = std::make_shared<Node>();
   node->name = record.name;
   node->attrs = record.attrs;
@@ -230,7 +246,7 @@ NodePtr BuildNode(const Record& record, const std::vector<NodePtr>& nodes, int64
     std::erase_if(node->attrs,
                   [](const auto& attr) { return attr.first == "axis" && attr.second == "-1"; });
   }
-  node->op = ParseNodeOp(op, node->attrs);
+  node->op = ParseNodeOp(op, node->attrs, ReadSubgraphs(record, depth));
   MoveToInputs(std::move(for_inputs), *node);
   if (version < kListsAuxiliaryStates && op.count_field.empty()) {
     for (auto i = static_cast<int>(node->inputs.size()); i < node->op->num_inputs(); ++i) {
@@ -242,10 +258,7 @@ NodePtr BuildNode(const Record& record, const std::vector<NodePtr>& nodes, int64
   return node;
 }
 
-}  // namespace
-
-Symbol SymbolFromJson(std::string_view text) {
-  const Json graph = ParseJson(text);
+std::vector<Entry> ReadGraph(const Json& graph, int depth) {
   Require(graph.is_object() && graph.contains("nodes"),
           "it is JSON, but not a symbol's: there is no \"nodes\"");
   const Json& listed = Get(graph, "nodes", Json::value_t::array);
@@ -256,17 +269,22 @@ Symbol SymbolFromJson(std::string_view text) {
   }
   const std::vector<Link> heads = ReadLinks(graph, "heads", records.size());
   Require(!heads.empty(), "\"heads\" is empty; expected at least one output");
-  const int64_t version = ReadVersion(graph);
+  // Subgraphs have no version of their own, and get no upgrades.
+  const int64_t version = depth == 0 ? ReadVersion(graph) : kRenamesHiddenKeys;
   const std::vector<size_t> order = BuildOrder(records, heads);
   RequireOperators(records, order);
 
   std::vector<NodePtr> nodes(records.size());
   for (const size_t id : order) {
     nodes[id] = Blame(Text("node ", id, " (", records[id].name, ")"),
-                      [&] { return BuildNode(records[id], nodes, version); });
+                      [&] { return BuildNode(records[id], nodes, version, depth); });
   }
-  return Symbol(Resolve(heads, nodes));
+  return Resolve(heads, nodes);
 }
+
+}  // namespace
+
+Symbol SymbolFromJson(std::string_view text) { return Symbol(ReadGraph(ParseJson(text), 0)); }
 
 Symbol LoadSymbol(const std::string& path) {
   const std::string text = ReadFile(path);

@@ -2,6 +2,7 @@
 #include <unordered_map>
 
 #include "base/file.h"
+#include "executor/cached_graph.h"
 #include "executor/symbol_json.h"
 
 namespace mxnet {
@@ -45,14 +46,14 @@ std::string Array(const Items& items, size_t depth) {
 
 class Writer {
  public:
-  explicit Writer(bool remove_amp_cast) : remove_amp_cast_(remove_amp_cast) {}
+  Writer(bool remove_amp_cast, size_t depth) : remove_amp_cast_(remove_amp_cast), depth_(depth) {}
 
-  std::string Write(const Symbol& symbol) {
+  std::string Write(const std::vector<Entry>& heads) {
     Items nodes;
     Items arg_nodes;
     Items row_starts = {"0"};
     int64_t num_outputs = 0;
-    for (const Node* node : TopologicalOrder(symbol.outputs())) {
+    for (const Node* node : TopologicalOrder(heads)) {
       if (IsRemoved(*node)) continue;
       if (node->is_variable()) arg_nodes.push_back(Text(nodes.size()));
       written_[node].id = nodes.size();
@@ -60,12 +61,14 @@ class Writer {
       num_outputs += node->num_outputs();
       row_starts.push_back(Text(num_outputs));
     }
+    const size_t inner = depth_ + 1;
+    Items members = {Member("nodes", Enclosed('[', nodes, ']', true, inner)),
+                     Member("arg_nodes", Array(arg_nodes, inner)),
+                     Member("node_row_ptr", Array(row_starts, inner)),
+                     Member("heads", EntriesText(heads, inner))};
     const std::string version = Member("mxnet_version", Text("[\"int\", ", kMxnetVersion, "]"));
-    return Object(
-        {Member("nodes", Enclosed('[', nodes, ']', true, 1)),
-         Member("arg_nodes", Array(arg_nodes, 1)), Member("node_row_ptr", Array(row_starts, 1)),
-         Member("heads", EntriesText(symbol.outputs(), 1)), Member("attrs", Object({version}, 1))},
-        0);
+    if (depth_ == 0) members.push_back(Member("attrs", Object({version}, inner)));
+    return Object(members, depth_);
   }
 
  private:
@@ -101,23 +104,31 @@ class Writer {
                      Member("name", Quoted(node.name))};
     Items attrs;
     for (const auto& [key, value] : node.attrs) attrs.push_back(Member(key, Quoted(value)));
-    if (!attrs.empty()) members.push_back(Member("attrs", Object(attrs, 3)));
+    if (!attrs.empty()) members.push_back(Member("attrs", Object(attrs, depth_ + 3)));
     if (!node.is_variable()) {
       for (const int i : node.op->mutated_inputs())
         ++written_.at(node.inputs[i].node.get()).version;
     }
-    members.push_back(Member("inputs", EntriesText(node.inputs, 3)));
-    return Object(members, 2);
+    members.push_back(Member("inputs", EntriesText(node.inputs, depth_ + 3)));
+    if (!node.is_variable() && !node.op->subgraphs().empty()) {
+      Items graphs;
+      for (const auto& graph : node.op->subgraphs()) {
+        graphs.push_back(Writer(remove_amp_cast_, depth_ + 4).Write(graph->heads()));
+      }
+      members.push_back(Member("subgraphs", Enclosed('[', graphs, ']', true, depth_ + 3)));
+    }
+    return Object(members, depth_ + 2);
   }
 
   bool remove_amp_cast_;
+  size_t depth_;
   std::unordered_map<const Node*, Written> written_;
 };
 
 }  // namespace
 
 std::string SymbolToJson(const Symbol& symbol, bool remove_amp_cast) {
-  return Writer(remove_amp_cast).Write(symbol);
+  return Writer(remove_amp_cast, 0).Write(symbol.outputs());
 }
 
 void SaveSymbol(const std::string& path, const Symbol& symbol, bool remove_amp_cast) {

@@ -13,6 +13,18 @@ namespace {
 
 using Kind = TapeNode::Kind;
 
+// Writes or adds `grad`, or zeros if it is null, to `buffer`, which may already be the same array.
+void StoreGradient(const NDArray& grad, const NDArray& buffer, bool accumulates) {
+  const ModeScope unrecorded({});
+  if (accumulates) {
+    if (grad) AddInto(grad, buffer);
+  } else if (!grad) {
+    CopyInto(Filled(buffer.spec(), buffer.context(), 0), buffer);
+  } else if (!grad.IsSameMemory(buffer)) {
+    CopyInto(grad, buffer);
+  }
+}
+
 class BackwardPass {
  public:
   // With no `sources`, the pass serves the variables.
@@ -124,7 +136,8 @@ class BackwardPass {
 
   void Contribute(const TapeEntry& entry, NDArray grad) {
     Visit& visit = visits_.at(entry.node.get());
-    if (grad.context() != entry.node->context) grad = CopyOf(grad, entry.node->context);
+    const Context context = entry.node->contexts[entry.index];
+    if (grad.context() != context) grad = CopyOf(grad, context);
     visit.grads.resize(entry.node->outputs.size());
     NDArray& total = visit.grads[entry.index];
     total = total ? Sum(total, grad) : std::move(grad);
@@ -150,7 +163,7 @@ class BackwardPass {
       const int index = sources_[source->second].tape().index;
       const bool arrived = !grads.empty() && grads[index];
       results_[source->second] =
-          arrived ? grads[index] : Filled(node.outputs[index], node.context, 0);
+          arrived ? grads[index] : Filled(node.outputs[index], node.contexts[index], 0);
     }
     if (!grads.empty() && PassesGradientOn(node)) Differentiate(visit.node, grads);
     if (node.kind != Kind::kVariable && !options_.retain_graph && !options_.create_graph) {
@@ -190,17 +203,6 @@ NDArrays Gradients(std::span<const NDArray> heads, std::span<const NDArray> head
                    std::span<const NDArray> sources, const BackwardOptions& options) {
   if (sources.empty()) return {};
   return BackwardPass(sources, options).Run(heads, head_grads);
-}
-
-void StoreGradient(const NDArray& grad, const NDArray& buffer, bool accumulates) {
-  const ModeScope unrecorded({});
-  if (accumulates) {
-    if (grad) AddInto(grad, buffer);
-  } else if (!grad) {
-    CopyInto(Filled(buffer.spec(), buffer.context(), 0), buffer);
-  } else if (!grad.IsSameMemory(buffer)) {
-    CopyInto(grad, buffer);
-  }
 }
 
 }  // namespace mxnet

@@ -25,7 +25,4 @@ void Backward(std::span<const NDArray> heads, std::span<const NDArray> head_grad
 NDArrays Gradients(std::span<const NDArray> heads, std::span<const NDArray> head_grads,
                    std::span<const NDArray> sources, const BackwardOptions& options);
 
-// Writes or adds `grad`, or zeros if it is null, to `buffer`, which may already be the same array.
-void StoreGradient(const NDArray& grad, const NDArray& buffer, bool accumulates);
-
 }  // namespace mxnet

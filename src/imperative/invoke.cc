@@ -67,7 +67,7 @@ NDArrays Compute(const OpAttrsPtr& attrs, const Signature& signature,
   for (const ArraySpec& spec : signature.outputs.subspan(outputs.size())) {
     outputs.emplace_back(spec, context);
   }
-  Schedule(attrs, signature, inputs, outputs, ThreadMode().is_training, options.random);
+  Schedule(attrs, signature, inputs, outputs, ThreadMode().is_training);
   return outputs;
 }
 
@@ -82,6 +82,17 @@ NDArrays Preserved(std::span<const NDArray> inputs, std::span<const NDArray> out
   return preserved;
 }
 
+NDArrays Drive(const OpAttrs& attrs, std::span<const NDArray> inputs,
+               std::span<const NDArray> out) {
+  return Blame(attrs.op().name, [&] {
+    Require(std::ssize(inputs) == attrs.num_inputs(), "got ", inputs.size(), " inputs; expected ",
+            attrs.num_inputs());
+    NDArrays outputs = attrs.op().drive(attrs, Preserved(inputs, out));
+    for (size_t i = 0; i < out.size(); ++i) outputs[i] = CopyInto(outputs[i], out[i]);
+    return outputs;
+  });
+}
+
 }  // namespace
 
 NDArrays Invoke(const OpAttrsPtr& attrs, std::span<const NDArray> inputs,
@@ -94,6 +105,8 @@ NDArrays Invoke(const OpAttrsPtr& attrs, std::span<const NDArray> inputs,
     RequireReachable(inputs, chosen);
     return chosen;
   });
+
+  if (op.drive != nullptr) return Drive(*attrs, inputs, options.out);
 
   const Specs input_specs = SpecsOf(inputs);
   Specs output_specs = SpecsOf(options.out);
@@ -118,6 +131,12 @@ void RequireReachable(std::span<const NDArray> arrays, Context context) {
         home.processor() == DeviceType::kCpu && context.processor() == DeviceType::kCpu;
     Require(both_on_cpu || home == context, "input ", i, " is on ", home, "; expected ", context);
   }
+}
+
+NDArrays Invoke(std::string_view name, std::span<const NDArray> inputs, Attrs attrs) {
+  const Op& op = GetOp(name);
+  if (!op.count_field.empty()) attrs.emplace_back(op.count_field, inputs.size());
+  return Invoke(ParseOp(op, std::move(attrs)), inputs);
 }
 
 NDArray Filled(const ArraySpec& spec, Context context, double value) {

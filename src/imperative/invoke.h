@@ -1,7 +1,6 @@
 // Calling operators on arrays: check the call, schedule it, and record it.
 #pragma once
 
-#include <optional>
 #include <span>
 
 #include "ndarray/ndarray.h"
@@ -16,14 +15,14 @@ struct InvokeOptions {
   Context context = {};
   // Whether a view operator returns its input's memory, instead of a copy.
   bool shares_views = false;
-  // The stream to draw from, for repeating an earlier call.
-  std::optional<RandomStream> random = {};
 };
 
 // Returns every output, hidden ones too. An output that was given in `out` comes back with its
 // new place on the tape, which the caller's handle should take over.
 NDArrays Invoke(const OpAttrsPtr& attrs, std::span<const NDArray> inputs,
                 const InvokeOptions& options = {});
+
+NDArrays Invoke(std::string_view name, std::span<const NDArray> inputs, Attrs attrs = {});
 
 // Throws unless a kernel that runs in `context` can reach all the arrays.
 void RequireReachable(std::span<const NDArray> arrays, Context context);

@@ -26,7 +26,7 @@ class RecordedOp final : public TapeFunction {
 
   NDArrays Backward(const BackwardRequest& request) override {
     const TapeNode& node = *request.node;
-    EagerBuilder builder(node.context);
+    EagerBuilder builder(node.contexts[0]);
     Values inputs;
     Values outputs;
     Values grads;

@@ -40,11 +40,11 @@ void RunSafely(const Kernel& kernel, const OpAttrs& attrs, std::span<const NDArr
 }  // namespace
 
 void Schedule(const OpAttrsPtr& attrs, const Signature& signature, std::span<const NDArray> inputs,
-              std::span<const NDArray> outputs, bool is_train, std::optional<RandomStream> random) {
+              std::span<const NDArray> outputs, bool is_train) {
   const Context context = outputs.front().context();
   const Kernel kernel = Dispatch(signature, context);
   RandomStream stream;
-  if (kernel.resources.random) stream = random ? *random : ReserveRandomStreams(context, 1);
+  if (kernel.resources.random) stream = ReserveRandomStreams(context, 1);
 
   engine::Dependencies dependencies;
   engine::Cost cost = {.work = kernel.work};

@@ -1,7 +1,6 @@
 // Handing one operator call to the engine. Nothing here touches the tape.
 #pragma once
 
-#include <optional>
 #include <span>
 
 #include "ndarray/ndarray.h"
@@ -9,9 +8,8 @@
 
 namespace mxnet {
 
-// `outputs` exist, and have the signature's specs. They may overlap the inputs in any way. A call
-// that draws random numbers reserves a stream, unless it is given one.
+// `outputs` exist, and have the signature's specs. They may overlap the inputs in any way.
 void Schedule(const OpAttrsPtr& attrs, const Signature& signature, std::span<const NDArray> inputs,
-              std::span<const NDArray> outputs, bool is_train, std::optional<RandomStream> random);
+              std::span<const NDArray> outputs, bool is_train);
 
 }  // namespace mxnet

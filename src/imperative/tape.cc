@@ -6,6 +6,19 @@
 #include "imperative/mode.h"
 
 namespace mxnet {
+namespace {
+
+// The first inputs are the outputs themselves.
+class PassThrough final : public TapeFunction {
+ public:
+  NDArrays Backward(const BackwardRequest& request) override {
+    NDArrays grads(request.output_grads.begin(), request.output_grads.end());
+    grads.resize(request.needs.size());
+    return grads;
+  }
+};
+
+}  // namespace
 
 TapeNode::~TapeNode() {
   std::vector<std::shared_ptr<TapeNode>> orphans;
@@ -42,7 +55,7 @@ void MarkVariable(NDArray& array, const NDArray& grad, GradReq req) {
           grad.spec(), "; expected ", array.spec(), ", like its variable");
   auto node = std::make_shared<TapeNode>();
   node->outputs = {array.spec()};
-  node->context = array.context();
+  node->contexts = {array.context()};
   node->grad = grad.Detached();
   node->grad_req = req;
   array.set_tape({std::move(node), 0});
@@ -59,8 +72,15 @@ void Record(std::unique_ptr<TapeFunction> function, std::span<const NDArray> inp
   for (NDArray& output : outputs) {
     output.set_tape({node, static_cast<int>(node->outputs.size())});
     node->outputs.push_back(output.spec());
-    node->context = output.context();
+    node->contexts.push_back(output.context());
   }
+}
+
+void RecordUnused(std::span<const NDArray> inputs, std::span<NDArray> outputs) {
+  if (!ShouldRecord(inputs)) return;
+  NDArrays operands(outputs.begin(), outputs.end());
+  for (const NDArray& input : inputs) operands.push_back(input);
+  Record(std::make_unique<PassThrough>(), operands, outputs);
 }
 
 NDArray Reattached(const NDArray& saved, TapeEntry entry) {

@@ -50,7 +50,7 @@ struct TapeNode {
   Kind kind = Kind::kVariable;
   SmallVector<TapeEntry, 3> inputs;  // Null for an input that is a constant.
   Specs outputs;
-  Context context;
+  SmallVector<Context, 3> contexts;  // Of each output.
   std::unique_ptr<TapeFunction> function;
   std::shared_ptr<const OpAttrs> op;  // Null unless the call was of a single operator.
 
@@ -71,6 +71,10 @@ void MarkVariable(NDArray& array, const NDArray& grad, GradReq req);
 // Puts `outputs` on the tape. A null `function` makes a barrier.
 void Record(std::unique_ptr<TapeFunction> function, std::span<const NDArray> inputs,
             std::span<NDArray> outputs);
+
+// Ties `outputs` to `inputs` with gradients of zero, beside whatever history they have. A variable
+// that one call of a graph did not use must still have its old gradient overwritten.
+void RecordUnused(std::span<const NDArray> inputs, std::span<NDArray> outputs);
 
 // A saved value with its place on the tape again.
 NDArray Reattached(const NDArray& saved, TapeEntry entry);

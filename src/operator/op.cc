@@ -22,13 +22,15 @@ std::shared_ptr<void> ParseParams(const Op& op, const Attrs& text) {
   std::shared_ptr<void> params;
   if (op.make_params != nullptr) params = op.make_params(op.default_params.get());
   std::bitset<kMaxFields> given;
+  Attrs others;
   for (const Attr& attr : text) {
     const auto field = std::ranges::find(op.fields, attr.key, &Field::name);
     if (field != op.fields.end()) {
       field->Parse(attr.value, params.get());
       given.set(field - op.fields.begin());
     } else if (!IsGraphKey(attr.key)) {
-      FailOnUnknownKey(op, attr);
+      if (op.take_other_keys == nullptr) FailOnUnknownKey(op, attr);
+      others.push_back(attr);
     }
   }
   for (size_t i = 0; i < op.fields.size(); ++i) {
@@ -37,6 +39,7 @@ std::shared_ptr<void> ParseParams(const Op& op, const Attrs& text) {
       Fail(field.name, " is required; expected ", field.Expectation());
     }
   }
+  if (op.take_other_keys != nullptr) op.take_other_keys(params.get(), others);
   if (op.check_params != nullptr) op.check_params(params.get());
   return params;
 }
@@ -98,8 +101,13 @@ bool IsGraphKey(std::string_view key) {
   return key.size() > 4 && key.starts_with("__") && key.ends_with("__");
 }
 
-OpAttrs::OpAttrs(const Op& op, Attrs text)
-    : op_(&op), text_(std::move(text)), params_(ParseParams(op, text_)) {
+OpAttrs::OpAttrs(const Op& op, Attrs text, Subgraphs subgraphs)
+    : op_(&op),
+      text_(std::move(text)),
+      subgraphs_(std::move(subgraphs)),
+      params_(ParseParams(op, text_)) {
+  Require(std::ssize(subgraphs_) == op.num_subgraphs, "got ", subgraphs_.size(),
+          " subgraphs; expected ", op.num_subgraphs);
   // NOLINTBEGIN(cppcoreguidelines-prefer-member-initializer): each may use those before it.
   num_inputs_ = CountInputs(*this);
   num_outputs_ = CheckedCount(
@@ -111,10 +119,12 @@ OpAttrs::OpAttrs(const Op& op, Attrs text)
 }
 
 std::string OpAttrs::input_name(int index) const {
+  if (op_->input_name != nullptr) return op_->input_name(*this, index);
   return HasNamedInputs(*this) ? std::string(InputNames(*this).at(index)) : Text("arg", index);
 }
 
 std::string OpAttrs::output_name(int index) const {
+  if (op_->output_name != nullptr) return op_->output_name(*this, index);
   const auto& names = op_->output_names;
   if (num_outputs_ <= std::ssize(names)) return std::string(names.at(index));
   return Text(names[0].substr(0, names[0].find_last_not_of('0') + 1), index);
@@ -131,9 +141,11 @@ const void* OpAttrs::CheckedParams(const std::type_info& type) const {
   return params_.get();
 }
 
-OpAttrsPtr ParseOp(const Op& op, Attrs text) {
-  if (text.empty() && op.default_attrs) return op.default_attrs;
-  return Blame(op.name, [&] { return std::make_shared<const OpAttrs>(op, std::move(text)); });
+OpAttrsPtr ParseOp(const Op& op, Attrs text, Subgraphs subgraphs) {
+  if (text.empty() && subgraphs.empty() && op.default_attrs) return op.default_attrs;
+  return Blame(op.name, [&] {
+    return std::make_shared<const OpAttrs>(op, std::move(text), std::move(subgraphs));
+  });
 }
 
 }  // namespace mxnet

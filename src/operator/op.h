@@ -20,6 +20,7 @@
 
 namespace mxnet {
 
+class CachedGraph;
 class ChannelsLastCall;
 class CompositionCall;
 class GradientCall;
@@ -32,16 +33,19 @@ using ShapeInference = Inference<Shape>;
 using TypeInference = Inference<DType>;
 using StorageInference = Inference<StorageType>;
 using Indices = SmallVector<int, 6>;
+// The bodies of a control-flow operator. Only the executor looks inside them.
+using Subgraphs = std::vector<std::shared_ptr<const CachedGraph>>;
 
 // An operator with its parameters parsed. Immutable, and shared by graphs, tapes and queued calls.
 class OpAttrs {
  public:
   // Use ParseOp, which also names the operator in errors.
-  OpAttrs(const Op& op, Attrs text);
+  OpAttrs(const Op& op, Attrs text, Subgraphs subgraphs = {});
 
   const Op& op() const { return *op_; }
   // As they were given, without the defaults.
   const Attrs& text() const { return text_; }
+  const Subgraphs& subgraphs() const { return subgraphs_; }
   template <class Params>
   const Params& params() const {
     return *static_cast<const Params*>(CheckedParams(typeid(Params)));
@@ -61,6 +65,7 @@ class OpAttrs {
 
   const Op* op_;
   Attrs text_;
+  Subgraphs subgraphs_;
   std::shared_ptr<void> params_;
   int num_inputs_ = 0;
   int num_outputs_ = 0;
@@ -74,7 +79,7 @@ using OpAttrsPtr = std::shared_ptr<const OpAttrs>;
 bool IsGraphKey(std::string_view key);
 
 // Refuses unknown keys, except the graph's.
-OpAttrsPtr ParseOp(const Op& op, Attrs text = {});
+OpAttrsPtr ParseOp(const Op& op, Attrs text = {}, Subgraphs subgraphs = {});
 
 // What every callback is given.
 struct WithAttrs {
@@ -142,6 +147,7 @@ struct Saves {
 };
 
 using FCount = int (*)(const OpAttrs&);
+using FName = std::string (*)(const OpAttrs&, int index);
 // Inference is partial and runs both ways: each adds what it can, whatever is still unknown.
 using FInferShape = void (*)(ShapeInference&);
 using FInferType = void (*)(TypeInference&);
@@ -159,6 +165,7 @@ using FWork = int64_t (*)(const Signature&);
 using FGradient = void (*)(GradientCall&);
 using FSaves = Saves (*)(const OpAttrs&);
 using FCompose = void (*)(CompositionCall&);
+using FDrive = SmallVector<NDArray, 3> (*)(const OpAttrs&, std::span<const NDArray> inputs);
 // Writes the call again on channels-last values, or returns false to leave it as it is.
 using FChannelsLast = bool (*)(ChannelsLastCall&);
 
@@ -186,15 +193,21 @@ struct Op {
   // A copy of `defaults`, or a zeroed struct if that is null.
   std::shared_ptr<void> (*make_params)(const void* defaults) = nullptr;
   void (*check_params)(const void* params) = nullptr;
+  // Set if the operator takes keys beyond its fields.
+  void (*take_other_keys)(void* params, const Attrs& others) = nullptr;
   std::shared_ptr<void> default_params;
   OpAttrsPtr default_attrs;  // Null if a field is required.
 
   std::vector<InputInfo> inputs;
-  std::string_view count_field;  // Set if the operator takes any number of inputs.
+  bool is_variadic = false;
+  std::string_view count_field;
   FCount num_inputs = nullptr;
   std::vector<std::string_view> output_names = {"output"};
   FCount num_outputs = nullptr;
   FCount num_visible_outputs = nullptr;
+  FName input_name = nullptr;
+  FName output_name = nullptr;
+  int num_subgraphs = 0;
 
   FInferShape infer_shape = nullptr;
   FInferType infer_type = nullptr;
@@ -204,6 +217,7 @@ struct Op {
   FCompute gpu_compute = nullptr;
   std::vector<SpecialKernel> special_kernels;
   FCompose compose = nullptr;
+  FDrive drive = nullptr;
   bool is_view = false;
   bool widens_halves = false;
   FWork work = nullptr;

@@ -29,7 +29,8 @@ Registry& Unfinished() {
 
 void Finish(Op& op) {
   Require(op.infer_shape != nullptr, "it has no FInferShape");
-  Require(op.cpu_compute != nullptr || op.compose != nullptr || op.is_view, "it has no kernel");
+  Require(op.cpu_compute != nullptr || op.compose != nullptr || op.drive != nullptr || op.is_view,
+          "it has no kernel");
   if (op.infer_type == nullptr) op.infer_type = SameTypes;
   if (op.make_params != nullptr) op.default_params = op.make_params(nullptr);
   for (const Field& field : op.fields) {
@@ -116,6 +117,7 @@ OpDefinition& OpDefinition::Inputs(std::initializer_list<InputInfo> inputs, FCou
 
 OpDefinition& OpDefinition::VariadicInputs(InputInfo input, std::string_view count_field) {
   op_.inputs = {input};
+  op_.is_variadic = true;
   op_.count_field = count_field;
   return *this;
 }
@@ -150,6 +152,22 @@ OpDefinition& OpDefinition::Compute(FCompute compute, DeviceType device) {
 
 OpDefinition& OpDefinition::Compose(FCompose compose) {
   op_.compose = compose;
+  return *this;
+}
+
+OpDefinition& OpDefinition::Names(FName input, FName output) {
+  op_.input_name = input;
+  op_.output_name = output;
+  return *this;
+}
+
+OpDefinition& OpDefinition::TakesSubgraphs(int count) {
+  op_.num_subgraphs = count;
+  return *this;
+}
+
+OpDefinition& OpDefinition::Drive(FDrive drive) {
+  op_.drive = drive;
   return *this;
 }
 

@@ -33,13 +33,16 @@ class OpDefinition {
 
   // Every input that the operator can take. With `count`, the parameters pick the first few.
   OpDefinition& Inputs(std::initializer_list<InputInfo> inputs, FCount count = nullptr);
-  // Any number of inputs. Front ends put their number in the parameter `count_field`.
+  // Any number of inputs. Front ends put their number in the parameter `count_field`, if any.
   OpDefinition& VariadicInputs(InputInfo input, std::string_view count_field = "num_args");
   // By default there is one, named "output". Outputs past `num_visible` are hidden: they are the
   // state of one call, such as a dropout mask, and only the gradient rule sees them. If `count`
   // gives more outputs than names, they are numbered after the first name, less any final 0.
   OpDefinition& Outputs(std::initializer_list<std::string_view> names, FCount num_visible = nullptr,
                         FCount count = nullptr);
+  // For names that depend on the parameters.
+  OpDefinition& Names(FName input, FName output);
+  OpDefinition& TakesSubgraphs(int count);
 
   // Required. The place to check inputs against each other, so that errors come at the call.
   OpDefinition& InferShape(FInferShape infer);
@@ -48,10 +51,14 @@ class OpDefinition {
   // By default every output is dense.
   OpDefinition& InferStorageType(FInferStorageType infer);
 
-  // An operator needs one of Compute, Compose and View.
+  // An operator needs one of Compute, Compose, Drive and View.
   OpDefinition& Compute(FCompute compute, DeviceType device = DeviceType::kCpu);
   // Written with other operators, which also give it a gradient.
   OpDefinition& Compose(FCompose compose);
+  // Runs on the caller's thread, and calls other operators on arrays, which also give it a
+  // gradient. It may wait for values, so its outputs' shapes may depend on them. A graph runs in
+  // stages around it. Its outputs share memory with nothing.
+  OpDefinition& Drive(FDrive drive);
   // The output is input 0 with the inferred shape. A plan shares the memory, and a direct call
   // copies. The gradient comes with it.
   OpDefinition& View();
@@ -111,6 +118,7 @@ inline OpDefinition Register(std::string_view name, std::string_view doc) {
 }
 
 // If `Params` has a member `void Check() const`, it runs after parsing, to refuse bad values.
+// With a member `void TakeOtherKeys(const Attrs&)`, it gets the keys that are not among its fields.
 template <class Params>
 OpDefinition Register(std::string_view name, std::string_view doc) {
   Op& op = AddOp(name, doc);
@@ -123,6 +131,11 @@ OpDefinition Register(std::string_view name, std::string_view doc) {
   };
   if constexpr (requires(const Params& params) { params.Check(); }) {
     op.check_params = [](const void* params) { static_cast<const Params*>(params)->Check(); };
+  }
+  if constexpr (requires(Params& params) { params.TakeOtherKeys(Attrs()); }) {
+    op.take_other_keys = [](void* params, const Attrs& others) {
+      static_cast<Params*>(params)->TakeOtherKeys(others);
+    };
   }
   return OpDefinition(op);
 }

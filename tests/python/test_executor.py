@@ -194,7 +194,7 @@ def ran(executor):
         (
             "sym.var('v', {'ctx_group': 'g'}).bind(CPU, [two], group2ctx={'g': mx.cpu(1)})",
             mx.MXNetError,
-            "runs on one context",
+            "v is on cpu",
         ),
         ("bind_product().forward(a=three)", ValueError, r"a has shape \(3,\)"),
         ("bind_product().forward(z=two)", TypeError, "no argument 'z'"),

@@ -153,6 +153,6 @@ def test_positional_parameters_come_in_mxnets_order(reference):
             for name, f in functions.items() if f
         }
     """
-    public = [op.name for op in mx._core.list_operators() if not op.count_field]
+    public = [op.name for op in mx._core.list_operators() if not op.is_variadic]
     expected = reference(source, names=[name for name in public if not name.startswith("_")])
     assert {name: names(getattr(nd.op, name)) for name in expected} == expected

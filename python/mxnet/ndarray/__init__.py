@@ -34,6 +34,8 @@ from ._rearranging import concatenate, moveaxis, split_v2
 from .ndarray import NDArray, waitall
 from .utils import load, load_frombuffer, save
 
+from . import contrib  # isort: skip
+
 if TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any: ...

@@ -1,6 +1,6 @@
 """A symbol as a function of arrays."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from .. import _core
@@ -27,13 +27,28 @@ _PLANNING_FLAGS = frozenset(
 class CachedOp:
     """Runs a symbol as one operator. Its inputs come in the order of `sym.list_inputs()`."""
 
-    __slots__ = ("_graph",)
+    __slots__ = ("_graph", "_monitor", "_symbol")
 
     def __init__(self, sym: Any, flags: Iterable[tuple[str, Any]] = ()) -> None:
         for name, _ in flags:
             if name not in _PLANNING_FLAGS:
                 raise MXNetError(f"there is no flag {name!r}; expected {sorted(_PLANNING_FLAGS)}")
-        self._graph = _core.CachedGraph(sym._graph)
+        self._symbol = sym
+        self._graph = _core.CachedGraph(sym._graph, {}, False)
+        self._monitor: Callable[..., None] | None = None
+
+    def _register_op_hook(
+        self, callback: Callable[[bytes, bytes, NDArray], None], monitor_all: bool = False
+    ) -> None:
+        """Calls `callback(name, operator, array)` for each output, or for each input too."""
+        roles = (_core.Role.OUTPUT, _core.Role.INPUT) if monitor_all else (_core.Role.OUTPUT,)
+
+        def monitor(name: str, op: str, role: Any, array: NDArray) -> None:
+            if role in roles:
+                callback(name.encode(), op.encode(), array)
+
+        self._graph = _core.CachedGraph(self._symbol._graph, {}, True)
+        self._monitor = monitor
 
     def __call__(
         self,
@@ -42,7 +57,8 @@ class CachedOp:
         default_ctx: Context | None = None,
     ) -> Any:
         """Returns the output, or a list if there are several."""
-        outputs = self._graph.call(args, None if args else default_ctx or current_context())
+        ctx = None if args else default_ctx or current_context()
+        outputs = self._graph.call(args, ctx, None, self._monitor)
         if out is None:
             return outputs[0] if len(outputs) == 1 else outputs
         targets = [out] if isinstance(out, NDArray) else out

@@ -23,6 +23,8 @@ from ._functions import (
 )
 from .symbol import Group, Symbol, Variable, load, load_json, var
 
+from . import contrib  # isort: skip
+
 pow = power
 
 if TYPE_CHECKING:

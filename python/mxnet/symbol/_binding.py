@@ -22,20 +22,6 @@ OptionalArrays = Sequence[NDArray | None] | Mapping[str, NDArray | None]
 GradReq = str | Sequence[str] | Mapping[str, str]
 
 
-def check_placement(symbol: Symbol, ctx: Context, group2ctx: Mapping[str, Context] | None) -> None:
-    if not isinstance(ctx, Context):
-        raise TypeError(f"ctx is {ctx!r}; expected a Context")
-    if not group2ctx:
-        return
-    for attrs in symbol.attr_dict().values():
-        group = attrs.get("ctx_group", "")
-        if group2ctx.get(group, ctx) != ctx:
-            raise MXNetError(
-                f"group2ctx puts {group!r} on {group2ctx[group]}, but a graph runs on one "
-                f"context, here {ctx}"
-            )
-
-
 def ordered_arrays(
     role: str, given: OptionalArrays, names: Sequence[str], *, optional: bool = False
 ) -> list[Any]:
@@ -106,12 +92,12 @@ class Allocator:
 
     def __init__(
         self,
-        ctx: Context,
+        contexts: Mapping[str, Context],
         shared_exec: Executor | None,
         shared_arg_names: Collection[str] | None,
         shared_buffer: MutableMapping[str, NDArray] | None,
     ) -> None:
-        self._ctx = ctx
+        self._contexts = contexts
         self._buffer = shared_buffer
         self._parameters = set(shared_arg_names or ())
         self._shared: dict[str, NDArray | None] = {}
@@ -121,11 +107,11 @@ class Allocator:
             for name in self._parameters & args.keys():
                 self._shared |= {name: args[name], f"grad of {name}": grads[name]}
 
-    def state(self, key: str, shape: tuple[int, ...], dtype: Any) -> NDArray:
+    def state(self, name: str, key: str, shape: tuple[int, ...], dtype: Any) -> NDArray:
         """The other executor's array, or else a new one."""
         array = self._shared.get(key)
         if array is None:
-            return zeros(shape, self._ctx, dtype)
+            return zeros(shape, self._contexts[name], dtype)
         if array.shape != shape or array.dtype != dtype:
             raise MXNetError(
                 f"simple_bind: cannot share {key}, which is {array.shape} {array.dtype} in "
@@ -136,12 +122,12 @@ class Allocator:
     def argument(self, name: str, key: str, shape: tuple[int, ...], dtype: Any) -> NDArray:
         """As `state` for a shared parameter. Others take from the buffer, which grows to fit."""
         if name in self._parameters or self._buffer is None:
-            return self.state(key, shape, dtype)
+            return self.state(name, key, shape, dtype)
         size = math.prod(shape)
         pooled = self._buffer.get(key)
         if pooled is not None and pooled.size >= size and pooled.dtype == dtype:
             return pooled.reshape(-1)[:size].reshape(shape)
-        self._buffer[key] = zeros(shape, self._ctx, dtype)
+        self._buffer[key] = zeros(shape, self._contexts[name], dtype)
         return self._buffer[key]
 
 
@@ -165,4 +151,4 @@ def allocate(
         None if req == "null" else allocator.argument(name, f"grad of {name}", shape, dtype)
         for (name, shape, dtype), req in zip(arguments, grad_reqs, strict=True)
     ]
-    return args, grads, [allocator.state(*spec) for spec in states]
+    return args, grads, [allocator.state(name, name, *spec) for name, *spec in states]

@@ -34,7 +34,7 @@ def _dtype_text(dtype: Any) -> str:
 
 
 def _call(op: Operator, spelling: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Symbol:
-    if op.count_field:
+    if op.is_variadic:
         inputs = [_require_symbol(op, f"arg{i}", value) for i, value in enumerate(args)]
         given = dict(kwargs)
         input_names = set()

@@ -16,7 +16,7 @@ from .._methods import OperatorMethods
 from ..attribute import AttrScope, _require_text
 from ..base import MXNetError, NotImplementedForSymbol
 from ..context import Context, current_context
-from ..executor import Executor
+from ..executor import Executor, place
 from ..name import NameManager
 from ..ndarray import NDArray
 from . import _binding, _inference
@@ -33,6 +33,7 @@ def _node(
     named_inputs: Mapping[str, Symbol] | None = None,
     name: str | None = None,
     attr: Mapping[str, Any] | None = None,
+    subgraphs: Sequence[Symbol] = (),
 ) -> Symbol:
     """Applies an operator within the current scopes. Its spelling, `op`, gives automatic names."""
     if name is not None and not isinstance(name, str):
@@ -46,6 +47,7 @@ def _node(
             user_attrs,
             [symbol._graph for symbol in inputs],
             {key: symbol._graph for key, symbol in (named_inputs or {}).items()},
+            [symbol._graph for symbol in subgraphs],
         )
     )
 
@@ -319,7 +321,6 @@ class Symbol(OperatorMethods):
         Only arguments with an array in `args_grad` get a gradient. `shared_exec` asks to share
         working memory, which all executors do in any case, through one pool.
         """
-        _binding.check_placement(self, ctx, group2ctx)
         names = self.list_arguments()
         grads = None
         if args_grad is not None:
@@ -331,6 +332,7 @@ class Symbol(OperatorMethods):
             grads,
             _binding.ordered_grad_reqs(grad_req, names),
             _binding.ordered_arrays("aux_states", aux_states or [], self.list_auxiliary_states()),
+            group2ctx,
         )
 
     def simple_bind(
@@ -350,12 +352,12 @@ class Symbol(OperatorMethods):
         It takes the auxiliary states, and the arguments in `shared_arg_names` with their
         gradients, from `shared_exec`. Other arrays reuse and add to those in `shared_buffer`.
         """
-        _binding.check_placement(self, ctx, group2ctx)
         _binding.check_dense(self, stype_dict)
         reqs = _binding.ordered_grad_reqs(grad_req, self.list_arguments())
-        allocator = _binding.Allocator(ctx, shared_exec, shared_arg_names, shared_buffer)
+        contexts = dict(zip(self.list_inputs(), place(self, ctx, group2ctx)[0], strict=True))
+        allocator = _binding.Allocator(contexts, shared_exec, shared_arg_names, shared_buffer)
         args, grads, aux_states = _binding.allocate(self, kwargs, type_dict or {}, reqs, allocator)
-        return Executor(self, ctx, args, grads, reqs, aux_states)
+        return Executor(self, ctx, args, grads, reqs, aux_states, group2ctx)
 
     def eval(self, ctx: Context | None = None, **kwargs: NDArray) -> list[NDArray]:
         """Runs the graph once on the named arrays, and returns its outputs."""

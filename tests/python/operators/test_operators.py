@@ -254,7 +254,9 @@ def test_bad_input(case):
 
 def test_every_operator_has_a_row():
     covered = {mx._core.get_operator(row.op).name for _, row in ROWS if isinstance(row, Case)}
-    assert sorted({op.name for op in mx._core.list_operators()} - covered) == []
+    # Driven operators have subgraphs, Python code or open shapes, and test files of their own.
+    wanted = {op.name for op in mx._core.list_operators() if not op.is_driven}
+    assert sorted(wanted - covered) == []
 
 
 def test_arguments_are_in_the_order_of_the_reference(reference):
@@ -262,7 +264,7 @@ def test_arguments_are_in_the_order_of_the_reference(reference):
         name: [input.name for input in op.inputs] + [field.name for field in op.fields]
         for op in mx._core.list_operators()
         for name in (op.name, *op.aliases)
-        if not op.count_field and not name.startswith("_backward_")
+        if not op.is_variadic and not name.startswith("_backward_")
     }
     del ours["_linspace"]  # There it lists the parameters of _arange, which it does not take.
     # There these have no arguments for their auxiliary states.

@@ -1,0 +1,68 @@
+// Lets `mxnet.operator` implement the operator `Custom`.
+#include "imperative/driven/custom.h"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings.h"
+
+namespace mxnet::python {
+namespace {
+
+// None is an unknown rank, and -1 an unknown size or dtype.
+using Sizes = std::optional<std::vector<int64_t>>;
+
+Sizes ToPlain(const Shape& shape) {
+  return shape.has_rank() ? Sizes(std::in_place, shape.begin(), shape.end()) : std::nullopt;
+}
+int ToPlain(DType dtype) { return static_cast<int>(dtype); }
+
+Shape FromPlain(const Sizes& sizes) {
+  return sizes ? Shape(Dims(sizes->begin(), sizes->end())) : Shape();
+}
+DType FromPlain(int code) { return DTypeFromCode(code).value_or(DType::kUnknown); }
+
+// Wraps a `mxnet._custom.Adapter`. Graphs and calls that hold one live on Python's threads only.
+class PythonOperator final : public CustomOperator {
+ public:
+  explicit PythonOperator(nb::object adapter) : adapter_(std::move(adapter)) {
+    input_names = nb::cast<std::vector<std::string>>(adapter_.attr("input_names"));
+    output_names = nb::cast<std::vector<std::string>>(adapter_.attr("output_names"));
+    num_auxiliary_states = nb::list(adapter_.attr("aux_names")).size();
+  }
+
+  void InferShape(ShapeInference& shapes) const override { Infer("infer_shapes", shapes); }
+  void InferType(TypeInference& types) const override { Infer("infer_types", types); }
+  NDArrays Run(std::span<const NDArray> inputs) const override {
+    return ToArrays(adapter_.attr("run")(ToPython(inputs)), "an output");
+  }
+
+ private:
+  template <class Value>
+  void Infer(const char* method, Inference<Value>& values) const {
+    using Plain = std::vector<decltype(ToPlain(Value()))>;
+    Plain given;
+    for (int i = 0; i < values.num_inputs(); ++i) given.push_back(ToPlain(values.input(i)));
+    const auto [inputs, outputs] = nb::cast<std::pair<Plain, Plain>>(adapter_.attr(method)(given));
+    for (int i = 0; i < values.num_inputs(); ++i) values.SetInput(i, FromPlain(inputs.at(i)));
+    for (int i = 0; i < values.num_outputs(); ++i) values.SetOutput(i, FromPlain(outputs.at(i)));
+  }
+
+  nb::object adapter_;
+};
+
+std::shared_ptr<const CustomOperator> MakeOperator(const std::string& op_type,
+                                                   const Attrs& params) {
+  const nb::dict keywords;
+  for (const Attr& param : params) keywords[param.key.c_str()] = param.value;
+  const nb::object adapter = nb::module_::import_("mxnet._custom").attr("Adapter");
+  return std::make_shared<const PythonOperator>(adapter(op_type, keywords));
+}
+
+}  // namespace
+
+void ConnectCustomOperators() { SetCustomFactory(MakeOperator); }
+
+}  // namespace mxnet::python
