@@ -108,9 +108,7 @@ def test_signatures_are_those_of_mxnet(reference):
             return [describe(p) for p in parameters if p.kind != p.VAR_KEYWORD]
         result = {name: signature(name) for name in names}
     """
-    # These three inherit the base's named arguments, where MXNet's take them as **kwargs.
-    inherited = {"nn.Flatten", "nn.GELU", "nn.SELU"}
-    assert_agrees(reference, source, names=[name for name in names if name not in inherited])
+    assert_agrees(reference, source, names=names)
 
 
 def test_a_network_prints_as_in_mxnet(reference):

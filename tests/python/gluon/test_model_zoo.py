@@ -172,7 +172,7 @@ def test_mxnet_asks_for_the_same_address_and_keeps_the_same_file(server, publish
     ("reply", "kind", "message"),
     [
         (lambda weights: weights.reply(content=b"other"), ValueError, "SHA-1"),
-        (lambda weights: weights.reply(member="other"), ValueError, "no item named"),
+        (lambda weights: weights.reply(member="other"), ValueError, "no such file"),
         (lambda weights: (200, 6, b"<html>"), ValueError, "not a zip file"),
         (lambda weights: (404, 0, b""), OSError, "404.*put the file at"),
     ],

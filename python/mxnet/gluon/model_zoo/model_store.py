@@ -2,24 +2,18 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
-import tempfile
-import warnings
-import zipfile
-import zlib
 from pathlib import Path
 
-from ..._files import atomic_write
 from ...base import data_dir
-from .._download import DEFAULT_REPOSITORY, _get_repo_file_url, check_sha1, download
+from .._archives import ensure_file
+from .._download import DEFAULT_REPOSITORY, _get_repo_file_url
 
 __all__ = ["get_model_file", "purge"]
 
 apache_repo_url = DEFAULT_REPOSITORY
 
 _DEFAULT_ROOT = os.path.join(data_dir(), "models")
-_CHUNK_BYTES = 1 << 20
 
 # Other model zoos enter their own files here.
 _model_sha1 = {
@@ -77,41 +71,8 @@ def get_model_file(name: str, root: str | os.PathLike[str] = _DEFAULT_ROOT) -> s
     """
     stem = f"{name}-{short_hash(name)}"
     path = Path(root).expanduser() / f"{stem}.params"
-    if path.exists():
-        if check_sha1(path, _model_sha1[name]):
-            return str(path)
-        warnings.warn(f"{path} fails its checksum, so it is downloaded again", stacklevel=2)
-
-    path.parent.mkdir(parents=True, exist_ok=True)
-    url = _get_repo_file_url("gluon/models", f"{stem}.zip")
-    # A folder of its own, since the workers of one job all ask for a model at once.
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        try:
-            archive = download(url, scratch)
-        except OSError as error:
-            raise OSError(
-                f"{error}; put the file at {path}, or name a mirror in MXNET_GLUON_REPO"
-            ) from error
-        try:
-            _unpack(archive, path, _model_sha1[name])
-        except (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-            raise ValueError(f"{url} does not hold the weights of {name}: {error}") from error
+    ensure_file(path, _model_sha1[name], _get_repo_file_url("gluon/models", f"{stem}.zip"))
     return str(path)
-
-
-def _unpack(archive: str, path: Path, sha1: str) -> None:
-    """Writes `path` from the archive's member of that name, if its checksum is right."""
-    digest = hashlib.sha1()
-    with (
-        zipfile.ZipFile(archive) as files,
-        files.open(path.name) as member,
-        atomic_write(path) as file,
-    ):
-        while chunk := member.read(_CHUNK_BYTES):
-            digest.update(chunk)
-            file.write(chunk)
-        if digest.hexdigest() != sha1:
-            raise ValueError(f"their SHA-1 is {digest.hexdigest()}, not {sha1}")
 
 
 def purge(root: str | os.PathLike[str] = _DEFAULT_ROOT) -> None:

@@ -72,12 +72,18 @@ class ELU(HybridBlock):
 class SELU(HybridBlock):
     """An `ELU` scaled to keep mean 0 and variance 1 (Klambauer et al., 2017)."""
 
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+
     def hybrid_forward(self, F: Any, x: Any) -> Any:
         return F.LeakyReLU(x, act_type="selu", name="fwd")
 
 
 class GELU(HybridBlock):
     """Multiplies `x` by the normal distribution function at `x` (Hendrycks and Gimpel, 2016)."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
         return F.LeakyReLU(x, act_type="gelu", name="fwd")

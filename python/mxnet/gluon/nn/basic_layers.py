@@ -132,6 +132,9 @@ class Embedding(HybridBlock):
 class Flatten(HybridBlock):
     """Merges all axes but the first."""
 
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+
     def hybrid_forward(self, F: Any, x: Any) -> Any:
         return F.Flatten(x)
 

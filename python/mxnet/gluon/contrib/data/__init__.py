@@ -1,6 +1,6 @@
-"""Less common samplers."""
+"""Less common samplers and data sets."""
 
-from . import sampler
+from . import sampler, text
 from .sampler import IntervalSampler
 
-__all__ = ["IntervalSampler", "sampler"]
+__all__ = ["IntervalSampler", "sampler", "text"]

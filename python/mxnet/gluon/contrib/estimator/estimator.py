@@ -38,7 +38,7 @@ class Estimator:
     Progress goes to `logger`, which prints it.
     """
 
-    logger: logging.Logger
+    logger = logging.getLogger(__name__)  # Each estimator replaces this with one of its own.
 
     def __init__(
         self,
