@@ -16,6 +16,7 @@ LAYERS = [
     ("contrib.cnn.DeformableConvolution(4, 3, padding=1, activation='tanh')", (2, 2, 5, 4)),
     ("contrib.cnn.DeformableConvolution(4, (3, 2), 2, 1, 2, 2, 2, use_bias=False)", (2, 4, 6, 5)),
     ("contrib.cnn.ModulatedDeformableConvolution(3, 2, offset_use_bias=False)", (2, 2, 5, 4)),
+    ("contrib.cnn.ModulatedDeformableConvolution(2, 3, num_deformable_group=2)", (1, 4, 4, 4)),
 ]
 
 

@@ -17,6 +17,13 @@ class _Deformable(HybridBlock):
     _operator: ClassVar[str]
     # How many numbers the inner convolution gives for each tap of the kernel.
     _values_per_tap: ClassVar[int]
+    # The two convolutions, in the order of their parameters in MXNet.
+    _parts: ClassVar[tuple[str, str]]
+
+    offset_weight: Parameter
+    offset_bias: Parameter | None
+    deformable_conv_weight: Parameter
+    deformable_conv_bias: Parameter | None
 
     def __init__(
         self,
@@ -74,25 +81,24 @@ class _Deformable(HybridBlock):
             "num_deformable_group": num_deformable_group,
             "no_bias": not use_bias,
         }
-
-        def parameter(name: str, init: Any, *shape: int) -> Parameter:
-            return self.params.get(name, shape=shape, init=init, allow_deferred_init=True)
-
-        filter_shape = (in_channels // groups, *kernel)
-        self.offset_weight = parameter(
-            "offset_weight", offset_weight_initializer, offsets, *filter_shape
-        )
-        self.offset_bias = self.deformable_conv_bias = None
-        if offset_use_bias:
-            self.offset_bias = parameter("offset_bias", offset_bias_initializer, offsets)
-        self.deformable_conv_weight = parameter(
-            "deformable_conv_weight", weight_initializer, channels, *filter_shape
-        )
-        if use_bias:
-            self.deformable_conv_bias = parameter(
-                "deformable_conv_bias", bias_initializer, channels
-            )
+        options = {
+            "offset": (
+                offsets,
+                offset_weight_initializer,
+                offset_bias_initializer,
+                offset_use_bias,
+            ),
+            "deformable_conv": (channels, weight_initializer, bias_initializer, use_bias),
+        }
+        for part in self._parts:
+            count, weight_init, bias_init, has_bias = options[part]
+            self._declare(f"{part}_weight", weight_init, (count, in_channels // groups, *kernel))
+            self._declare(f"{part}_bias", bias_init, (count,) if has_bias else None)
         self.act = _final_activation(self, activation)
+
+    def _declare(self, name: str, init: Any, shape: tuple[int, ...] | None) -> None:
+        param = shape and self.params.get(name, shape=shape, init=init, allow_deferred_init=True)
+        setattr(self, name, param)
 
     def _sampling(self, F: Any, predicted: Any) -> list[Any]:
         """The operator's inputs between the data and the weight."""
@@ -144,6 +150,7 @@ class DeformableConvolution(_Deformable):
 
     _operator = "DeformableConvolution"
     _values_per_tap = 2
+    _parts = ("offset", "deformable_conv")
 
     def __init__(
         self,
@@ -200,6 +207,7 @@ class ModulatedDeformableConvolution(_Deformable):
 
     _operator = "ModulatedDeformableConvolution"
     _values_per_tap = 3
+    _parts = ("deformable_conv", "offset")
 
     def __init__(
         self,
