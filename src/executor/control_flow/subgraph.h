@@ -33,7 +33,7 @@ OpDefinition Define(std::string_view name, std::string_view doc, int num_subgrap
       .Inputs({}, num_inputs)
       .VariadicInputs({"data", "Whatever the subgraphs read."})
       .Outputs({"output"}, nullptr, num_outputs)
-      .Names(nullptr, output_name)
+      .Names([](const OpAttrs& /*attrs*/, int index) { return Text("arg", index); }, output_name)
       .TakesSubgraphs(num_subgraphs);
 }
 
