@@ -56,6 +56,13 @@ void InferMatchingShape(ShapeInference& shapes) {
   shapes.SetOutput(1, dims);
 }
 
+// Indices need more digits than a 16-bit float has.
+void InferMatchingTypes(TypeInference& types) {
+  if (types.input(0) == DType::kUnknown) return;
+  Require(IsFloat(types.input(0)), "got ", types.input(0), "; expected a floating-point dtype");
+  for (const int output : {0, 1}) types.SetOutput(output, ComputeDType(types.input(0)));
+}
+
 template <class T>
 void MatchingKernel(const KernelCall& call) {
   const auto& params = call.params<MatchingParams>();
@@ -91,6 +98,7 @@ const OperatorFamily kFamily([] {
       .Inputs({{"data", "Scores, of shape (..., rows, columns)."}})
       .Outputs({"output0", "output1"})
       .InferShape(InferMatchingShape)
+      .InferType(InferMatchingTypes)
       .StopGradient();
 });
 
