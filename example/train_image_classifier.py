@@ -1,0 +1,237 @@
+"""Trains any network of the model zoo on Fashion-MNIST or on generated shapes, and tests it."""
+
+from __future__ import annotations
+
+import argparse
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+import mxnet as mx
+import shapes
+from common import TrainingError, bounded, check_loss, count, plain_errors, rate, seed
+from fashion_mnist import data as fashion_mnist
+from mxnet import autograd, gluon
+from mxnet.ndarray import NDArray
+
+# The side of the images, by the start of a network's name. Some end in pooling of a fixed size.
+SIZES = {"alexnet": 64, "densenet": 224, "inception": 299, "squeezenet": 224}
+USUAL_SIZE = 32
+SHAPE_COUNTS = (4000, 500)  # To train on, and to test on.
+
+Images = tuple[NDArray, NDArray]  # With their labels.
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    size = bounded(int, 1, 4096, "a whole number from 1 to 4096")
+    add("--model", default="resnet18_v1", metavar="NAME", help="the network (default: %(default)s)")
+    add(
+        "--mode",
+        choices=("imperative", "hybrid", "symbolic"),
+        default="hybrid",
+        help="run operator by operator, as a hybridized block, or as a symbol in Module.fit "
+        "(default: %(default)s)",
+    )
+    add(
+        "--dataset",
+        choices=("fashion-mnist", "shapes"),
+        default="fashion-mnist",
+        help="the images (default: %(default)s)",
+    )
+    add(
+        "--data",
+        type=Path,
+        metavar="FOLDER",
+        help="where Fashion-MNIST's four IDX files are (default: Debian's copy, or a download)",
+    )
+    add("--size", type=size, help="the side to resize images to (default: what the network needs)")
+    add("--train-images", type=count, metavar="COUNT", help="how many to learn from (default: all)")
+    add("--test-images", type=count, metavar="COUNT", help="how many to test on (default: all)")
+    add("--epochs", type=count, default=2, help="passes over the data (default: %(default)s)")
+    add("--batch-size", type=count, default=64, help="images in a step (default: %(default)s)")
+    add("--lr", type=rate, default=0.001, help="Adam's first rate (default: %(default)s)")
+    add("--seed", type=seed, default=0, help="fixes the weights and the order (default: 0)")
+    add("--output", type=Path, metavar="FOLDER", help="where to export the network, if anywhere")
+    arguments = parser.parse_args()
+    if arguments.data and arguments.dataset != "fashion-mnist":
+        parser.error("--data is for --dataset fashion-mnist")
+    if arguments.size is None:
+        sizes = (side for start, side in SIZES.items() if arguments.model.lower().startswith(start))
+        arguments.size = next(sizes, USUAL_SIZE)
+    return arguments
+
+
+def load_images(arguments: argparse.Namespace) -> list[Images]:
+    """Returns the training set and the test set, before they are resized."""
+    limits = (arguments.train_images, arguments.test_images)
+    if arguments.dataset == "fashion-mnist":
+        parts = zip(fashion_mnist.load(arguments.data), limits, strict=True)
+        arrays = [part[:limit] for part, limit in parts]
+    else:
+        rng = np.random.default_rng(arguments.seed)
+        counts = (limit or usual for limit, usual in zip(limits, SHAPE_COUNTS, strict=True))
+        generated = (shapes.generate(n, USUAL_SIZE, rng, (1, 1), (0.6, 0.9)) for n in counts)
+        arrays = [(images, rows[:, 0, 0]) for images, rows in generated]
+    return [(mx.nd.array(x), mx.nd.array(labels, dtype="float32")) for x, labels in arrays]
+
+
+def resized(images: NDArray, size: int) -> NDArray:
+    """Returns the images as the networks expect them: in three channels, of a given side."""
+    images = mx.nd.contrib.BilinearResize2D(images, height=size, width=size)
+    return images.broadcast_to((len(images), 3, size, size))
+
+
+class Batches(mx.io.DataIter):
+    """Shuffled batches of one size. Each is resized as it is read, which saves memory."""
+
+    def __init__(self, images: Images, batch_size: int, size: int) -> None:
+        super().__init__(min(batch_size, len(images[0])))
+        self._source = mx.io.NDArrayIter(
+            *images, self.batch_size, shuffle=True, last_batch_handle="discard"
+        )
+        self._size = size
+        self.steps = len(images[0]) // self.batch_size
+        self.provide_data = [mx.io.DataDesc("data", (self.batch_size, 3, size, size))]
+        self.provide_label = self._source.provide_label
+
+    def reset(self) -> None:
+        self._source.reset()
+
+    def next(self) -> mx.io.DataBatch:
+        batch = self._source.next()
+        return mx.io.DataBatch([resized(batch.data[0], self._size)], batch.label)
+
+
+class Progress:
+    """Shows a bar during an epoch, and prints a line at its end."""
+
+    def __init__(self, batches: Batches, epochs: int) -> None:
+        self.metric = mx.metric.create([mx.metric.CrossEntropy(), mx.metric.Accuracy()])
+        self._batches = batches
+        self._epochs = epochs
+        self._bar = tqdm(total=batches.steps, unit="batch", leave=False, disable=None)
+        self._start = time.perf_counter()
+
+    def after_step(self, epoch: int, step: int) -> None:
+        """Reads the metric, which the step has updated. Both arguments count from 0."""
+        loss, accuracy = self.metric.get()[1]
+        check_loss(loss)
+        self._bar.update()
+        if step + 1 < self._batches.steps:
+            return
+        speed = self._batches.steps * self._batches.batch_size / (time.perf_counter() - self._start)
+        status = f"loss {loss:.4f}, accuracy {accuracy:.4f}, {speed:.0f} samples/s"
+        self._bar.write(f"epoch {epoch + 1}/{self._epochs}: {status}")
+        self._bar.reset()
+        self._start = time.perf_counter()
+
+    def close(self) -> None:
+        self._bar.close()
+
+
+def create_network(name: str, classes: int, size: int) -> gluon.HybridBlock:
+    try:
+        network = gluon.model_zoo.vision.get_model(name, classes=classes)
+    except ValueError as error:
+        raise TrainingError(f"--model: {error}") from None
+    network.initialize(mx.init.Xavier(magnitude=2))
+    try:
+        network(mx.nd.zeros((1, 3, size, size))).wait_to_read()
+    except mx.MXNetError as error:
+        raise TrainingError(f"{name} cannot take images of --size {size}: {error}") from None
+    return network
+
+
+def fit_block(
+    network: gluon.HybridBlock, batches: Batches, adam: Any, epochs: int, progress: Progress
+) -> None:
+    trainer = gluon.Trainer(network.collect_params(), "adam", adam)
+    loss = gluon.loss.SoftmaxCrossEntropyLoss()
+    for epoch in range(epochs):
+        progress.metric.reset()
+        for step, batch in enumerate(batches):
+            with autograd.record():
+                scores = network(*batch.data)
+                losses = loss(scores, *batch.label)
+            losses.backward()
+            trainer.step(batches.batch_size)
+            progress.metric.update(batch.label, [scores.softmax()])
+            progress.after_step(epoch, step)
+        batches.reset()
+
+
+def fit_symbol(
+    network: gluon.HybridBlock, batches: Batches, adam: Any, epochs: int, progress: Progress
+) -> None:
+    """Trains the network's symbol from the network's parameters, and then updates those."""
+    symbol = mx.sym.SoftmaxOutput(network(mx.sym.var("data")), name="softmax")
+    params = network.collect_params()
+    arrays = {name: param.data() for name, param in params.items()}
+    states = {name: arrays.pop(name) for name in symbol.list_auxiliary_states()}
+    fixed = [name for name in arrays if params[name].grad_req == "null"]
+    module = mx.mod.Module(symbol, fixed_param_names=fixed)
+    module.fit(
+        batches,
+        eval_metric=progress.metric,
+        batch_end_callback=lambda step: progress.after_step(step.epoch, step.nbatch),
+        optimizer="adam",
+        optimizer_params=adam,
+        arg_params=arrays,
+        aux_params=states,
+        num_epoch=epochs,
+    )
+    arrays, states = module.get_params()
+    for name, array in (arrays | states).items():
+        params[name].set_data(array)
+
+
+def measure_accuracy(network: gluon.Block, images: Images, batch_size: int, size: int) -> float:
+    accuracy = mx.metric.Accuracy()
+    for start in range(0, len(images[0]), batch_size):
+        batch, labels = (array[start : start + batch_size] for array in images)
+        accuracy.update([labels], [network(resized(batch, size))])
+    return accuracy.get()[1]
+
+
+def run(arguments: argparse.Namespace) -> None:
+    output: Path | None = arguments.output and arguments.output.expanduser()
+    if output:  # A bad folder should fail before the training, not after it.
+        output.mkdir(parents=True, exist_ok=True)
+    mx.random.seed(arguments.seed)
+    np.random.seed(arguments.seed)
+    classes = len(shapes.CLASSES) if arguments.dataset == "shapes" else fashion_mnist.CLASSES
+    network = create_network(arguments.model, classes, arguments.size)
+    network.hybridize(arguments.mode != "imperative")
+    train_set, test_set = load_images(arguments)
+
+    batches = Batches(train_set, arguments.batch_size, arguments.size)
+    schedule = mx.lr_scheduler.CosineScheduler(arguments.epochs * batches.steps, arguments.lr)
+    adam = {"learning_rate": arguments.lr, "lr_scheduler": schedule}
+    print(f"training {arguments.model} on {len(train_set[0])} images in {arguments.mode} mode")
+    fit = fit_symbol if arguments.mode == "symbolic" else fit_block
+    with closing(Progress(batches, arguments.epochs)) as progress:
+        fit(network, batches, adam, arguments.epochs, progress)
+
+    network.hybridize()
+    accuracy = measure_accuracy(network, test_set, arguments.batch_size, arguments.size)
+    if output:
+        prefix = output / arguments.model
+        network.export(prefix)
+        print(f"exported {prefix}-symbol.json and {prefix}-0000.params")
+    print(f"test accuracy {accuracy:.4f}")
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    with plain_errors():
+        run(arguments)
+
+
+if __name__ == "__main__":
+    main()
