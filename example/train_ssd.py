@@ -94,6 +94,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     network = SSD(len(shapes.CLASSES))
     network.initialize(mx.init.Xavier())
+    # Draws the weights now, so that they are the same in each mode.
+    network(mx.nd.zeros((1, 3, arguments.size, arguments.size)))
     train(network, train_set, arguments)
 
     detector = Detector(network)

@@ -240,7 +240,9 @@ ONE_BIN = {"pooled_size": 1, "output_dim": 1, "spatial_scale": 1}
 
 POOLING = [
     *pooling("ROIPooling", 2, [*PADDED_ROIS, [2, 0, 0, 4, 4], [0, 8, 8, 2, 2]], ALIGN),
-    *pooling("_contrib_ROIAlign", 9, PADDED_ROIS, ALIGN),
+    *pooling("_contrib_ROIAlign", 9, ROIS, ALIGN),
+    Case("_contrib_ROIAlign", [np.ones((1, 2, 6, 7)), [ROIS[0], [-1, 0, 0, 4, 4]]], ALIGN,
+         constant([np.ones((2, 2, 3)), np.zeros((2, 2, 3))]), wrt=[0], label="padding"),
     *pooling("_contrib_ROIAlign", 2, ROIS, ALIGN | {"sample_ratio": 2, "aligned": True}),
     *pooling("_contrib_ROIAlign", 12, ROIS, ALIGN | {"position_sensitive": True}),
     Case("_contrib_ROIAlign", [(1, 1, 6, 7), [[0, -3001, 1, 7000, 9]]], ALIGN, REFERENCE, wrt=[0],
