@@ -9,13 +9,24 @@
 namespace mxnet {
 namespace {
 
+// FInplaceOption speaks of output 0. An operator that takes a group of inputs for each of many
+// outputs, as the optimizers do, allows the same within every group.
+bool IsDeclaredInPlace(const OpAttrs& attrs, int input, int output) {
+  if (output > 0 && attrs.op().count_field.empty()) return false;
+  const int group_size = attrs.num_inputs() / attrs.num_outputs();
+  const int position = input - (output * group_size);
+  return (output == 0 || (position >= 0 && position < group_size)) &&
+         attrs.op().inplace.contains(position);
+}
+
 // Whether the kernel would write output `index` over something that it still needs.
 bool IsHazard(const OpAttrs& attrs, std::span<const NDArray> inputs,
               std::span<const NDArray> outputs, size_t index) {
   const NDArray& output = outputs[index];
   for (int i = 0; i < std::ssize(inputs); ++i) {
-    if (!output.Overlaps(inputs[i])) continue;
-    const bool is_declared = index == 0 && attrs.op().inplace.contains(i) &&
+    // The first test is the quick one, and there may be hundreds of inputs and of outputs.
+    if (&output.chunk() != &inputs[i].chunk() || !output.Overlaps(inputs[i])) continue;
+    const bool is_declared = IsDeclaredInPlace(attrs, i, static_cast<int>(index)) &&
                              output.IsSameMemory(inputs[i]) && output.dtype() == inputs[i].dtype();
     if (!is_declared) return true;
   }

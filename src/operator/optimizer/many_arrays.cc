@@ -1,0 +1,61 @@
+// What training does to all of a network's arrays at once, between the steps.
+#include "kernel/cpu/convert.h"
+#include "kernel/cpu/update.h"
+#include "operator/inference.h"
+#include "operator/registry.h"
+
+namespace mxnet {
+namespace {
+
+struct ArraysParams {
+  int64_t num_arrays;
+
+  static void Declare(Fields<ArraysParams>& fields) {
+    fields.Required("num_arrays", &ArraysParams::num_arrays, "The number of arrays.");
+  }
+};
+
+void InferSumTypes(TypeInference& types) {
+  for (int i = 0; i < types.num_inputs(); ++i) {
+    Require(types.input(i) == DType::kUnknown || IsFloat(types.input(i)), "input ", i, " is ",
+            types.input(i), "; expected a floating-point dtype");
+  }
+  types.SetOutput(0, DType::kFloat32);
+}
+
+void SumsKernel(const KernelCall& call) {
+  auto sums = cpu::SumsOfSquares(call.inputs);
+  cpu::Copy({sums.data(), call.outputs[0].shape, DType::kFloat64}, call.outputs[0]);
+}
+
+Indices AllInputs(const OpAttrs& attrs) {
+  Indices all;
+  for (int i = 0; i < attrs.num_inputs(); ++i) all.push_back(i);
+  return all;
+}
+
+void ResetKernel(const KernelCall& call) {
+  cpu::FillWithZeros(call.inputs);
+  cpu::FillWithZeros(call.outputs);
+}
+
+const OperatorFamily kFamily([] {
+  Register<ArraysParams>("multi_sum_sq", "The sum of the squares of each array, in float32.")
+      .VariadicInputs({"data", "The arrays."}, "num_arrays")
+      .InferShape([](ShapeInference& shapes) { shapes.SetOutput(0, {shapes.num_inputs()}); })
+      .InferType(InferSumTypes)
+      .Compute(SumsKernel);
+
+  // The runtime places and runs a call by its outputs, so there is a hidden one.
+  Register<ArraysParams>("reset_arrays", "Sets the arrays to zero, in place.")
+      .VariadicInputs({"data", "The arrays."}, "num_arrays")
+      .Outputs({"done"}, [](const OpAttrs&) { return 0; })
+      .InferShape([](ShapeInference& shapes) { shapes.SetOutput(0, {1}); })
+      .InferType([](TypeInference& types) { types.SetOutput(0, DType::kFloat32); })
+      .MutateInputs(AllInputs)
+      .Compute(ResetKernel)
+      .StopGradient();
+});
+
+}  // namespace
+}  // namespace mxnet
