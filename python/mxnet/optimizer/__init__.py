@@ -1,5 +1,7 @@
 """Optimizers, which turn gradients into changes of weights."""
 
-from .optimizer import SGD, Adam, Optimizer, Updater, create, get_updater, register
+from . import contrib, optimizer
+from .optimizer import *  # noqa: F403
 
-__all__ = ["SGD", "Adam", "Optimizer", "Updater", "create", "get_updater", "register"]
+__all__ = ["contrib"]
+__all__ += optimizer.__all__

@@ -36,6 +36,8 @@ class Optimizer:
     """
 
     opt_registry: ClassVar[dict[str, type]] = {}
+    # Whether `update_multi_precision` takes lists of any length, and makes one operation of them.
+    _is_fused: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -160,6 +162,14 @@ class Optimizer:
         else:
             self.update(index, weight, grad, state)
 
+    def _can_fuse(self) -> bool:
+        """False for a subclass or a patched object, which may count on seeing each update."""
+        return vars(type(self)).get("_is_fused", False) and "update_multi_precision" not in vars(self)
+
+    def set_lr_scale(self, args_lrscale: Any) -> None:
+        """Raises DeprecationWarning: `set_lr_mult` has replaced it."""
+        raise DeprecationWarning("set_lr_scale has been replaced by set_lr_mult")
+
     def set_lr_mult(self, args_lr_mult: Mapping[Any, float]) -> None:
         """Sets multipliers of the rate, by name or index, on top of those in the symbol."""
         self.lr_mult = {**self._symbol_multipliers("__lr_mult__"), **args_lr_mult}
@@ -210,17 +220,17 @@ class Optimizer:
     def _get_wd(self, index: Index) -> float:
         return self._get_wds([index])[0]
 
+    def _gradient_options(self) -> dict[str, Any]:
+        return {"rescale_grad": self.rescale_grad, "clip_gradient": self.clip_gradient or -1}
+
     def _begin_step(self, index: Index) -> dict[str, Any]:
-        """Counts an update, and returns the parameters that every update operator takes."""
+        """Counts an update, and returns the parameters that most update operators take."""
         self._update_count(index)
-        common = {
-            "lr": self._get_lr(index),
-            "wd": self._get_wd(index),
-            "rescale_grad": self.rescale_grad,
-        }
-        if self.clip_gradient:
-            common["clip_gradient"] = self.clip_gradient
-        return common
+        return {"lr": self._get_lr(index), "wd": self._get_wd(index), **self._gradient_options()}
+
+    def _clipped(self, grad: NDArray) -> NDArray:
+        limit = self.clip_gradient
+        return grad if limit is None else nd.clip(grad, -limit, limit)
 
 
 register = Optimizer.register

@@ -1,16 +1,54 @@
-"""Stochastic gradient descent."""
+"""Stochastic gradient descent and its variants."""
 
 from __future__ import annotations
 
+import math
+from collections import defaultdict
 from typing import Any
 
 from .. import ndarray as nd
 from ..ndarray import NDArray
 from ._base import Index, Optimizer, register, zeros_like
+from ._fused import Job, as_jobs, call_fused
+
+
+class MomentumOptimizer(Optimizer):
+    """The base of optimizers whose only state is a velocity, or None without momentum."""
+
+    momentum: float
+
+    def create_state(self, index: Index, weight: NDArray) -> NDArray | None:
+        return zeros_like(weight) if self.momentum else None
+
+    def create_state_multi_precision(self, index: Index, weight: NDArray) -> Any:
+        state = super().create_state_multi_precision(index, weight)
+        # Saved states hold the master weight last for these optimizers, and first for the others.
+        return state[::-1] if self._has_master(weight) else state
+
+    def update(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
+        self._step(as_jobs(index, weight, grad, state), multi_precision=False)
+
+    def update_multi_precision(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
+        self._step(as_jobs(index, weight, grad, state), self.multi_precision)
+
+    def _step(self, jobs: list[Job], multi_precision: bool) -> None:
+        raise NotImplementedError
+
+    def _by_operator(self, jobs: list[Job], multi_precision: bool) -> dict[str, list[Job]]:
+        """Sorts jobs by the operator that suits their states, and lists those for `call_fused`."""
+        groups = defaultdict(list)
+        for index, weight, grad, state in jobs:
+            is_mixed = multi_precision and self._has_master(weight)
+            prefix, states = ("mp_", state) if is_mixed else ("", (state,))
+            if states[0] is None:
+                groups[prefix + "sgd_update"].append((index, weight, grad, states[1:]))
+            else:
+                groups[prefix + "sgd_mom_update"].append((index, weight, grad, states))
+        return groups
 
 
 @register
-class SGD(Optimizer):
+class SGD(MomentumOptimizer):
     """Gradient descent with optional momentum.
 
     With `g` the rescaled and clipped gradient, a step is::
@@ -22,41 +60,147 @@ class SGD(Optimizer):
     """
 
     lazy_update = True  # Absent from old files.
+    _is_fused = True
 
     def __init__(self, momentum: float = 0.0, lazy_update: bool = True, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.momentum = momentum
         self.lazy_update = lazy_update
+        self.aggregate_num = 4
+
+    def _step(self, jobs: list[Job], multi_precision: bool) -> None:
+        self._update_count([job[0] for job in jobs])
+        for operator, group in self._by_operator(jobs, multi_precision).items():
+            indices = [job[0] for job in group]
+            options = self._gradient_options()
+            if "mom" in operator:
+                options["momentum"] = self.momentum
+            rates, decays = self._get_lrs(indices), self._get_wds(indices)
+            call_fused(
+                f"multi_{operator}", group, lrs=rates, wds=decays, num_weights=len(group), **options
+            )
+
+
+@register
+class ccSGD(SGD):
+    """An old name of `SGD`."""
+
+    _is_fused = True
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+
+
+@register
+class NAG(MomentumOptimizer):
+    """Gradient descent with Nesterov's momentum, which looks one step ahead.
+
+    With `g` the rescaled and clipped gradient plus ``wd * weight``, a step is::
+
+        velocity = momentum * velocity - lr * g
+        weight += momentum * velocity - lr * g
+    """
+
+    def __init__(self, momentum: float = 0.0, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.momentum = momentum
+
+    def _step(self, jobs: list[Job], multi_precision: bool) -> None:
+        for operator, group in self._by_operator(jobs, multi_precision).items():
+            for job in group:
+                options = self._begin_step(job[0])
+                if "mom" in operator:
+                    options["momentum"] = self.momentum
+                call_fused(operator.replace("sgd_mom", "nag_mom"), [job], **options)
+
+
+@register
+class Signum(Optimizer):
+    """Steps of one size against the sign of the gradient's moving mean (Bernstein et al., 2018).
+
+    `wd` is added to the gradient before the sign is taken, and `wd_lh` after. Without momentum the
+    sign is the bare gradient's, and both come after.
+    """
+
+    def __init__(
+        self, learning_rate: float = 0.01, momentum: float = 0.9, wd_lh: float = 0.0, **kwargs: Any
+    ) -> None:
+        super().__init__(learning_rate=learning_rate, **kwargs)
+        self.momentum = momentum
+        self.wd_lh = wd_lh
 
     def create_state(self, index: Index, weight: NDArray) -> NDArray | None:
         return zeros_like(weight) if self.momentum else None
 
-    def create_state_multi_precision(self, index: Index, weight: NDArray) -> Any:
-        state = super().create_state_multi_precision(index, weight)
-        # Saved states hold SGD's master weight last, unlike most optimizers'.
-        return state[::-1] if self._has_master(weight) else state
-
-    def update(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
-        self._step(index, weight, grad, state, multi_precision=False)
-
-    def update_multi_precision(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
-        self._step(index, weight, grad, state, multi_precision=True)
-
-    def _step(self, index: Any, weight: Any, grad: Any, state: Any, multi_precision: bool) -> None:
-        if isinstance(index, list | tuple):
-            for one_index, one_weight, one_grad, one_state in zip(
-                index, weight, grad, state, strict=True
-            ):
-                self._step(one_index, one_weight, one_grad, one_state, multi_precision)
-            return
-
-        options = self._begin_step(index) | {"lazy_update": self.lazy_update, "out": weight}
-        velocity, master = state if multi_precision and self._has_master(weight) else (state, None)
-        if velocity is None and master is None:
-            nd.sgd_update(weight, grad, **options)
-        elif velocity is None:
-            nd.mp_sgd_update(weight, grad, master, **options)
-        elif master is None:
-            nd.sgd_mom_update(weight, grad, velocity, momentum=self.momentum, **options)
+    def update(self, index: Index, weight: NDArray, grad: NDArray, state: Any) -> None:
+        options = self._begin_step(index) | {"out": weight}
+        if state is None:
+            options["wd"] += self.wd_lh
+            nd.signsgd_update(weight, grad, **options)
         else:
-            nd.mp_sgd_mom_update(weight, grad, velocity, master, momentum=self.momentum, **options)
+            nd.signum_update(
+                weight, grad, state, momentum=self.momentum, wd_lh=self.wd_lh, **options
+            )
+
+
+@register
+class DCASGD(Optimizer):
+    """Gradient descent that makes up for gradients that arrive late (Zheng et al., 2017).
+
+    It adds ``lamda * g**2 * (weight - previous_weight)`` to the rescaled and clipped gradient `g`.
+    """
+
+    def __init__(self, momentum: float = 0.0, lamda: float = 0.04, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.momentum = momentum
+        self.lamda = lamda
+
+    def create_state(self, index: Index, weight: NDArray) -> tuple[NDArray | None, NDArray]:
+        return zeros_like(weight) if self.momentum else None, weight.copy()
+
+    def update(self, index: Index, weight: NDArray, grad: NDArray, state: Any) -> None:
+        options = self._begin_step(index)
+        velocity, previous = state
+        grad = self._clipped(self.rescale_grad * grad)
+        grad = grad + self.lamda * grad.square() * (weight - previous)
+        previous[:] = weight
+        options = {"lr": options["lr"], "wd": options["wd"], "out": weight}
+        if velocity is None:
+            nd.sgd_update(weight, grad, **options)
+        else:
+            nd.sgd_mom_update(weight, grad, velocity, momentum=self.momentum, **options)
+
+
+@register
+class SGLD(Optimizer):
+    """Samples from a posterior by Langevin dynamics (Welling and Teh, 2011).
+
+    A step is half a step of gradient descent, plus normal noise whose variance is `lr`.
+    """
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+
+    def update(self, index: Index, weight: NDArray, grad: NDArray, state: Any) -> None:
+        options = self._begin_step(index)
+        deviation = math.sqrt(options["lr"])
+        options["lr"] /= 2
+        nd.sgd_update(weight, grad, out=weight, **options)
+        weight += nd.random.normal(0, deviation, weight.shape, weight.dtype, weight.context)
+
+
+@register
+class Test(Optimizer):
+    """Adds the rescaled gradient to the weight and copies that to the state, for testing stores."""
+
+    __test__ = False  # The name would attract pytest.
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+
+    def create_state(self, index: Index, weight: NDArray) -> NDArray:
+        return zeros_like(weight)
+
+    def update(self, index: Index, weight: NDArray, grad: NDArray, state: Any) -> None:
+        weight += self.rescale_grad * grad
+        state[:] = weight

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pickle
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 from ..base import MXNetError
@@ -38,12 +39,14 @@ class Updater:
             return
 
         self.optimizer._set_current_context(weight[0].context.device_id)
-        keys = (key.decode() if isinstance(key, bytes) else key for key in index)
-        jobs = [
-            (key, w, g, self._state(key, w)) for key, w, g in zip(keys, weight, grad, strict=True)
-        ]
-        if self.aggregate_updates and self.optimizer.aggregate_num > 0:
-            jobs = _grouped(jobs, self.optimizer.aggregate_num)
+        keys = [key.decode() if isinstance(key, bytes) else key for key in index]
+        states = list(map(self._state, keys, weight))
+        if self.optimizer._can_fuse():
+            jobs: Any = [(keys, weight, grad, states)]
+        else:
+            jobs = zip(keys, weight, grad, states, strict=True)
+            if self.aggregate_updates and self.optimizer.aggregate_num > 0:
+                jobs = _grouped(jobs, self.optimizer.aggregate_num)
         for job in jobs:
             self.optimizer.update_multi_precision(*job)
 
@@ -84,7 +87,7 @@ class Updater:
         self.states_synced = dict.fromkeys(loaded, False)
 
 
-def _grouped(jobs: list[Any], size: int) -> list[Any]:
+def _grouped(jobs: Iterable[Any], size: int) -> list[Any]:
     """Merges updates of weights with one dtype into updates of lists of at most `size`."""
     by_dtype = defaultdict(list)
     for job in jobs:

@@ -179,7 +179,7 @@ StepLoop Best() {
   if constexpr (std::is_same_v<T, float>) {
     return Vectorized<Loop<T, Rule, State...>>();
   } else {
-    return &Versions<Loop<T, Rule, State...>>::Baseline;
+    return &Versions<&Loop<T, Rule, State...>>::Baseline;
   }
 }
 

@@ -121,7 +121,7 @@ def test_values(case, request):
                     check_results(sample, arrays[:1], arrays, expected, f"{what}, in place")
 
 
-@rows(Case)
+@rows(Case, lambda case: case.op != "reset_arrays")  # Without outputs, it makes no graph.
 def test_plan(case):
     dtype = case.dtypes[0]
     eager, planned = Sample(case, dtype), PlannedSample(case, dtype)
