@@ -129,7 +129,7 @@ def create(name: str = "local") -> Any:
 
     The names of the latter start with 'local' or 'device'. On a CPU they all mean the same.
     """
-    from .kvstore import KVStore  # noqa: PLC0415  (It derives from the class above.)
+    from .kvstore import KVStore
 
     if not isinstance(name, str):
         raise TypeError(f"the name of a store must be a string, got {name!r}")

@@ -31,14 +31,27 @@ def _scale_beside(weight: NDArray, scale: NDArray | float) -> NDArray:
 def _interleaved(*lists: _Arrays) -> list[NDArray]:
     lengths = [len(arrays) for arrays in lists]
     if len(set(lengths)) > 1 or not lengths[0]:
-        raise ValueError(f"each list needs an array for each weight, but their lengths are {lengths}")
+        raise ValueError(
+            f"each list needs an array for each weight, but their lengths are {lengths}"
+        )
     return [array for group in zip(*lists, strict=True) for array in group]
 
 
 def adamw_update(
-    weight: NDArray, grad: NDArray, mean: NDArray, var: NDArray, rescale_grad: NDArray | float,
-    lr: float, eta: float, beta1: float = 0.9, beta2: float = 0.999, epsilon: float = 1e-8,
-    wd: float = 0, clip_gradient: float = -1, out: NDArray | None = None, name: str | None = None,
+    weight: NDArray,
+    grad: NDArray,
+    mean: NDArray,
+    var: NDArray,
+    rescale_grad: NDArray | float,
+    lr: float,
+    eta: float,
+    beta1: float = 0.9,
+    beta2: float = 0.999,
+    epsilon: float = 1e-8,
+    wd: float = 0,
+    clip_gradient: float = -1,
+    out: NDArray | None = None,
+    name: str | None = None,
     **kwargs: Any,
 ) -> NDArray:
     """Moves the means in place, and returns the weight after a step of AdamW.
@@ -52,10 +65,21 @@ def adamw_update(
 
 
 def mp_adamw_update(
-    weight: NDArray, grad: NDArray, mean: NDArray, var: NDArray, weight32: NDArray,
+    weight: NDArray,
+    grad: NDArray,
+    mean: NDArray,
+    var: NDArray,
+    weight32: NDArray,
     rescale_grad: NDArray | float,
-    lr: float, eta: float, beta1: float = 0.9, beta2: float = 0.999, epsilon: float = 1e-8,
-    wd: float = 0, clip_gradient: float = -1, out: NDArray | None = None, name: str | None = None,
+    lr: float,
+    eta: float,
+    beta1: float = 0.9,
+    beta2: float = 0.999,
+    epsilon: float = 1e-8,
+    wd: float = 0,
+    clip_gradient: float = -1,
+    out: NDArray | None = None,
+    name: str | None = None,
     **kwargs: Any,
 ) -> NDArray:
     """As `adamw_update`, on the float32 copy `weight32`, which changes in place."""
@@ -65,9 +89,18 @@ def mp_adamw_update(
 
 
 def multi_adamw_update(
-    weights: _Arrays, grads: _Arrays, mean: _Arrays, var: _Arrays, rescale_grad: NDArray | float,
-    lrs: _Numbers, wds: _Numbers, etas: _Numbers, out: _Arrays | None = None,
-    name: str | None = None, size: int = 0, **kwargs: Any,
+    weights: _Arrays,
+    grads: _Arrays,
+    mean: _Arrays,
+    var: _Arrays,
+    rescale_grad: NDArray | float,
+    lrs: _Numbers,
+    wds: _Numbers,
+    etas: _Numbers,
+    out: _Arrays | None = None,
+    name: str | None = None,
+    size: int = 0,
+    **kwargs: Any,
 ) -> Any:
     """As `adamw_update`, for lists of arrays and rates. `size` is their length, if it is given."""
     inputs = *_interleaved(weights, grads, mean, var), _scale_beside(weights[0], rescale_grad)
@@ -76,10 +109,19 @@ def multi_adamw_update(
 
 
 def multi_mp_adamw_update(
-    weights: _Arrays, grads: _Arrays, mean: _Arrays, var: _Arrays, weights32: _Arrays,
+    weights: _Arrays,
+    grads: _Arrays,
+    mean: _Arrays,
+    var: _Arrays,
+    weights32: _Arrays,
     rescale_grad: NDArray | float,
-    lrs: _Numbers, wds: _Numbers, etas: _Numbers, out: _Arrays | None = None,
-    name: str | None = None, size: int = 0, **kwargs: Any,
+    lrs: _Numbers,
+    wds: _Numbers,
+    etas: _Numbers,
+    out: _Arrays | None = None,
+    name: str | None = None,
+    size: int = 0,
+    **kwargs: Any,
 ) -> Any:
     """As `multi_adamw_update`, on the float32 copies `weights32`, which change in place."""
     inputs = _interleaved(weights, grads, mean, var, weights32)
@@ -89,8 +131,16 @@ def multi_mp_adamw_update(
 
 
 def multi_lamb_update(
-    weights: _Arrays, grads: _Arrays, mean: _Arrays, var: _Arrays, step_count: Sequence[int],
-    lrs: _Numbers, wds: _Numbers, out: _Arrays | None = None, num_tensors: int = 0, **kwargs: Any,
+    weights: _Arrays,
+    grads: _Arrays,
+    mean: _Arrays,
+    var: _Arrays,
+    step_count: Sequence[int],
+    lrs: _Numbers,
+    wds: _Numbers,
+    out: _Arrays | None = None,
+    num_tensors: int = 0,
+    **kwargs: Any,
 ) -> Any:
     """Moves the means in place, and returns the weights after a step of `mx.optimizer.LAMB`.
 
@@ -104,9 +154,17 @@ def multi_lamb_update(
 
 
 def multi_mp_lamb_update(
-    weights: _Arrays, grads: _Arrays, mean: _Arrays, var: _Arrays, weights32: _Arrays,
+    weights: _Arrays,
+    grads: _Arrays,
+    mean: _Arrays,
+    var: _Arrays,
+    weights32: _Arrays,
     step_count: Sequence[int],
-    lrs: _Numbers, wds: _Numbers, out: _Arrays | None = None, num_tensors: int = 0, **kwargs: Any,
+    lrs: _Numbers,
+    wds: _Numbers,
+    out: _Arrays | None = None,
+    num_tensors: int = 0,
+    **kwargs: Any,
 ) -> Any:
     """As `multi_lamb_update`, on the float32 copies `weights32`, which change in place."""
     inputs = _interleaved(weights, grads, mean, var, weights32)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from .. import _operators, _zipfian
 from .. import ndarray as nd
 from ..context import Context
+from ._contrib_updates import *  # noqa: F403
 from ._control_flow import cond, foreach, while_loop
 from .ndarray import NDArray
 

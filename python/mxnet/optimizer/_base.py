@@ -164,7 +164,9 @@ class Optimizer:
 
     def _can_fuse(self) -> bool:
         """False for a subclass or a patched object, which may count on seeing each update."""
-        return vars(type(self)).get("_is_fused", False) and "update_multi_precision" not in vars(self)
+        return vars(type(self)).get("_is_fused", False) and "update_multi_precision" not in vars(
+            self
+        )
 
     def set_lr_scale(self, args_lrscale: Any) -> None:
         """Raises DeprecationWarning: `set_lr_mult` has replaced it."""

@@ -95,10 +95,10 @@ class ccSGD(SGD):
 class NAG(MomentumOptimizer):
     """Gradient descent with Nesterov's momentum, which looks one step ahead.
 
-    With `g` the rescaled and clipped gradient plus ``wd * weight``, a step is::
+    With `g` the rescaled and clipped gradient, a step is::
 
-        velocity = momentum * velocity - lr * g
-        weight += momentum * velocity - lr * g
+        weight += momentum**2 * velocity - (1 + momentum) * lr * (g + wd * weight)
+        velocity = momentum * velocity - lr * (g + wd * weight)
     """
 
     def __init__(self, momentum: float = 0.0, **kwargs: Any) -> None:

@@ -8,7 +8,32 @@ from ._large_batch import LARS, LBSGD
 from ._sgd import DCASGD, NAG, SGD, SGLD, Signum, Test, ccSGD
 from ._updater import Updater, get_updater
 
-__all__ = ['DCASGD', 'FTML', 'LAMB', 'LARS', 'LBSGD', 'NAG', 'SGD', 'SGLD', 'AdaDelta', 'AdaGrad', 'Adam', 'Adamax', 'Ftrl', 'NDabs', 'Nadam', 'Optimizer', 'RMSProp', 'Signum', 'Test', 'Updater', 'ccSGD', 'create', 'get_updater', 'register']
+__all__ = [
+    "DCASGD",
+    "FTML",
+    "LAMB",
+    "LARS",
+    "LBSGD",
+    "NAG",
+    "SGD",
+    "SGLD",
+    "AdaDelta",
+    "AdaGrad",
+    "Adam",
+    "Adamax",
+    "Ftrl",
+    "NDabs",
+    "Nadam",
+    "Optimizer",
+    "RMSProp",
+    "Signum",
+    "Test",
+    "Updater",
+    "ccSGD",
+    "create",
+    "get_updater",
+    "register",
+]
 
 # A pickle records a class's module, and MXNet looks for these here.
 for _name in __all__:

@@ -57,10 +57,13 @@ class Rules {
     return weight + velocity;
   }
 
+  // The velocity that is kept decays the new weight, as it does when MXNet updates in place.
   T Nesterov(T weight, T grad, T& velocity) const {
+    const T kept = momentum_ * velocity;
     const T descent = rate_ * DecayAfterClip(weight, grad);
-    velocity = (momentum_ * velocity) - descent;
-    return weight + ((momentum_ * velocity) - descent);
+    const T result = weight + ((momentum_ * (kept - descent)) - descent);
+    velocity = kept - (rate_ * DecayAfterClip(result, grad));
+    return result;
   }
 
   // As in MXNet, neither the scale nor the limit can change the sign.

@@ -73,7 +73,8 @@ const OperatorFamily kFamily([] {
   RegisterAdamW<kAdamW>("_adamw_update",
                         "weight - eta * (lr * mean / (sqrt(var) + epsilon) + wd * weight), after "
                         "the means have moved.",
-                        {kWeight, kGrad, kMean, kSquare, kScale}, "_multi_adamw_update", kInputsDoc);
+                        {kWeight, kGrad, kMean, kSquare, kScale}, "_multi_adamw_update",
+                        kInputsDoc);
   RegisterAdamW<kAdamW.Mixed()>(
       "_mp_adamw_update", "As _adamw_update, on a float32 copy of the weight.",
       {kWeight, kGrad, kMean, kSquare, kMaster, kScale}, "_multi_mp_adamw_update", kMixedInputsDoc);

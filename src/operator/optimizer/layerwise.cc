@@ -166,8 +166,8 @@ const OperatorFamily kFamily([] {
                       "The direction of a step of LAMB: Adam's step plus the weight decay.",
                       {DirectionFields})
       .Inputs({kWeight, kGrad, kMean, kSquare});
-  RegisterStep<kLamb.Mixed()>("mp_lamb_update_phase1",
-                              "As lamb_update_phase1, in float32.", {DirectionFields})
+  RegisterStep<kLamb.Mixed()>("mp_lamb_update_phase1", "As lamb_update_phase1, in float32.",
+                              {DirectionFields})
       .Inputs({kWeight, kGrad, kMean, kSquare, {"weight32", "The weight in float32."}})
       .InferType(InferMixedDirectionTypes)
       .MutateInputs([](const OpAttrs& attrs) { return kLamb.Mutated(attrs); })

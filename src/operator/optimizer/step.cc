@@ -65,7 +65,7 @@ void Limit(StepFields& fields) {
 
 void Lazy(StepFields& fields) {
   fields.Optional("lazy_update", &StepParams::lazy_update, "True",
- "Update only the rows that a sparse gradient has. A dense one has them all.");
+                  "Update only the rows that a sparse gradient has. A dense one has them all.");
 }
 
 void AdamMeans(StepFields& fields) {

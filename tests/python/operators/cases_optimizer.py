@@ -48,9 +48,13 @@ RMS = {**EVERY_OPTION, "gamma1": 0.8, "epsilon": 0.01, "clip_weights": 1.5}
 DIRECTION = {**BETAS, **GRADIENT, "t": 3, "wd": 0.3}
 ADAMW = {**BETAS, "lr": 0.1, "wd": 0.3, "eta": 0.6, "clip_gradient": 1}
 SIZES = [(3, 13), (40001,), (1,), (2, 15000)]  # The threads' shares start inside tensors.
-LISTS = {"lrs": [0.1, 0.2, 0.3, 0.4], "wds": [0.3, 0, 0.1, 0.2], "num_weights": 4}
-LAMB = {"learning_rates": LISTS["lrs"], "wds": LISTS["wds"], "step_count": [1, 2, 3, 9]}
-LAMB["num_tensors"] = 4
+RATES, DECAYS = [0.1, 0.2, 0.3, 0.4], [0.3, 0, 0.1, 0.2]
+LISTS = {"lrs": RATES, "wds": DECAYS, "num_weights": 4}
+LAMB = {**BETAS, **GRADIENT, "learning_rates": RATES, "wds": DECAYS, "step_count": [1, 2, 3, 4]}
+LAMB |= {"num_tensors": 4, "lower_bound": 3, "upper_bound": 100}
+PRELOADED = {**GRADIENT, "num_weights": 4}
+ARRAYS = [fixed(RATES, "float64"), fixed(DECAYS, "float64")]
+MULTI_ADAMW = {**LISTS, **BETAS, "etas": [1, 2, 3, 4], "clip_gradient": 1}
 
 
 def operands(states, shape=SHAPE):
@@ -68,10 +72,74 @@ def single(op, states, *settings):
     return as_in_mxnet(op, operands(states), range(2, 2 + len(states)), *settings)
 
 
-def multi(op, states, *settings, shared=()):
+def multi(op, states, params, step_one, shared=()):
+    """`step_one(i, *arrays)` returns weight number `i` and its states."""
+    stride = 2 + len(states)
     inputs = [spec for shape in SIZES for spec in operands(states, shape)]
-    mutates = [i for i in range(len(inputs)) if i % (2 + len(states)) >= 2]
-    return as_in_mxnet(op, [*inputs, *shared], mutates, *settings)
+
+    def oracle(*arrays):
+        results = [step_one(i, *arrays[i * stride :][:stride]) for i in range(len(SIZES))]
+        return [one[0] for one in results] + [state for one in results for state in one[1:]]
+
+    return Case(
+        op,
+        [*inputs, *shared],
+        params,
+        oracle,
+        mutates=[i for i in range(len(inputs)) if i % stride >= 2],
+        grad=0,
+        infer=[
+            *(x for shape in SIZES for x in [shape] + [None] * (stride - 1)),
+            *[None] * len(shared),
+        ],
+        **(SINGLE if "mp_" in op else {}),
+    )
+
+
+def on_master(step_one):
+    def mixed(i, weight, grad, *states):
+        master, *states = step_one(i, states[-1], grad, *states[:-1])
+        return master, *states, master
+
+    return mixed
+
+
+def nth_sgd(i, weight, grad, *velocity):
+    change = -RATES[i] * (np.clip(1.5 * grad, -1, 1) + DECAYS[i] * weight) + 0.9 * sum(velocity)
+    return weight + change, *[change for _ in velocity]
+
+
+def moved(grad, mean, variance):
+    grad = np.clip(grad, -1, 1)
+    return 0.8 * mean + 0.2 * grad, 0.7 * variance + 0.3 * grad**2
+
+
+def nth_adam(i, weight, grad, *means):
+    mean, variance = moved(1.5 * grad + DECAYS[i] * weight, *means)
+    return weight - RATES[i] * mean / (np.sqrt(variance) + 0.01), mean, variance
+
+
+def nth_adamw(i, weight, grad, *means):
+    mean, variance = moved(1.5 * grad, *means)
+    change = RATES[i] * mean / (np.sqrt(variance) + 0.01) + DECAYS[i] * weight
+    return weight - (i + 1) * change, mean, variance
+
+
+def lamb_direction(i, weight, grad, *means):
+    mean, variance = moved(1.5 * grad, *means)
+    spread = np.sqrt(variance / (1 - 0.7 ** (i + 1))) + 0.01
+    return mean / (1 - 0.8 ** (i + 1)) / spread + DECAYS[i] * weight, mean, variance
+
+
+def nth_lamb(i, weight, *rest):
+    direction, *means = lamb_direction(i, weight, *rest)
+    ratio = np.clip(np.linalg.norm(weight), 3, 100) / np.linalg.norm(direction)
+    return weight - RATES[i] * ratio * direction, *means
+
+
+def nesterov(weight, grad, velocity):
+    weight = weight + 0.81 * velocity + 1.9 * (sgd(weight, grad) - weight)
+    return weight, 0.9 * velocity + sgd(weight, grad) - weight
 
 
 def adagrad(weight, grad, history):
@@ -85,31 +153,6 @@ def group_adagrad(weight, grad, history):
     history = history + (grad**2).mean(axis=1, keepdims=True)
     return weight - 0.1 * grad / np.sqrt(history + 0.01), history
 
-
-def two_adams(*arrays):
-    first, second = adam(*arrays[:4]), adam(*arrays[4:])
-    return first[0], second[0], *first[1:], *second[1:]
-
-
-def mixed_adam(weight, grad, mean, variance, master):
-    master, *means = adam(master, grad, mean, variance)
-    return master, *means, master
-
-
-def lamb(weight, grad, mean, variance):
-    mean, variance = 0.8 * mean + 0.2 * grad, 0.7 * variance + 0.3 * grad**2
-    direction = mean / (1 - 0.8**3) / (np.sqrt(variance / (1 - 0.7**3)) + 0.01) + 0.3 * weight
-    ratio = np.linalg.norm(weight) / np.linalg.norm(direction)
-    return weight - 0.1 * ratio * direction, mean, variance
-
-
-def mixed_lamb(weight, grad, mean, variance, master):
-    master, *means = lamb(master, grad, mean, variance)
-    return master, *means, master
-
-
-ONE_LAMB = {**BETAS, "learning_rates": [0.1], "wds": [0.3], "step_count": [3]}
-MIXED_MEANS = [LARGE, LARGE, in_float32(LARGE), fixed(np.ones(LARGE)), in_float32(LARGE)]
 
 CASES = [
     step("sgd_update", [LARGE] * 2, EVERY_OPTION, sgd),
@@ -146,7 +189,8 @@ CASES = [
         ]
         for params in ({"lr": 0.1}, options)
     ),
-    *single("nag_mom_update", "s", {"lr": 0.1}, WITH_MOMENTUM),
+    step("nag_mom_update", operands("s"), WITH_MOMENTUM, nesterov),
+    *single("nag_mom_update", "s", {"lr": 0.1}, {**WITH_MOMENTUM, "wd": 0}),
     *single("mp_nag_mom_update", "ss", {"lr": 0.1}, WITH_MOMENTUM),
     *single("signsgd_update", "", {"lr": 0.1}, EVERY_OPTION, {"lr": 1, "rescale_grad": -1}),
     *single("signum_update", "s", {"lr": 0.1}, {**WITH_MOMENTUM, "wd_lh": 0.2}),
@@ -168,9 +212,22 @@ CASES = [
         infer=[SHAPE, None, None],
     ),
     *single(
-        "lamb_update_phase1", "sp", {"t": 2, "wd": 0}, DIRECTION, {**DIRECTION, "bias_correction": 0}
+        "lamb_update_phase1",
+        "sp",
+        {"t": 2, "wd": 0},
+        DIRECTION,
+        {**DIRECTION, "bias_correction": 0},
     ),
-    *as_in_mxnet("mp_lamb_update_phase1", operands("sps"), [2, 3], DIRECTION),
+    Case(
+        "mp_lamb_update_phase1",
+        [SHAPE, SHAPE, in_float32(SHAPE), fixed(np.ones(SHAPE)), in_float32(SHAPE)],
+        {**DIRECTION, "t": 1},
+        lambda weight, grad, mean, var, master: lamb_direction(0, master, grad, mean, var),
+        mutates=[2, 3],
+        out_dtype="float32",
+        grad=0,
+        **MIXED,
+    ),
     *(
         row
         for norms in ([[3], [2]], [[0], [2]], [[3], [0]])
@@ -191,16 +248,10 @@ CASES = [
         grad=0,
         **MIXED,
     ),
-    *multi("_multi_lamb_update", "sp", LAMB, {**LAMB, **BETAS, **GRADIENT, "upper_bound": 9}),
-    *multi("_multi_mp_lamb_update", "sps", {**LAMB, "bias_correction": False, "lower_bound": 9}),
-    step("_multi_lamb_update", operands("sp", LARGE), ONE_LAMB, lamb),
-    step("_multi_mp_lamb_update", MIXED_MEANS, ONE_LAMB, mixed_lamb, **MIXED),
     *(
         row
         for op, states in [("_adamw_update", "sp"), ("_mp_adamw_update", "sps")]
-        for row in as_in_mxnet(
-            op, [*operands(states), [1.5]], range(2, 2 + len(states)), ADAMW
-        )
+        for row in as_in_mxnet(op, [*operands(states), [1.5]], range(2, 2 + len(states)), ADAMW)
     ),
     *(
         Case(
@@ -215,48 +266,29 @@ CASES = [
     ),
     *(
         row
-        for op, states in [("_multi_adamw_update", "sp"), ("_multi_mp_adamw_update", "sps")]
-        for row in multi(
-            op, states, {**LISTS, **BETAS, "etas": [1, 2, 3, 4], "clip_gradient": 1}, shared=[[1.5]]
-        )
-    ),
-    Case(
-        "_multi_adam_update",
-        [*operands("sp"), *operands("sp", LARGE)],
-        {**BETAS, **GRADIENT, "lrs": [0.1] * 2, "wds": [0.3] * 2, "num_weights": 2},
-        two_adams,
-        mutates=[2, 3, 6, 7],
-        grad=0,
-        infer=[SHAPE, None, None, None, None, LARGE, None, None],
-    ),
-    step(
-        "_multi_mp_adam_update",
-        MIXED_MEANS,
-        {**BETAS, **GRADIENT, "lrs": [0.1], "wds": [0.3]},
-        mixed_adam,
-        **MIXED,
-    ),
-    *(
-        row
-        for op, states, options in [
-            ("multi_sgd_update", "", GRADIENT),
-            ("multi_mp_sgd_update", "s", GRADIENT),
-            ("multi_sgd_mom_update", "s", {**GRADIENT, "momentum": 0.9}),
-            ("multi_mp_sgd_mom_update", "ss", {**GRADIENT, "momentum": 0.9}),
+        for op, states, params, step_one, shared in [
+            ("multi_{}sgd_update", "", {**LISTS, **GRADIENT}, nth_sgd, []),
+            ("multi_{}sgd_mom_update", "s", {**LISTS, **GRADIENT, "momentum": 0.9}, nth_sgd, []),
+            ("preloaded_multi_{}sgd_update", "", PRELOADED, nth_sgd, ARRAYS),
+            (
+                "preloaded_multi_{}sgd_mom_update",
+                "s",
+                {**PRELOADED, "momentum": 0.9},
+                nth_sgd,
+                ARRAYS,
+            ),
+            ("_multi_{}adam_update", "sp", {**LISTS, **BETAS, **GRADIENT}, nth_adam, []),
+            ("_multi_{}adamw_update", "sp", MULTI_ADAMW, nth_adamw, [fixed([1.5])]),
+            ("_multi_{}lamb_update", "sp", LAMB, nth_lamb, []),
         ]
         for row in [
-            *multi(op, states, {**LISTS, **options}),
-            *multi(
-                f"preloaded_{op}",
-                states,
-                {**options, "num_weights": 4},
-                shared=[LISTS["lrs"], LISTS["wds"]],
-            ),
+            multi(op.format(""), states, params, step_one, shared),
+            multi(op.format("mp_"), states + "s", params, on_master(step_one), shared),
         ]
     ),
     *as_in_mxnet(
         "multi_lars",
-        [LISTS["lrs"], [4, 0, 9, 2], [1, 5, 0, 7], [0.3, 0.1, 0.1, 0]],
+        [RATES, [4, 0, 9, 2], [1, 5, 0, 7], [0.3, 0.1, 0.1, 0]],
         [],
         {"eta": 0.1, "eps": 0},
         {"eta": 0.1, "eps": 0.5, "rescale_grad": 2},

@@ -66,18 +66,20 @@ def tolerance(dtype):
     return 2**-10 if dtype == "float16" else 1e-5
 
 
-@pytest.mark.parametrize("together", [False, True], ids=["singly", "together"])
-@pytest.mark.parametrize("dtype", ["float32", "float64", "float16"])
 @pytest.mark.parametrize("arguments", DEFAULTS + TUNED)
-def test_weights_follow_the_path_they_take_in_mxnet(reference, arguments, dtype, together):
-    values = {"arguments": arguments, "dtype": dtype, "together": together}
-    assert_agrees(reference, SETUP + "    result = train(1), train(5)", tolerance(dtype), **values)
+def test_weights_follow_the_path_they_take_in_mxnet(reference, arguments):
+    source = SETUP + "    result = train(1), train(5)"
+    values = {"arguments": arguments, "together": False}
+    theirs = reference(program(source), dtype="float32", **values)
+    assert_same(run_here(source, dtype="float32", **values), theirs)
+    # MXNet has float32 states for some optimizers, and so cannot run them in float64.
+    precise = run_here(source, dtype="float64", **values)
+    assert_same([weight.astype("float32") for weight in precise[1][0]], theirs[1][0])
 
 
-@pytest.mark.parametrize("we_save", [True, False], ids=["to_mxnet", "from_mxnet"])
 @pytest.mark.parametrize("dtype", ["float32", "float16"])
 @pytest.mark.parametrize("arguments", TUNED)
-def test_training_resumes_from_the_other_sides_states(reference, arguments, dtype, we_save):
+def test_training_resumes_from_the_other_sides_states(reference, arguments, dtype):
     def run_there(source, **values):
         return reference(program(source), **values)
 
@@ -93,10 +95,11 @@ def test_training_resumes_from_the_other_sides_states(reference, arguments, dtyp
     random.seed(1)
     result = train(3)
     """
-    save, load = (run_here, run_there) if we_save else (run_there, run_here)
     values = {"arguments": arguments, "dtype": dtype, "together": True}
-    saved, expected = save(SETUP + first, **values)
-    assert_same(load(SETUP + second, saved=saved, **values), expected, tolerance(dtype))
+    ours, theirs = run_here(SETUP + first, **values), run_there(SETUP + first, **values)
+    assert_same(ours[1], theirs[1], tolerance(dtype))
+    for (saved, expected), load in [(ours, run_there), (theirs, run_here)]:
+        assert_same(load(SETUP + second, saved=saved, **values), expected, tolerance(dtype))
 
 
 def trained(optimizer, weight, *grads):
