@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import logging
 import math
+from math import pi
 from numbers import Integral
 
 __all__ = [
@@ -210,4 +211,4 @@ class CosineScheduler(_CurveScheduler):
         self._set_span(max_update, final_lr)
 
     def _remaining(self, progress: float) -> float:
-        return (1 + math.cos(math.pi * progress)) / 2
+        return (1 + math.cos(pi * progress)) / 2

@@ -12,7 +12,7 @@ namespace {
 // FInplaceOption speaks of output 0. An operator that takes a group of inputs for each of many
 // outputs, as the optimizers do, allows the same within every group.
 bool IsDeclaredInPlace(const OpAttrs& attrs, int input, int output) {
-  if (output > 0 && attrs.op().count_field.empty()) return false;
+  if (output > 0 && !attrs.op().is_variadic) return false;
   const int group_size = attrs.num_inputs() / attrs.num_outputs();
   const int position = input - (output * group_size);
   return (output == 0 || (position >= 0 && position < group_size)) &&

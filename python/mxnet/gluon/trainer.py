@@ -8,6 +8,7 @@ from typing import Any
 
 from .. import autograd
 from .._files import atomic_write
+from .._updating import _create_kvstore
 from ..base import MXNetError
 from ..kvstore import KVStore, KVStoreBase
 from ..kvstore import create as create_store
@@ -62,16 +63,15 @@ class Trainer:
             raise TypeError(f"kvstore must be a store, the name of one or None, got {kvstore!r}")
 
     def _init_kvstore(self) -> None:
-        store, updates = self._kvstore_params["kvstore"], self._kvstore_params["update_on_kvstore"]
-        if isinstance(store, str):
-            store = create_store(store) if len(self._updaters) > 1 else None
+        weights = {param.name: param._data[0] for param in self._params if param._data}
+        given, wanted = self._kvstore_params["kvstore"], self._kvstore_params["update_on_kvstore"]
+        store, by_default = _create_kvstore(given, len(self._updaters), weights)
         if store is not None:
-            is_capable = store.is_capable(KVStoreBase.OPTIMIZER)
-            if updates and not is_capable:
+            if wanted and not store.is_capable(KVStoreBase.OPTIMIZER):
                 raise ValueError(
                     f"{type(store).__name__} cannot run an optimizer; pass update_on_kvstore=False"
                 )
-            self._update_on_kvstore = is_capable if updates is None else bool(updates)
+            self._update_on_kvstore = by_default if wanted is None else bool(wanted)
             if self._update_on_kvstore:
                 store.set_optimizer(self._optimizer)
         self._kvstore = store

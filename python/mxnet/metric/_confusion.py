@@ -132,6 +132,9 @@ class PCC(EvalMetric):
     and `gcm` are the local and global confusion matrices, with a row for each predicted class.
     """
 
+    # The coefficient times the number of updates, so that the usual mean gives it back.
+    sum_metric = global_sum_metric = 0.0
+
     def __init__(
         self,
         name: str = "pcc",

@@ -91,6 +91,18 @@ int Layout::CountInputs(const OpAttrs& attrs) const {
   return (CountWeights(attrs) * stride()) + shared;
 }
 
+std::string Layout::InputName(const OpAttrs& attrs, int index) const {
+  if (const int from_end = CountInputs(attrs) - index; from_end <= shared) {
+    if (shared == 1) return "rescale_grad";
+    return from_end == 2 ? "lrs" : "wds";
+  }
+  SmallVector<std::string_view, 5> names = {"weight", "grad"};
+  if (states == 1) names.push_back("mom");
+  if (states == 2) names = {"weight", "grad", "mean", "var"};
+  names.push_back("weight32");
+  return Text(names[index % stride()], "_", index / stride());
+}
+
 Indices Layout::Mutated(const OpAttrs& attrs) const {
   Indices mutated;
   for (int i = 0; i < CountWeights(attrs) * stride(); ++i) {
@@ -172,11 +184,12 @@ OpDefinition RegisterWithFields(std::string_view name, std::string_view doc,
   return OpDefinition(op);
 }
 
-OpDefinition ForManyWeights(OpDefinition definition, std::string_view inputs_doc, FCount count) {
-  // The parameters count weights, not inputs, so the front end's count goes where none reads it.
+OpDefinition ForManyWeights(OpDefinition definition, std::string_view inputs_doc, FCount count,
+                            FName name) {
   return definition.Inputs({}, count)
-      .VariadicInputs({"data", inputs_doc}, "__num_args__")
-      .Outputs({"output"}, nullptr, CountWeights);
+      .VariadicInputs({"data", inputs_doc}, /*count_field=*/{})
+      .Outputs({"output"}, nullptr, CountWeights)
+      .Names(name, nullptr);
 }
 
 }  // namespace mxnet::optimizer

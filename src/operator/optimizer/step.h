@@ -56,6 +56,7 @@ struct Layout {
   constexpr Layout Mixed() const { return {rule, states, true, shared}; }
 
   int CountInputs(const OpAttrs& attrs) const;
+  std::string InputName(const OpAttrs& attrs, int index) const;  // Among those of many weights.
   Indices Mutated(const OpAttrs& attrs) const;
   // These leave the shapes of shared inputs alone, and let them have any floating-point dtype.
   void InferShapes(ShapeInference& shapes) const;
@@ -84,14 +85,17 @@ OpDefinition RegisterStep(std::string_view name, std::string_view doc,
       .Compute([](const KernelCall& call) { cpu::TakeSteps(kLayout.rule, kLayout.StepsOf(call)); });
 }
 
-OpDefinition ForManyWeights(OpDefinition definition, std::string_view inputs_doc, FCount count);
+OpDefinition ForManyWeights(OpDefinition definition, std::string_view inputs_doc, FCount count,
+                            FName name);
 
 template <Layout kLayout>
 OpDefinition RegisterMultiStep(std::string_view name, std::string_view doc,
                                std::string_view inputs_doc,
                                std::initializer_list<DeclareFields> fields) {
-  return ForManyWeights(RegisterStep<kLayout>(name, doc, fields), inputs_doc,
-                        [](const OpAttrs& attrs) { return kLayout.CountInputs(attrs); });
+  return ForManyWeights(
+      RegisterStep<kLayout>(name, doc, fields), inputs_doc,
+      [](const OpAttrs& attrs) { return kLayout.CountInputs(attrs); },
+      [](const OpAttrs& attrs, int index) { return kLayout.InputName(attrs, index); });
 }
 
 constexpr InputInfo kWeight = {"weight", "The weight."};

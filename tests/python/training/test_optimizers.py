@@ -164,8 +164,11 @@ def test_many_weights_can_be_written_over_each_other():
 def test_contrib_steps_are_those_of_mxnet(reference, call):
     source = f"""
         w, g, m, v, c = [[uniform(2, 3, low=0), uniform(4, low=0)] for _ in range(5)]
+        if {"mp_" in call}:
+            w, g = ([array.astype("float16") for array in arrays] for arrays in (w, g))
+            c = [array.astype("float32") for array in w]
         nd.contrib.{call}
-        result = [array.asnumpy() for array in w + m + v + c]
+        result = [array.asnumpy() for array in (c if {"mp_" in call} else w) + m + v]
     """
     assert_agrees(reference, source)
 
