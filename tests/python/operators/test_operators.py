@@ -269,6 +269,8 @@ def test_arguments_are_in_the_order_of_the_reference(reference):
     del ours["_linspace"]  # There it lists the parameters of _arange, which it does not take.
     # There these have no arguments for their auxiliary states.
     del ours["BatchNorm_v1"][3:5], ours["IdentityAttachKLSparseReg"][1]
+    for name in ("linalg_potrf", "linalg_potri", "_linalg_potrf", "_linalg_potri"):
+        ours[name].remove("lower")  # There it takes this without listing it.
     theirs = reference(
         """
         import inspect

@@ -1,0 +1,267 @@
+// LAPACK is column-major, so it sees the transpose of each matrix: our lower triangle is its upper
+// one, and our LQ is its QR.
+#include "kernel/cpu/linalg.h"
+
+#include <cblas.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "base/parallel.h"
+
+// We use no complex routine, and without this the header includes C's <complex.h>.
+#define LAPACK_COMPLEX_STRUCTURE
+#define HAVE_LAPACK_CONFIG_H
+#include <lapack.h>
+
+namespace mxnet::cpu {
+namespace {
+
+// The routine for the type T that is in scope. Those of lapack.h are macros themselves.
+#define MXWEAVE_LAPACK(routine, ...)          \
+  if constexpr (std::is_same_v<T, float>) {   \
+    LAPACK_s##routine(__VA_ARGS__);           \
+  } else {                                    \
+    LAPACK_d##routine(__VA_ARGS__);           \
+  }
+
+lapack_int LapackSize(int64_t size) {
+  Require(size <= std::numeric_limits<lapack_int>::max(), "the matrix needs a size of ", size,
+          "; LAPACK takes at most ", std::numeric_limits<lapack_int>::max());
+  return static_cast<lapack_int>(size);
+}
+
+template <class T>
+struct Matrix {
+  T* data;
+  lapack_int rows;
+  lapack_int columns;
+  int64_t index;  // In the batch.
+
+  T& operator()(int64_t row, int64_t column) const { return data[(row * columns) + column]; }
+  std::span<T> elements() const { return {data, static_cast<size_t>(rows) * columns}; }
+};
+
+template <class T>
+Matrix<T> MatrixOf(const Tensor& batch, int64_t index) {
+  const int64_t rows = batch.shape[batch.shape.rank() - 2];
+  const int64_t columns = batch.shape[batch.shape.rank() - 1];
+  return {batch.data<T>() + (index * rows * columns), LapackSize(rows), LapackSize(columns), index};
+}
+
+// Calls `body(Matrix<T>)` for each matrix.
+template <class Body>
+void ForEachMatrix(const Tensor& batch, const Body& body) {
+  const int rank = batch.shape.rank();
+  const int64_t work = batch.shape.Size(rank - 2, rank) * batch.shape[rank - 2];
+  DispatchReal(batch.dtype, [&]<class T>(T) {
+    ParallelFor(batch.shape.Size(0, rank - 2), work + 100, [&](int64_t begin, int64_t end) {
+      // OpenBLAS keeps its team size in a global, so calls that run together must not use it.
+      const ThreadLimit one_thread(1);
+      for (int64_t i = begin; i < end; ++i) body(MatrixOf<T>(batch, i));
+    });
+  });
+}
+
+// Runs `routine(work, size)` twice: first to ask how much room it wants.
+template <class T, class Routine>
+void WithWorkspace(const Routine& routine) {
+  T wanted = 0;
+  lapack_int size = -1;
+  routine(&wanted, &size);
+  // A float32 may have rounded the size down.
+  const T enough = std::nextafter(wanted, std::numeric_limits<T>::max());
+  size = LapackSize(std::max<int64_t>(static_cast<int64_t>(enough), 1));
+  std::vector<T> work(size);
+  routine(work.data(), &size);
+}
+
+const char* Triangle(bool lower) { return lower ? "U" : "L"; }
+
+template <class T>
+void RequireFullDiagonal(Matrix<T> triangular) {
+  for (int64_t i = 0; i < triangular.rows; ++i) {
+    Require(triangular(i, i) != 0, "matrix ", triangular.index, " is singular: element ", i,
+            " of its diagonal is 0");
+  }
+}
+
+template <class T, class Routine>
+void ApplyTriangular(Routine routine, const TriangularUse& use, Matrix<T> a, Matrix<T> b) {
+  routine(CblasRowMajor, use.rightside ? CblasRight : CblasLeft,
+          use.lower ? CblasLower : CblasUpper, use.transpose ? CblasTrans : CblasNoTrans,
+          CblasNonUnit, b.rows, b.columns, static_cast<T>(use.alpha), a.data, a.columns, b.data,
+          b.columns);
+}
+
+template <class T>
+auto Pick(auto for_float, auto for_double) {
+  if constexpr (std::is_same_v<T, float>) {
+    return for_float;
+  } else {
+    return for_double;
+  }
+}
+
+// Sets the triangle opposite to the given one: to its mirror image, or to zeros.
+template <class T>
+void SetOtherTriangle(Matrix<T> a, bool lower, bool mirrors) {
+  for (int64_t i = 0; i < a.rows; ++i) {
+    for (int64_t j = 0; j < i; ++j) {
+      const T given = lower ? a(i, j) : a(j, i);
+      (lower ? a(j, i) : a(i, j)) = mirrors ? given : 0;
+    }
+  }
+}
+
+// Returns whether every pivot is nonzero.
+template <class T>
+bool FactorLu(Matrix<T> a, std::vector<lapack_int>& pivots) {
+  pivots.resize(a.rows);
+  lapack_int info = 0;
+  if (a.rows > 0) {
+    MXWEAVE_LAPACK(getrf, &a.rows, &a.rows, a.data, &a.rows, pivots.data(), &info)
+  }
+  return info == 0;
+}
+
+// Numbers whose product is the determinant.
+template <class T>
+std::vector<double> DeterminantFactors(Matrix<T> a) {
+  std::vector<T> copy(a.elements().begin(), a.elements().end());
+  a.data = copy.data();
+  std::vector<lapack_int> pivots;
+  if (!FactorLu(a, pivots)) return {0};
+  std::vector<double> factors(a.rows);
+  for (int64_t i = 0; i < a.rows; ++i) factors[i] = pivots[i] == i + 1 ? a(i, i) : -a(i, i);
+  return factors;
+}
+
+}  // namespace
+
+void TriangularMultiply(const TriangularUse& use, const Tensor& a, const Tensor& b) {
+  ForEachMatrix(b, [&]<class T>(Matrix<T> matrix) {
+    ApplyTriangular(Pick<T>(cblas_strmm, cblas_dtrmm), use, MatrixOf<T>(a, matrix.index), matrix);
+  });
+}
+
+void TriangularSolve(const TriangularUse& use, const Tensor& a, const Tensor& b) {
+  ForEachMatrix(b, [&]<class T>(Matrix<T> matrix) {
+    const Matrix<T> triangular = MatrixOf<T>(a, matrix.index);
+    RequireFullDiagonal(triangular);
+    ApplyTriangular(Pick<T>(cblas_strsm, cblas_dtrsm), use, triangular, matrix);
+  });
+}
+
+void Cholesky(bool lower, const Tensor& a) {
+  ForEachMatrix(a, [&]<class T>(Matrix<T> matrix) {
+    lapack_int info = 0;
+    MXWEAVE_LAPACK(potrf, Triangle(lower), &matrix.rows, matrix.data, &matrix.rows, &info)
+    Require(info == 0, "matrix ", matrix.index, " is not positive definite: its leading minor of ",
+            "order ", info, " is not positive");
+    SetOtherTriangle(matrix, lower, /*mirrors=*/false);
+  });
+}
+
+void InvertFromCholesky(bool lower, const Tensor& a) {
+  ForEachMatrix(a, [&]<class T>(Matrix<T> matrix) {
+    RequireFullDiagonal(matrix);
+    lapack_int info = 0;
+    MXWEAVE_LAPACK(potri, Triangle(lower), &matrix.rows, matrix.data, &matrix.rows, &info)
+    SetOtherTriangle(matrix, lower, /*mirrors=*/true);
+  });
+}
+
+void Invert(IfSingular rule, const Tensor& a) {
+  ForEachMatrix(a, [&]<class T>(Matrix<T> matrix) {
+    std::vector<lapack_int> pivots;
+    if (!FactorLu(matrix, pivots)) {
+      Require(rule == IfSingular::kZero, "matrix ", matrix.index, " is singular");
+      std::ranges::fill(matrix.elements(), 0);
+      return;
+    }
+    WithWorkspace<T>([&](T* work, const lapack_int* size) {
+      lapack_int info = 0;
+      MXWEAVE_LAPACK(getri, &matrix.rows, matrix.data, &matrix.rows, pivots.data(), work, size,
+                     &info)
+    });
+  });
+}
+
+void Determinant(const Tensor& a, const Tensor& determinants) {
+  ForEachMatrix(a, [&]<class T>(Matrix<T> matrix) {
+    // The exponent is kept apart, so that only the result can overflow.
+    double fraction = 1;
+    int exponent = 0;
+    for (const double factor : DeterminantFactors(matrix)) {
+      int shift = 0;
+      fraction = std::frexp(fraction * factor, &shift);
+      exponent += shift;
+    }
+    determinants.data<T>()[matrix.index] = static_cast<T>(std::ldexp(fraction, exponent));
+  });
+}
+
+void LogDeterminant(const Tensor& a, const Tensor& signs, const Tensor& logarithms) {
+  ForEachMatrix(a, [&]<class T>(Matrix<T> matrix) {
+    double sign = 1;
+    double logarithm = 0;
+    for (const double factor : DeterminantFactors(matrix)) {
+      sign *= factor == 0 || std::isnan(factor) ? factor : std::copysign(1, factor);
+      logarithm += std::log(std::abs(factor));
+    }
+    signs.data<T>()[matrix.index] = static_cast<T>(sign);
+    logarithms.data<T>()[matrix.index] = static_cast<T>(logarithm);
+  });
+}
+
+void FactorLq(const Tensor& a, const Tensor& l) {
+  ForEachMatrix(a, [&]<class T>(Matrix<T> matrix) {
+    const lapack_int rank = matrix.rows;
+    const lapack_int length = matrix.columns;
+    std::vector<T> scales(rank);
+    lapack_int info = 0;
+    WithWorkspace<T>([&](T* work, const lapack_int* size) {
+      MXWEAVE_LAPACK(geqrf, &length, &rank, matrix.data, &length, scales.data(), work, size, &info)
+    });
+    const Matrix<T> lower = MatrixOf<T>(l, matrix.index);
+    for (int64_t i = 0; i < rank; ++i) {
+      for (int64_t j = 0; j < rank; ++j) lower(i, j) = j <= i ? matrix(i, j) : 0;
+    }
+    WithWorkspace<T>([&](T* work, const lapack_int* size) {
+      MXWEAVE_LAPACK(orgqr, &length, &rank, &rank, matrix.data, &length, scales.data(), work, size,
+                     &info)
+    });
+  });
+}
+
+void SymmetricEigen(const Tensor& a, const Tensor& eigenvalues) {
+  ForEachMatrix(a, [&]<class T>(Matrix<T> matrix) {
+    const int64_t order = matrix.rows;
+    SetOtherTriangle(matrix, /*lower=*/true, /*mirrors=*/false);
+    Require(std::ranges::all_of(matrix.elements(), [](T value) { return std::isfinite(value); }),
+            "matrix ", matrix.index, " has an infinity or a NaN");
+    LapackSize(2 * (order + 2) * (order + 2));  // The routine counts its workspace in its integers.
+    const lapack_int num_integers = LapackSize(3 + (5 * order));
+    std::vector<lapack_int> integers(num_integers);
+    T* values = eigenvalues.data<T>() + (matrix.index * order);
+    lapack_int info = 0;
+    WithWorkspace<T>([&](T* work, const lapack_int* size) {
+      MXWEAVE_LAPACK(syevd, "V", Triangle(true), &matrix.rows, matrix.data, &matrix.rows, values,
+                     work, size, integers.data(), &num_integers, &info)
+    });
+    Require(info == 0, "the eigenvalues of matrix ", matrix.index, " did not converge");
+    for (int64_t i = 0; i < order; ++i) {
+      const std::span<T> vector = matrix.elements().subspan(i * order, order);
+      if (*std::ranges::max_element(vector, {}, [](T value) { return std::abs(value); }) > 0) {
+        continue;
+      }
+      for (T& value : vector) value = -value;
+    }
+  });
+}
+
+}  // namespace mxnet::cpu
