@@ -1,5 +1,6 @@
 """What `mx.nd.random` and `mx.sym.random` share: choosing the operator for a draw."""
 
+import math
 from types import ModuleType
 from typing import Any
 
@@ -11,6 +12,13 @@ Shape = int | tuple[int, ...] | list[int] | None
 def given(**options: Any) -> dict[str, Any]:
     """Those that are not None. The operator has the defaults."""
     return {name: value for name, value in options.items() if value is not None}
+
+
+def rate_of(scale: Any) -> Any:
+    """The rate of an exponential distribution, from its mean."""
+    if isinstance(scale, numeric_types) and scale == 0:
+        return math.inf
+    return 1.0 / scale
 
 
 def draw(
@@ -28,8 +36,8 @@ def draw(
     if not all(isinstance(value, array_type) for value in values):
         got = " and ".join(type(value).__name__ for value in values)
         raise ValueError(
-            f"{distribution}: {' and '.join(parameters)} must both be numbers, "
-            f"or both {array_type.__name__}s; got {got}"
+            f"{distribution}: {' and '.join(parameters)} must be all numbers "
+            f"or all {array_type.__name__}s; got {got}"
         )
     options.pop("ctx", None)  # As in MXNet, the draws are made where the parameters are.
     return getattr(operators, f"_sample_{distribution}")(*values, **options)

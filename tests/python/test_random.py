@@ -21,6 +21,8 @@ DRAWS = {
     "uniform": lambda: nd.random.uniform(shape=COUNT),
     "normal": lambda: nd.random.normal(shape=COUNT),
     "wide normal": lambda: nd.random.normal(shape=COUNT, dtype="float64"),
+    "gamma": lambda: nd.random.gamma(0.5, shape=COUNT // 10),
+    "multinomial": lambda: nd.random.multinomial(nd.ones((500, 4)) / 4, 40),
     "randint": lambda: nd.random.randint(0, 1000, shape=COUNT),
     "shuffle": lambda: nd.random.shuffle(nd.arange(COUNT)),
     "dropout": lambda: nd.Dropout(nd.ones(COUNT), mode="always"),

@@ -1,4 +1,4 @@
-// Drawing from the uniform and normal distributions, and shuffling.
+// Drawing from distributions of numbers, and shuffling.
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -7,47 +7,20 @@
 #include "kernel/cpu/convert.h"
 #include "kernel/cpu/gather.h"
 #include "kernel/cpu/random.h"
+#include "operator/random/distributions.h"
 #include "operator/registry.h"
 #include "operator/tensor/axes.h"
 
 namespace mxnet {
 namespace {
 
-// Each distribution has two parameters, which `Fill` takes in this order.
-struct Uniform {
-  double first;
-  double second;
-
-  template <class Params>
-  static void Declare(Fields<Params>& fields) {
-    fields.Optional("low", &Uniform::first, "0", "The lowest value.");
-    fields.Optional("high", &Uniform::second, "1", "The upper bound, which is never drawn.");
-  }
-
-  void Check() const {
-    Require(first <= second && std::isfinite(second - first), "low is ", first, " and high is ",
-            second, "; expected a finite interval with low <= high");
-  }
-
-  static constexpr auto Fill = cpu::FillUniform;  // NOLINT(readability-identifier-naming)
-};
-
-struct Normal {
-  double first;
-  double second;
-
-  template <class Params>
-  static void Declare(Fields<Params>& fields) {
-    fields.Optional("loc", &Normal::first, "0", "The mean.");
-    fields.Optional("scale", &Normal::second, "1", "The standard deviation.");
-  }
-
-  void Check() const {
-    Require(!(second < 0), "the standard deviation is ", second, "; expected 0 or more");
-  }
-
-  static constexpr auto Fill = cpu::FillNormal;  // NOLINT(readability-identifier-naming)
-};
+using distribution::Exponential;
+using distribution::Gamma;
+using distribution::GammaPoisson;
+using distribution::NegativeBinomial;
+using distribution::Normal;
+using distribution::Poisson;
+using distribution::Uniform;
 
 struct Integers {
   int64_t low;
@@ -139,9 +112,15 @@ struct SampleParams {
   }
 };
 
+template <class Value>
+void MakeInputsAlike(Inference<Value>& values) {
+  const int last = values.num_inputs() - 1;
+  values.SetInput(last, values.input(0));
+  values.SetInput(0, values.input(last));
+}
+
 void InferSampleShape(ShapeInference& shapes) {
-  shapes.SetInput(1, shapes.input(0));
-  shapes.SetInput(0, shapes.input(1));
+  MakeInputsAlike(shapes);
   const Shape& input = shapes.input(0);
   if (!input.has_rank()) return;
   const Shape each = Shape::FromLegacy(shapes.params<SampleParams>().shape);
@@ -149,8 +128,7 @@ void InferSampleShape(ShapeInference& shapes) {
 }
 
 void InferSampleType(TypeInference& types) {
-  types.SetInput(1, types.input(0));
-  types.SetInput(0, types.input(1));
+  MakeInputsAlike(types);
   InferRealType<SampleParams>(types);
 }
 
@@ -161,7 +139,7 @@ void SampleKernel(const KernelCall& call) {
   const std::span first(widened.data<double>(), count);
   const std::span second(widened.data<double>() + count, count);
   cpu::Copy(call.inputs[0], {first.data(), {count}, DType::kFloat64});
-  cpu::Copy(call.inputs[1], {second.data(), {count}, DType::kFloat64});
+  cpu::Copy(call.inputs.back(), {second.data(), {count}, DType::kFloat64});
   for (int64_t i = 0; i < count; ++i) Distribution{first[i], second[i]}.Check();
   Distribution::Fill(call.random, first, second, call.outputs[0]);
 }
@@ -192,6 +170,13 @@ OpDefinition RegisterDraw(std::string_view name, std::string_view doc) {
 }
 
 template <class Distribution>
+OpDefinition RegisterRealDraw(std::string_view name, std::string_view doc) {
+  return RegisterDraw<Distribution>(name, doc)
+      .InferType(InferRealType<DrawParams<Distribution>>)
+      .Compute(DrawKernel<DrawParams<Distribution>>);
+}
+
+template <class Distribution>
 OpDefinition RegisterDrawLike(std::string_view name, std::string_view doc) {
   return Register<Distribution>(name, doc)
       .Inputs({{"data", "The array whose shape and dtype are used."}})
@@ -215,32 +200,58 @@ OpDefinition RegisterSample(std::string_view name, std::string_view doc) {
       .StopGradient();
 }
 
-const OperatorFamily kFamily([] {
-  RegisterDraw<Uniform>("_random_uniform", "Draws from a uniform distribution.")
-      .Aliases({"uniform", "random_uniform"})
-      .InferType(InferRealType<DrawParams<Uniform>>)
-      .Compute(DrawKernel<DrawParams<Uniform>>);
-
-  RegisterDraw<Normal>("_random_normal", "Draws from a normal distribution.")
-      .Aliases({"normal", "random_normal"})
-      .InferType(InferRealType<DrawParams<Normal>>)
-      .Compute(DrawKernel<DrawParams<Normal>>);
-
+void RegisterDraws() {
+  RegisterRealDraw<Uniform>("_random_uniform", "Draws from a uniform distribution.").Aliases({"uniform", "random_uniform"});
+  RegisterRealDraw<Normal>("_random_normal", "Draws from a normal distribution.").Aliases({"normal", "random_normal"});
+  RegisterRealDraw<Exponential>("_random_exponential", "Draws from an exponential distribution.").Aliases({"random_exponential"});
+  RegisterRealDraw<Gamma>("_random_gamma", "Draws from a gamma distribution.").Aliases({"random_gamma"});
+  RegisterRealDraw<Poisson>("_random_poisson", "Draws from a Poisson distribution.").Aliases({"random_poisson"});
+  RegisterRealDraw<NegativeBinomial>("_random_negative_binomial", "Draws from a negative binomial distribution: the failures before k successes.").Aliases({"random_negative_binomial"});
+  RegisterRealDraw<GammaPoisson>("_random_generalized_negative_binomial", "Draws from a negative binomial distribution, given its mean and dispersion.").Aliases({"random_generalized_negative_binomial"});
   RegisterDraw<Integers>("_random_randint", "Draws integers that are all equally likely.")
       .Aliases({"random_randint", "_npi_random_randint"})
       .InferType(InferIntegerType)
       .Compute(DrawIntegersKernel);
+}
 
+void RegisterDrawsLike() {
   RegisterDrawLike<Uniform>("_random_uniform_like", "Uniform draws in the shape of an array.");
   RegisterDrawLike<Normal>("_random_normal_like", "Normal draws in the shape of an array.");
+  RegisterDrawLike<Exponential>("_random_exponential_like", "Exponential draws in the shape of an array.");
+  RegisterDrawLike<Gamma>("_random_gamma_like", "Gamma draws in the shape of an array.");
+  RegisterDrawLike<Poisson>("_random_poisson_like", "Poisson draws in the shape of an array.");
+  RegisterDrawLike<NegativeBinomial>("_random_negative_binomial_like", "Negative binomial draws in the shape of an array.");
+  RegisterDrawLike<GammaPoisson>("_random_generalized_negative_binomial_like", "Negative binomial draws in the shape of an array.");
+}
 
+void RegisterSamples() {
   RegisterSample<Uniform>("_sample_uniform", "Draws from each of many uniform distributions.")
-      .Aliases({"sample_uniform"})
-      .Inputs({{"low", "The lowest values."}, {"high", "The upper bounds."}});
-
+.Aliases({"sample_uniform"})
+.Inputs({{"low", "The lowest values."}, {"high", "The upper bounds."}});
   RegisterSample<Normal>("_sample_normal", "Draws from each of many normal distributions.")
-      .Aliases({"sample_normal"})
-      .Inputs({{"mu", "The means."}, {"sigma", "The standard deviations."}});
+.Aliases({"sample_normal"})
+.Inputs({{"mu", "The means."}, {"sigma", "The standard deviations."}});
+  RegisterSample<Exponential>("_sample_exponential", "Draws from each of many exponential distributions.")
+.Aliases({"sample_exponential"})
+.Inputs({{"lam", "The rates."}});
+  RegisterSample<Gamma>("_sample_gamma", "Draws from each of many gamma distributions.")
+.Aliases({"sample_gamma"})
+.Inputs({{"alpha", "The shapes."}, {"beta", "The scales."}});
+  RegisterSample<Poisson>("_sample_poisson", "Draws from each of many Poisson distributions.")
+.Aliases({"sample_poisson"})
+.Inputs({{"lam", "The means."}});
+  RegisterSample<NegativeBinomial>("_sample_negative_binomial", "Draws from each of many negative binomial distributions.")
+.Aliases({"sample_negative_binomial"})
+.Inputs({{"k", "The numbers of successes."}, {"p", "The probabilities of success."}});
+  RegisterSample<GammaPoisson>("_sample_generalized_negative_binomial", "Draws from each of many negative binomial distributions.")
+.Aliases({"sample_generalized_negative_binomial"})
+.Inputs({{"mu", "The means."}, {"alpha", "The dispersions."}});
+}
+
+const OperatorFamily kFamily([] {
+  RegisterDraws();
+  RegisterDrawsLike();
+  RegisterSamples();
 
   Register("_shuffle", "An array with the positions along its first axis in a random order.")
       .Aliases({"shuffle", "_npi_shuffle"})

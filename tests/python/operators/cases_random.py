@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from operators.harness import ALL, FLOATS, Bad, Case, fixed, uniform
+from operators.harness import ALL, FLOATS, NUMBERS, Bad, Case, fixed, uniform
 
 POSITIVE = uniform((6, 7), 1, 2)
 
@@ -41,7 +41,73 @@ def is_dropped(rate, shared=()):
 LOWS, HIGHS = np.array([0.0, 10, 100]), np.array([1.0, 20, 200])
 EACH = (slice(None), None, None)
 
+# Parameters that keep nearly all draws between the two numbers after them.
+DISTRIBUTIONS = [
+    ("exponential", {"lam": 0.125}, 0, 200),
+    ("gamma", {"alpha": 100, "beta": 0.5}, 20, 90),
+    ("poisson", {"lam": 60}, 20, 110),
+    ("negative_binomial", {"k": 100, "p": 0.5}, 30, 200),
+    ("generalized_negative_binomial", {"mu": 100, "alpha": 2**-7}, 30, 200),
+]
+
+
+def forms_of(name, params, low, high):
+    arrays = [[value] * 2 for value in params.values()]
+    return [
+        *(
+            drawn(f"_random_{name}", {**params, "shape": 300}, within((300,), low, high), dtype)
+            for dtype in FLOATS
+        ),
+        Case(f"_random_{name}_like", [(4, 5)], params, check=within((4, 5), low, high), grad=0),
+        Case(
+            f"_sample_{name}",
+            arrays,
+            {"shape": 9},
+            check=within((2, 9), low, high),
+            out_dtype="float32",
+            grad=0,
+        ),
+        Bad(f"_random_{name}", [], {**params, min(params): -1}, f"{min(params)} is -1"),
+        Bad(f"_sample_{name}", [[1, -1], *arrays[1:]], {}, "is -1", deferred=True),
+    ]
+
+
+def are_distinct_classes(outputs, inputs):
+    classes, tries = outputs
+    assert classes.shape == (3, 5) and tries.shape == (3,)
+    assert np.all(np.sort(classes) == np.arange(5)) and np.all(tries >= 5)
+
+
+CERTAIN = [[0, 0, 1], [0, 1, 0]]
+
 CASES = [
+    *(case for distribution in DISTRIBUTIONS for case in forms_of(*distribution)),
+    Bad("_random_negative_binomial", [], {"p": 0}, "p is 0"),
+    Bad("_random_negative_binomial", [], {"p": 1.5}, "p is 1.5"),
+    Case("_sample_poisson", [[0, np.inf, np.nan]], {}, lambda x: x, out_dtype="float32", grad=0),
+    Case("_sample_gamma", [[0, 1], [1, 0]], {}, np.multiply, out_dtype="float32", grad=0),
+    *(
+        Case("_sample_multinomial", [CERTAIN], {"dtype": dtype}, lambda p: p.argmax(1), dtypes=["float32"], out_dtype=dtype, grad=0)
+        for dtype in NUMBERS
+    ),
+    Case("_sample_multinomial", [CERTAIN[0]], {}, np.argmax, out_dtype="int32", grad=0),
+    Case(
+        "_sample_multinomial",
+        [CERTAIN],
+        {"shape": (4, 5), "get_prob": True},
+        lambda p: (np.zeros((2, 4, 5)) + p.argmax(1)[EACH], np.zeros((2, 4, 5))),
+        out_dtype=["int32", None],
+        grad=0,
+    ),
+    Case("_sample_multinomial", [(0, 3)], {"shape": 2}, lambda p: p[:, :2], out_dtype="int32", grad=0),
+    Bad("_sample_multinomial", [(300,)], {"dtype": "uint8"}, "uint8 cannot tell 300 classes"),
+    Bad("_sample_multinomial", [(2, 0)], {}, "at least 1 class"),
+    Bad("_sample_multinomial", [[2, -1]], {}, "class 1 the probability -1", deferred=True),
+    Bad("_sample_multinomial", [[[1], [0]]], {}, "distribution 1 add up to 0", deferred=True),
+    Case("_sample_multinomial_rows", [CERTAIN], {"count": 1}, lambda p: p.argmax(1, keepdims=True), out_dtype="int64", grad=0),
+    Case("_sample_unique_zipfian", [], {"range_max": 5, "shape": (3, 5)}, check=are_distinct_classes, dtypes=["int64"]),
+    Bad("_sample_unique_zipfian", [], {"range_max": 5, "shape": (1, 6)}, "6 different classes"),
+    Bad("_sample_unique_zipfian", [], {"range_max": 5, "shape": 3}, "two sizes"),
     *(
         drawn("_random_uniform", {"low": -1, "shape": (90, 99)}, within((90, 99), -1, 1), dtype)
         for dtype in FLOATS
