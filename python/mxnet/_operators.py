@@ -56,6 +56,14 @@ def offer(module_name: str, prefix: str) -> None:
     module["__all__"] = sorted({*module["__all__"], *functions})
 
 
+def share(package_name: str, target: ModuleType, *sources: ModuleType) -> None:
+    """Gives `target` those of the package's functions that are defined in the modules `sources`."""
+    origins = {source.__name__ for source in sources}
+    for name, value in vars(sys.modules[package_name]).items():
+        if getattr(value, "__module__", None) in origins:
+            setattr(target, name, value)
+
+
 def _submodule(package: ModuleType, name: str) -> ModuleType:
     full_name = f"{package.__name__}.{name}"
     module = sys.modules.setdefault(full_name, ModuleType(full_name, "Generated operators."))

@@ -137,7 +137,8 @@ def test_zipfian():
 
 
 @pytest.mark.parametrize(
-    "name", ["exponential", "gamma", "poisson", "negative_binomial", "generalized_negative_binomial"]
+    "name",
+    ["exponential", "gamma", "poisson", "negative_binomial", "generalized_negative_binomial"],
 )
 def test_symbols_are_those_of_the_reference(name, reference):
     source = f"""

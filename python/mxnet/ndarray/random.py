@@ -11,7 +11,26 @@ from .._random import Shape, draw, given, rate_of
 from ..context import Context
 from .ndarray import NDArray
 
-__all__ = ['exponential', 'exponential_like', 'gamma', 'gamma_like', 'generalized_negative_binomial', 'generalized_negative_binomial_like', 'multinomial', 'negative_binomial', 'negative_binomial_like', 'normal', 'normal_like', 'poisson', 'poisson_like', 'randint', 'randn', 'shuffle', 'uniform', 'uniform_like']
+__all__ = [
+    "exponential",
+    "exponential_like",
+    "gamma",
+    "gamma_like",
+    "generalized_negative_binomial",
+    "generalized_negative_binomial_like",
+    "multinomial",
+    "negative_binomial",
+    "negative_binomial_like",
+    "normal",
+    "normal_like",
+    "poisson",
+    "poisson_like",
+    "randint",
+    "randn",
+    "shuffle",
+    "uniform",
+    "uniform_like",
+]
 
 _operators = sys.modules[f"{__package__}._internal"]
 
@@ -62,37 +81,89 @@ def randn(*shape: int, **kwargs: Any) -> NDArray:
     return normal(shape=shape, **kwargs)
 
 
-def exponential(scale: float | NDArray = 1, shape: Shape = None, dtype: Any = None, ctx: Context | None = None, out: NDArray | None = None, **kwargs: Any) -> NDArray:
+def exponential(
+    scale: float | NDArray = 1,
+    shape: Shape = None,
+    dtype: Any = None,
+    ctx: Context | None = None,
+    out: NDArray | None = None,
+    **kwargs: Any,
+) -> NDArray:
     """Draws from the exponential distribution whose mean is `scale`."""
     options = {"shape": _shape(shape, scale, out), "dtype": dtype, "ctx": ctx, "out": out}
     return draw(_operators, NDArray, "exponential", {"lam": rate_of(scale)}, **options, **kwargs)
 
 
-def gamma(alpha: float | NDArray = 1, beta: float | NDArray = 1, shape: Shape = None, dtype: Any = None, ctx: Context | None = None, out: NDArray | None = None, **kwargs: Any) -> NDArray:
+def gamma(
+    alpha: float | NDArray = 1,
+    beta: float | NDArray = 1,
+    shape: Shape = None,
+    dtype: Any = None,
+    ctx: Context | None = None,
+    out: NDArray | None = None,
+    **kwargs: Any,
+) -> NDArray:
     """Draws from the gamma distribution with shape `alpha` and scale `beta`."""
     options = {"shape": _shape(shape, alpha, out), "dtype": dtype, "ctx": ctx, "out": out}
     return draw(_operators, NDArray, "gamma", {"alpha": alpha, "beta": beta}, **options, **kwargs)
 
 
-def poisson(lam: float | NDArray = 1, shape: Shape = None, dtype: Any = None, ctx: Context | None = None, out: NDArray | None = None, **kwargs: Any) -> NDArray:
+def poisson(
+    lam: float | NDArray = 1,
+    shape: Shape = None,
+    dtype: Any = None,
+    ctx: Context | None = None,
+    out: NDArray | None = None,
+    **kwargs: Any,
+) -> NDArray:
     """Draws counts from the Poisson distribution with mean `lam`, as floats."""
     options = {"shape": _shape(shape, lam, out), "dtype": dtype, "ctx": ctx, "out": out}
     return draw(_operators, NDArray, "poisson", {"lam": lam}, **options, **kwargs)
 
 
-def negative_binomial(k: float | NDArray = 1, p: float | NDArray = 1, shape: Shape = None, dtype: Any = None, ctx: Context | None = None, out: NDArray | None = None, **kwargs: Any) -> NDArray:
+def negative_binomial(
+    k: float | NDArray = 1,
+    p: float | NDArray = 1,
+    shape: Shape = None,
+    dtype: Any = None,
+    ctx: Context | None = None,
+    out: NDArray | None = None,
+    **kwargs: Any,
+) -> NDArray:
     """Draws the number of failures before `k` successes, each of which has probability `p`."""
     options = {"shape": _shape(shape, k, out), "dtype": dtype, "ctx": ctx, "out": out}
     return draw(_operators, NDArray, "negative_binomial", {"k": k, "p": p}, **options, **kwargs)
 
 
-def generalized_negative_binomial(mu: float | NDArray = 1, alpha: float | NDArray = 1, shape: Shape = None, dtype: Any = None, ctx: Context | None = None, out: NDArray | None = None, **kwargs: Any) -> NDArray:
+def generalized_negative_binomial(
+    mu: float | NDArray = 1,
+    alpha: float | NDArray = 1,
+    shape: Shape = None,
+    dtype: Any = None,
+    ctx: Context | None = None,
+    out: NDArray | None = None,
+    **kwargs: Any,
+) -> NDArray:
     """Draws negative binomial counts with mean `mu` and variance `mu + alpha * mu**2`."""
     options = {"shape": _shape(shape, mu, out), "dtype": dtype, "ctx": ctx, "out": out}
-    return draw(_operators, NDArray, "generalized_negative_binomial", {"mu": mu, "alpha": alpha}, **options, **kwargs)
+    return draw(
+        _operators,
+        NDArray,
+        "generalized_negative_binomial",
+        {"mu": mu, "alpha": alpha},
+        **options,
+        **kwargs,
+    )
 
 
-def multinomial(data: NDArray, shape: Shape = None, get_prob: bool = False, out: Any = None, dtype: Any = "int32", **kwargs: Any) -> Any:
+def multinomial(
+    data: NDArray,
+    shape: Shape = None,
+    get_prob: bool = False,
+    out: Any = None,
+    dtype: Any = "int32",
+    **kwargs: Any,
+) -> Any:
     """Draws `shape` classes from each set of probabilities along the last axis of `data`.
 
     With `get_prob`, a second result has the logarithm of each draw's probability, with a gradient.

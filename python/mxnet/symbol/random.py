@@ -9,7 +9,26 @@ from typing import Any
 from .._random import Shape, draw, given, rate_of
 from .symbol import Symbol
 
-__all__ = ['exponential', 'exponential_like', 'gamma', 'gamma_like', 'generalized_negative_binomial', 'generalized_negative_binomial_like', 'multinomial', 'negative_binomial', 'negative_binomial_like', 'normal', 'normal_like', 'poisson', 'poisson_like', 'randint', 'randn', 'shuffle', 'uniform', 'uniform_like']
+__all__ = [
+    "exponential",
+    "exponential_like",
+    "gamma",
+    "gamma_like",
+    "generalized_negative_binomial",
+    "generalized_negative_binomial_like",
+    "multinomial",
+    "negative_binomial",
+    "negative_binomial_like",
+    "normal",
+    "normal_like",
+    "poisson",
+    "poisson_like",
+    "randint",
+    "randn",
+    "shuffle",
+    "uniform",
+    "uniform_like",
+]
 
 _operators = sys.modules[f"{__package__}._internal"]
 
@@ -51,37 +70,63 @@ def randn(*shape: int, **kwargs: Any) -> Symbol:
     return normal(shape=shape, **kwargs)
 
 
-def exponential(scale: float | Symbol = 1, shape: Shape = None, dtype: Any = None, **kwargs: Any) -> Symbol:
+def exponential(
+    scale: float | Symbol = 1, shape: Shape = None, dtype: Any = None, **kwargs: Any
+) -> Symbol:
     """Draws from the exponential distribution whose mean is `scale`."""
     options = {"shape": shape, "dtype": dtype, **kwargs}
     return draw(_operators, Symbol, "exponential", {"lam": rate_of(scale)}, **options)
 
 
-def gamma(alpha: float | Symbol = 1, beta: float | Symbol = 1, shape: Shape = None, dtype: Any = None, **kwargs: Any) -> Symbol:
+def gamma(
+    alpha: float | Symbol = 1,
+    beta: float | Symbol = 1,
+    shape: Shape = None,
+    dtype: Any = None,
+    **kwargs: Any,
+) -> Symbol:
     """Draws from the gamma distribution with shape `alpha` and scale `beta`."""
     options = {"shape": shape, "dtype": dtype, **kwargs}
     return draw(_operators, Symbol, "gamma", {"alpha": alpha, "beta": beta}, **options)
 
 
-def poisson(lam: float | Symbol = 1, shape: Shape = None, dtype: Any = None, **kwargs: Any) -> Symbol:
+def poisson(
+    lam: float | Symbol = 1, shape: Shape = None, dtype: Any = None, **kwargs: Any
+) -> Symbol:
     """Draws counts from the Poisson distribution with mean `lam`, as floats."""
     options = {"shape": shape, "dtype": dtype, **kwargs}
     return draw(_operators, Symbol, "poisson", {"lam": lam}, **options)
 
 
-def negative_binomial(k: float | Symbol = 1, p: float | Symbol = 1, shape: Shape = None, dtype: Any = None, **kwargs: Any) -> Symbol:
+def negative_binomial(
+    k: float | Symbol = 1,
+    p: float | Symbol = 1,
+    shape: Shape = None,
+    dtype: Any = None,
+    **kwargs: Any,
+) -> Symbol:
     """Draws the number of failures before `k` successes, each of which has probability `p`."""
     options = {"shape": shape, "dtype": dtype, **kwargs}
     return draw(_operators, Symbol, "negative_binomial", {"k": k, "p": p}, **options)
 
 
-def generalized_negative_binomial(mu: float | Symbol = 1, alpha: float | Symbol = 1, shape: Shape = None, dtype: Any = None, **kwargs: Any) -> Symbol:
+def generalized_negative_binomial(
+    mu: float | Symbol = 1,
+    alpha: float | Symbol = 1,
+    shape: Shape = None,
+    dtype: Any = None,
+    **kwargs: Any,
+) -> Symbol:
     """Draws negative binomial counts with mean `mu` and variance `mu + alpha * mu**2`."""
     options = {"shape": shape, "dtype": dtype, **kwargs}
-    return draw(_operators, Symbol, "generalized_negative_binomial", {"mu": mu, "alpha": alpha}, **options)
+    return draw(
+        _operators, Symbol, "generalized_negative_binomial", {"mu": mu, "alpha": alpha}, **options
+    )
 
 
-def multinomial(data: Symbol, shape: Shape = None, get_prob: bool = True, dtype: Any = "int32", **kwargs: Any) -> Symbol:
+def multinomial(
+    data: Symbol, shape: Shape = None, get_prob: bool = True, dtype: Any = "int32", **kwargs: Any
+) -> Symbol:
     """Draws `shape` classes from each set of probabilities along the last axis of `data`.
 
     With `get_prob`, a second result has the logarithm of each draw's probability, with a gradient.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numbers
 import operator
 import os
+import re
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, MutableMapping, Sequence
 from typing import Any, NoReturn, Self
@@ -24,6 +25,8 @@ from . import _binding, _inference
 __all__ = ["Group", "Symbol", "Variable", "load", "load_json", "var"]
 
 _STORAGE_CODES = {"undefined": -1, "default": 0, "row_sparse": 1, "csr": 2}
+# An operator that is called through a module, as in `linalg.gemm`, goes by its name there.
+_MODULE_PREFIX = re.compile(r"^_(contrib|image|linalg|random(?=_\w+_like$))_")
 
 
 def _node(
@@ -42,7 +45,7 @@ def _node(
     return Symbol(
         _core.Graph.apply(
             op,
-            NameManager.current.get(name, op.lower().removeprefix("_image_")),
+            NameManager.current.get(name, _MODULE_PREFIX.sub("", op).lower()),
             params,
             user_attrs,
             [symbol._graph for symbol in inputs],

@@ -21,11 +21,11 @@ namespace mxnet::cpu {
 namespace {
 
 // The routine for the type T that is in scope. Those of lapack.h are macros themselves.
-#define MXWEAVE_LAPACK(routine, ...)          \
-  if constexpr (std::is_same_v<T, float>) {   \
-    LAPACK_s##routine(__VA_ARGS__);           \
-  } else {                                    \
-    LAPACK_d##routine(__VA_ARGS__);           \
+#define MXWEAVE_LAPACK(routine, ...)        \
+  if constexpr (std::is_same_v<T, float>) { \
+    LAPACK_s##routine(__VA_ARGS__);         \
+  } else {                                  \
+    LAPACK_d##routine(__VA_ARGS__);         \
   }
 
 lapack_int LapackSize(int64_t size) {

@@ -117,10 +117,11 @@ const OperatorFamily kFamily([] {
       .InferShape(InferSquareToSquare)
       .Gradient({.outputs = {0}}, CholeskyGradient);
 
-  OnLapack(Register<CholeskyParams>("_linalg_potri", "The inverse of A A^T, where A is triangular."),
-           [](const KernelCall& call) {
-             cpu::InvertFromCholesky(call.params<CholeskyParams>().lower, CopiedToOutput(call));
-           })
+  OnLapack(
+      Register<CholeskyParams>("_linalg_potri", "The inverse of A A^T, where A is triangular."),
+      [](const KernelCall& call) {
+        cpu::InvertFromCholesky(call.params<CholeskyParams>().lower, CopiedToOutput(call));
+      })
       .Aliases({"linalg_potri"})
       .Inputs({{"A", "Cholesky factors, as potrf gives them."}})
       .InferShape(InferSquareToSquare)
@@ -151,8 +152,9 @@ const OperatorFamily kFamily([] {
       .Gradient({.inputs = {0}},
                 [](GradientCall& call) { SetLogDeterminantGradient(call, call.grad(1)); });
 
-  OnLapack(Register("_linalg_gelqf", "Q and L, where A = L Q, the rows of Q are orthonormal and L "
-                                     "is lower triangular."),
+  OnLapack(Register("_linalg_gelqf",
+                    "Q and L, where A = L Q, the rows of Q are orthonormal and L "
+                    "is lower triangular."),
            [](const KernelCall& call) { cpu::FactorLq(CopiedToOutput(call), call.outputs[1]); })
       .Aliases({"linalg_gelqf"})
       .Inputs({{"A", "Matrices with no more rows than columns."}})
@@ -160,9 +162,11 @@ const OperatorFamily kFamily([] {
       .InferShape(InferLqShape)
       .Gradient({.outputs = {0, 1}}, LqGradient);
 
-  OnLapack(Register("_linalg_syevd", "U and L, where A = U^T diag(L) U and L rises. Each row of U "
-                                     "is an eigenvector whose largest element is positive."),
-           [](const KernelCall& call) { cpu::SymmetricEigen(CopiedToOutput(call), call.outputs[1]); })
+  OnLapack(
+      Register("_linalg_syevd",
+               "U and L, where A = U^T diag(L) U and L rises. Each row of U "
+               "is an eigenvector whose largest element is positive."),
+      [](const KernelCall& call) { cpu::SymmetricEigen(CopiedToOutput(call), call.outputs[1]); })
       .Inputs({{"A", "Symmetric matrices. Only the lower triangle is read."}})
       .Outputs({"output0", "output1"})
       .InferShape(InferEigenShape)

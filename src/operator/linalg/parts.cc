@@ -51,7 +51,8 @@ void InferExtractShape(ShapeInference& shapes) {
   const int64_t offset = shapes.params<Params>().offset;
   int64_t length = kUnknownDim;
   if (order != kUnknownDim) {
-    Require(std::abs(offset) <= order, "offset is ", offset, ", which is outside the shape ", input);
+    Require(std::abs(offset) <= order, "offset is ", offset, ", which is outside the shape ",
+            input);
     length = Params::Length(order - std::abs(offset));
   }
   shapes.SetOutput(0, Spliced(input, input.rank() - 2, input.rank(), {length}));
@@ -76,8 +77,8 @@ void ExtractDiagonal(CompositionCall& call) {
 
 void MakeDiagonal(CompositionCall& call) {
   const Attrs which = DiagonalOfMatrices(call.params<DiagonalParams>().offset);
-  call.Set(0,
-           Call("_embed_diag", {call.input(0)}, With(which, {{"shape", call.output_spec().shape}})));
+  call.Set(
+      0, Call("_embed_diag", {call.input(0)}, With(which, {{"shape", call.output_spec().shape}})));
 }
 
 void SumLogDiagonal(CompositionCall& call) {

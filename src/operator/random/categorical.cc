@@ -147,7 +147,8 @@ void ZipfianKernel(const KernelCall& call) {
       std::unordered_set<int64_t> seen;
       int64_t tries = 0;
       while (std::ssize(seen) < count) {
-        const int64_t rank = std::llround(std::exp(cpu::RandomFraction(stream, tries++) * log_range));
+        const int64_t rank =
+            std::llround(std::exp(cpu::RandomFraction(stream, tries++) * log_range));
         const int64_t drawn = std::min(rank, range_max) - 1;
         if (seen.insert(drawn).second) *next++ = drawn;
       }
@@ -160,8 +161,9 @@ const OperatorFamily kFamily([] {
   Register<MultinomialParams>("_sample_multinomial", "Draws classes with given probabilities.")
       .Aliases({"sample_multinomial"})
       .Inputs({{"data", "Probabilities, which add up to 1 along the last axis."}})
-      .Outputs({"output"}, nullptr,
-               [](const OpAttrs& attrs) { return attrs.params<MultinomialParams>().get_prob ? 2 : 1; })
+      .Outputs(
+          {"output"}, nullptr,
+          [](const OpAttrs& attrs) { return attrs.params<MultinomialParams>().get_prob ? 2 : 1; })
       .InferShape(InferMultinomialShape)
       .InferType(InferMultinomialType)
       .Compose(Multinomial);

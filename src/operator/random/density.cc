@@ -32,7 +32,8 @@ void InferDensityShape(ShapeInference& shapes) {
   shapes.SetOutput(0, kEventAxes == 0 ? sample : AtLeastOneAxis(DimsOf(sample, 0, axes)));
   if (!parameter.has_rank()) return;
   Require(parameter.rank() >= kEventAxes && parameter.rank() <= sample.rank(),
-          "the parameters have shape ", parameter, ", which does not suit samples of shape ", sample);
+          "the parameters have shape ", parameter, ", which does not suit samples of shape ",
+          sample);
   const Shape expected = Spliced(sample, parameter.rank() - kEventAxes, axes, {});
   for (int i = 1; i <= last; ++i) shapes.SetInput(i, expected);
 }
@@ -127,7 +128,8 @@ const OperatorFamily kFamily([] {
       .Inputs({kSample, {"lam", "The means."}});
   Define<LogNegativeBinomial>("_random_pdf_negative_binomial",
                               "The probability of so many failures before k successes.")
-      .Inputs({kSample, {"k", "The numbers of successes."}, {"p", "The probabilities of success."}});
+      .Inputs(
+          {kSample, {"k", "The numbers of successes."}, {"p", "The probabilities of success."}});
   Define<LogGammaPoisson>("_random_pdf_generalized_negative_binomial",
                           "The probability of counts in negative binomial distributions.")
       .Inputs({kSample, {"mu", "The means."}, {"alpha", "The dispersions."}});

@@ -42,9 +42,7 @@ struct Normal {
     fields.Optional("scale", &Normal::second, "1", "The standard deviation.");
   }
 
-  void Check() const {
-    RequireNotNegative("the standard deviation", second);
-  }
+  void Check() const { RequireNotNegative("the standard deviation", second); }
 
   static constexpr auto Fill = cpu::FillNormal;  // NOLINT(readability-identifier-naming)
 };
@@ -60,7 +58,8 @@ struct Exponential {
 
   void Check() const { Require(!(first <= 0), "lam is ", first, "; expected a positive number"); }
 
-  static void Fill(RandomStream stream, cpu::Parameters lam, cpu::Parameters /*second*/, const Tensor& output) {
+  static void Fill(RandomStream stream, cpu::Parameters lam, cpu::Parameters /*second*/,
+                   const Tensor& output) {
     cpu::FillExponential(stream, lam, output);
   }
 };
@@ -76,7 +75,8 @@ struct Gamma {
   }
 
   void Check() const {
-    RequireNotNegative("alpha", first); RequireNotNegative("beta", second);
+    RequireNotNegative("alpha", first);
+    RequireNotNegative("beta", second);
   }
 
   static constexpr auto Fill = cpu::FillGamma;  // NOLINT(readability-identifier-naming)
@@ -93,7 +93,8 @@ struct Poisson {
 
   void Check() const { RequireNotNegative("lam", first); }
 
-  static void Fill(RandomStream stream, cpu::Parameters lam, cpu::Parameters /*second*/, const Tensor& output) {
+  static void Fill(RandomStream stream, cpu::Parameters lam, cpu::Parameters /*second*/,
+                   const Tensor& output) {
     cpu::FillPoisson(stream, lam, output);
   }
 };
@@ -104,12 +105,14 @@ struct NegativeBinomial {
 
   template <class Params>
   static void Declare(Fields<Params>& fields) {
-    fields.Optional("k", &NegativeBinomial::first, "1", "The number of successes that ends the trials.");
+    fields.Optional("k", &NegativeBinomial::first, "1",
+                    "The number of successes that ends the trials.");
     fields.Optional("p", &NegativeBinomial::second, "1", "The probability of success.");
   }
 
   void Check() const {
-    RequireNotNegative("k", first); Require(!(second <= 0) && !(second > 1), "p is ", second, "; expected 0 < p <= 1");
+    RequireNotNegative("k", first);
+    Require(!(second <= 0) && !(second > 1), "p is ", second, "; expected 0 < p <= 1");
   }
 
   static constexpr auto Fill = cpu::FillNegativeBinomial;  // NOLINT(readability-identifier-naming)
@@ -122,11 +125,13 @@ struct GammaPoisson {
   template <class Params>
   static void Declare(Fields<Params>& fields) {
     fields.Optional("mu", &GammaPoisson::first, "1", "The mean.");
-    fields.Optional("alpha", &GammaPoisson::second, "1", "The dispersion: the variance is mu + alpha * mu^2.");
+    fields.Optional("alpha", &GammaPoisson::second, "1",
+                    "The dispersion: the variance is mu + alpha * mu^2.");
   }
 
   void Check() const {
-    RequireNotNegative("mu", first); RequireNotNegative("alpha", second);
+    RequireNotNegative("mu", first);
+    RequireNotNegative("alpha", second);
   }
 
   static constexpr auto Fill = cpu::FillGammaPoisson;  // NOLINT(readability-identifier-naming)

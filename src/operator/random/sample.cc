@@ -201,13 +201,24 @@ OpDefinition RegisterSample(std::string_view name, std::string_view doc) {
 }
 
 void RegisterDraws() {
-  RegisterRealDraw<Uniform>("_random_uniform", "Draws from a uniform distribution.").Aliases({"uniform", "random_uniform"});
-  RegisterRealDraw<Normal>("_random_normal", "Draws from a normal distribution.").Aliases({"normal", "random_normal"});
-  RegisterRealDraw<Exponential>("_random_exponential", "Draws from an exponential distribution.").Aliases({"random_exponential"});
-  RegisterRealDraw<Gamma>("_random_gamma", "Draws from a gamma distribution.").Aliases({"random_gamma"});
-  RegisterRealDraw<Poisson>("_random_poisson", "Draws from a Poisson distribution.").Aliases({"random_poisson"});
-  RegisterRealDraw<NegativeBinomial>("_random_negative_binomial", "Draws from a negative binomial distribution: the failures before k successes.").Aliases({"random_negative_binomial"});
-  RegisterRealDraw<GammaPoisson>("_random_generalized_negative_binomial", "Draws from a negative binomial distribution, given its mean and dispersion.").Aliases({"random_generalized_negative_binomial"});
+  RegisterRealDraw<Uniform>("_random_uniform", "Draws from a uniform distribution.")
+      .Aliases({"uniform", "random_uniform"});
+  RegisterRealDraw<Normal>("_random_normal", "Draws from a normal distribution.")
+      .Aliases({"normal", "random_normal"});
+  RegisterRealDraw<Exponential>("_random_exponential", "Draws from an exponential distribution.")
+      .Aliases({"random_exponential"});
+  RegisterRealDraw<Gamma>("_random_gamma", "Draws from a gamma distribution.")
+      .Aliases({"random_gamma"});
+  RegisterRealDraw<Poisson>("_random_poisson", "Draws from a Poisson distribution.")
+      .Aliases({"random_poisson"});
+  RegisterRealDraw<NegativeBinomial>(
+      "_random_negative_binomial",
+      "Draws from a negative binomial distribution: the failures before k successes.")
+      .Aliases({"random_negative_binomial"});
+  RegisterRealDraw<GammaPoisson>(
+      "_random_generalized_negative_binomial",
+      "Draws from a negative binomial distribution, given its mean and dispersion.")
+      .Aliases({"random_generalized_negative_binomial"});
   RegisterDraw<Integers>("_random_randint", "Draws integers that are all equally likely.")
       .Aliases({"random_randint", "_npi_random_randint"})
       .InferType(InferIntegerType)
@@ -217,35 +228,41 @@ void RegisterDraws() {
 void RegisterDrawsLike() {
   RegisterDrawLike<Uniform>("_random_uniform_like", "Uniform draws in the shape of an array.");
   RegisterDrawLike<Normal>("_random_normal_like", "Normal draws in the shape of an array.");
-  RegisterDrawLike<Exponential>("_random_exponential_like", "Exponential draws in the shape of an array.");
+  RegisterDrawLike<Exponential>("_random_exponential_like",
+                                "Exponential draws in the shape of an array.");
   RegisterDrawLike<Gamma>("_random_gamma_like", "Gamma draws in the shape of an array.");
   RegisterDrawLike<Poisson>("_random_poisson_like", "Poisson draws in the shape of an array.");
-  RegisterDrawLike<NegativeBinomial>("_random_negative_binomial_like", "Negative binomial draws in the shape of an array.");
-  RegisterDrawLike<GammaPoisson>("_random_generalized_negative_binomial_like", "Negative binomial draws in the shape of an array.");
+  RegisterDrawLike<NegativeBinomial>("_random_negative_binomial_like",
+                                     "Negative binomial draws in the shape of an array.");
+  RegisterDrawLike<GammaPoisson>("_random_generalized_negative_binomial_like",
+                                 "Negative binomial draws in the shape of an array.");
 }
 
 void RegisterSamples() {
   RegisterSample<Uniform>("_sample_uniform", "Draws from each of many uniform distributions.")
-.Aliases({"sample_uniform"})
-.Inputs({{"low", "The lowest values."}, {"high", "The upper bounds."}});
+      .Aliases({"sample_uniform"})
+      .Inputs({{"low", "The lowest values."}, {"high", "The upper bounds."}});
   RegisterSample<Normal>("_sample_normal", "Draws from each of many normal distributions.")
-.Aliases({"sample_normal"})
-.Inputs({{"mu", "The means."}, {"sigma", "The standard deviations."}});
-  RegisterSample<Exponential>("_sample_exponential", "Draws from each of many exponential distributions.")
-.Aliases({"sample_exponential"})
-.Inputs({{"lam", "The rates."}});
+      .Aliases({"sample_normal"})
+      .Inputs({{"mu", "The means."}, {"sigma", "The standard deviations."}});
+  RegisterSample<Exponential>("_sample_exponential",
+                              "Draws from each of many exponential distributions.")
+      .Aliases({"sample_exponential"})
+      .Inputs({{"lam", "The rates."}});
   RegisterSample<Gamma>("_sample_gamma", "Draws from each of many gamma distributions.")
-.Aliases({"sample_gamma"})
-.Inputs({{"alpha", "The shapes."}, {"beta", "The scales."}});
+      .Aliases({"sample_gamma"})
+      .Inputs({{"alpha", "The shapes."}, {"beta", "The scales."}});
   RegisterSample<Poisson>("_sample_poisson", "Draws from each of many Poisson distributions.")
-.Aliases({"sample_poisson"})
-.Inputs({{"lam", "The means."}});
-  RegisterSample<NegativeBinomial>("_sample_negative_binomial", "Draws from each of many negative binomial distributions.")
-.Aliases({"sample_negative_binomial"})
-.Inputs({{"k", "The numbers of successes."}, {"p", "The probabilities of success."}});
-  RegisterSample<GammaPoisson>("_sample_generalized_negative_binomial", "Draws from each of many negative binomial distributions.")
-.Aliases({"sample_generalized_negative_binomial"})
-.Inputs({{"mu", "The means."}, {"alpha", "The dispersions."}});
+      .Aliases({"sample_poisson"})
+      .Inputs({{"lam", "The means."}});
+  RegisterSample<NegativeBinomial>("_sample_negative_binomial",
+                                   "Draws from each of many negative binomial distributions.")
+      .Aliases({"sample_negative_binomial"})
+      .Inputs({{"k", "The numbers of successes."}, {"p", "The probabilities of success."}});
+  RegisterSample<GammaPoisson>("_sample_generalized_negative_binomial",
+                               "Draws from each of many negative binomial distributions.")
+      .Aliases({"sample_generalized_negative_binomial"})
+      .Inputs({{"mu", "The means."}, {"alpha", "The dispersions."}});
 }
 
 const OperatorFamily kFamily([] {

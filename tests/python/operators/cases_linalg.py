@@ -100,7 +100,9 @@ CASES = [
     Case("linalg_potrf", [(2, 0, 0)], {}, lambda a: a, grad=0),
     Bad("linalg_potrf", [SINGULAR_SECOND], {}, "matrix 1 is not positive definite", deferred=True),
     Bad("linalg_potrf", [(2, 3)], {}, r"\(2, 3\); expected square"),
-    Case("linalg_potri", [regular(2, 3, 3)], {}, lambda a: np.linalg.inv(np.tril(a) @ np.tril(a).mT)),
+    Case(
+        "linalg_potri", [regular(2, 3, 3)], {}, lambda a: np.linalg.inv(np.tril(a) @ np.tril(a).mT)
+    ),
     Case(
         "linalg_potri",
         [regular(3, 3)],

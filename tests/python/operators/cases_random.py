@@ -87,7 +87,15 @@ CASES = [
     Case("_sample_poisson", [[0, np.inf, np.nan]], {}, lambda x: x, out_dtype="float32", grad=0),
     Case("_sample_gamma", [[0, 1], [1, 0]], {}, np.multiply, out_dtype="float32", grad=0),
     *(
-        Case("_sample_multinomial", [CERTAIN], {"dtype": dtype}, lambda p: p.argmax(1), dtypes=["float32"], out_dtype=dtype, grad=0)
+        Case(
+            "_sample_multinomial",
+            [CERTAIN],
+            {"dtype": dtype},
+            lambda p: p.argmax(1),
+            dtypes=["float32"],
+            out_dtype=dtype,
+            grad=0,
+        )
         for dtype in NUMBERS
     ),
     Case("_sample_multinomial", [CERTAIN[0]], {}, np.argmax, out_dtype="int32", grad=0),
@@ -99,13 +107,28 @@ CASES = [
         out_dtype=["int32", None],
         grad=0,
     ),
-    Case("_sample_multinomial", [(0, 3)], {"shape": 2}, lambda p: p[:, :2], out_dtype="int32", grad=0),
+    Case(
+        "_sample_multinomial", [(0, 3)], {"shape": 2}, lambda p: p[:, :2], out_dtype="int32", grad=0
+    ),
     Bad("_sample_multinomial", [(300,)], {"dtype": "uint8"}, "uint8 cannot tell 300 classes"),
     Bad("_sample_multinomial", [(2, 0)], {}, "at least 1 class"),
     Bad("_sample_multinomial", [[2, -1]], {}, "class 1 the probability -1", deferred=True),
     Bad("_sample_multinomial", [[[1], [0]]], {}, "distribution 1 add up to 0", deferred=True),
-    Case("_sample_multinomial_rows", [CERTAIN], {"count": 1}, lambda p: p.argmax(1, keepdims=True), out_dtype="int64", grad=0),
-    Case("_sample_unique_zipfian", [], {"range_max": 5, "shape": (3, 5)}, check=are_distinct_classes, dtypes=["int64"]),
+    Case(
+        "_sample_multinomial_rows",
+        [CERTAIN],
+        {"count": 1},
+        lambda p: p.argmax(1, keepdims=True),
+        out_dtype="int64",
+        grad=0,
+    ),
+    Case(
+        "_sample_unique_zipfian",
+        [],
+        {"range_max": 5, "shape": (3, 5)},
+        check=are_distinct_classes,
+        dtypes=["int64"],
+    ),
     Bad("_sample_unique_zipfian", [], {"range_max": 5, "shape": (1, 6)}, "6 different classes"),
     Bad("_sample_unique_zipfian", [], {"range_max": 5, "shape": 3}, "two sizes"),
     *(
