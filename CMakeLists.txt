@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.28)
 project(mxweave LANGUAGES CXX)
 
 option(MXWEAVE_ONEDNN "Run convolution, pooling, normalisation and matmul on oneDNN" ON)
+option(MXWEAVE_F16C "Convert float16 with the F16C instructions, where the processor has them" ON)
 option(MXWEAVE_PYTHON "Build the Python module" ON)
 option(MXWEAVE_TESTS "Build the C++ tests" ON)
 option(MXWEAVE_WERROR "Treat compiler warnings as errors" OFF)
@@ -42,7 +43,8 @@ if(MXWEAVE_ONEDNN)
   target_link_libraries(mxnet PRIVATE DNNL::dnnl)
 endif()
 set_source_files_properties(src/base/features.cc PROPERTIES
-  COMPILE_DEFINITIONS MXWEAVE_ONEDNN=$<BOOL:${MXWEAVE_ONEDNN}>)
+  COMPILE_DEFINITIONS
+  "MXWEAVE_ONEDNN=$<BOOL:${MXWEAVE_ONEDNN}>;MXWEAVE_F16C=$<BOOL:${MXWEAVE_F16C}>")
 
 if(MXWEAVE_PYTHON)
   add_subdirectory(python)

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/parallel.h"
+#include "kernel/cpu/f16c.h"
 #include "kernel/cpu/vectorize.h"
 
 namespace mxnet::cpu {
@@ -34,6 +35,7 @@ void RequireSameSize(const Tensor& source, const Tensor& target) {
 }  // namespace
 
 ConvertLoop ConverterFor(DType from, DType to) {
+  if (const ConvertLoop loop = F16cConverterFor(from, to)) return loop;
   return DispatchAll(from, [to]<class From>(From) {
     return DispatchAll(to, []<class To>(To) -> ConvertLoop {
       constexpr bool kWidens = std::is_same_v<To, float> && sizeof(From) < sizeof(float);
