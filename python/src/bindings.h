@@ -17,6 +17,7 @@ namespace nb = nanobind;
 // Each part adds its names to `mxnet._core`.
 void BindRuntime(nb::module_& module);
 void BindArray(nb::module_& module);
+void BindBorrowedArrays(nb::module_& module);
 void BindOperators(nb::module_& module);
 void BindAutograd(nb::module_& module);
 void BindExecutor(nb::module_& module);

@@ -7,6 +7,7 @@ NB_MODULE(_core, module) {
   BindRuntime(module);
   BindProfiler(module);
   BindArray(module);
+  BindBorrowedArrays(module);
   BindOperators(module);
   BindAutograd(module);
   BindSymbol(module);

@@ -7,7 +7,7 @@ from . import _calls
 
 _operators.generate(__name__, _calls.make_call)
 
-from . import ndarray, random, utils
+from . import _arithmetic, _creation, _rearranging, _statistics, linalg, ndarray, random, utils
 from ._arithmetic import (
     add,
     divide,
@@ -29,12 +29,17 @@ from ._arithmetic import (
     true_divide,
 )
 from ._cached_op import CachedOp
-from ._creation import arange, array, empty, eye, full, linspace, ones, zeros
+from ._creation import arange, array, empty, eye, from_numpy, full, linspace, ones, zeros
 from ._rearranging import concatenate, moveaxis, split_v2
+from ._statistics import histogram, onehot_encode
 from .ndarray import NDArray, waitall
 from .utils import load, load_frombuffer, save
 
 from . import contrib  # isort: skip
+
+# Programs also import the hand-written functions from the modules that hold them in MXNet.
+_operators.share(__name__, ndarray, _arithmetic, _creation, _rearranging, _statistics)
+vars(utils).update(array=array, empty=empty, zeros=zeros)
 
 if TYPE_CHECKING:
 

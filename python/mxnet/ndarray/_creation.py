@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _core
 from ..base import MXNetError, integer_types
-from ..context import Context, current_context
+from ..context import Context, cpu, current_context
 from . import _dtypes
 from ._arithmetic import as_scalar
 from ._calls import call
@@ -85,6 +85,27 @@ def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> A
     values = _dtypes.to_numpy(source_array, dtype)
     result = empty(values.shape, ctx, dtype)
     result._write_from(values)
+    return result
+
+
+def from_numpy(ndarray: Any, zero_copy: bool = True, array_cls: type | None = None) -> Array:
+    """An array on `cpu(0)` with the dtype of a NumPy array and, with `zero_copy`, its memory.
+
+    The NumPy array then becomes read-only, because operators run in the background. Memory that is
+    read-only already, misaligned or in another byte order is copied.
+    """
+    if not isinstance(ndarray, np.ndarray):
+        raise TypeError(f"got {type(ndarray).__name__}; expected a NumPy array")
+    if zero_copy and not ndarray.flags.c_contiguous:
+        raise ValueError("only a C-contiguous array can be shared; pass zero_copy=False")
+    dtype = _dtypes.canonical(ndarray.dtype.newbyteorder("="))
+    if zero_copy and ndarray.flags.behaved and ndarray.dtype.isnative:
+        result = _core.borrow(ndarray, dtype, cpu())
+        ndarray.flags.writeable = False
+    else:
+        result = array(ndarray, cpu(), dtype)
+    if array_cls not in (None, type(result)):
+        result.__class__ = array_cls
     return result
 
 

@@ -1,13 +1,20 @@
-"""Reading and writing with basic indices: integers, slices, `...` and None."""
+"""Reading and writing parts of arrays, by NumPy's rules.
+
+Integers, slices, `...` and None select a regular part. An index that also holds arrays selects
+rows at any positions; it is checked at the call, so an NDArray in it is waited for.
+"""
 
 import math
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from .. import _core
 from ..base import integer_types, numeric_types
 from ._arithmetic import as_scalar
 from ._calls import call
 from ._creation import Array, array, full
+from ._index_arrays import ARRAY_TYPES, Rows, checked_position, num_axes, select, to_host
 
 _ALL = slice(None)
 
@@ -40,23 +47,35 @@ class _Selection(NamedTuple):
         return offset
 
 
-def _position(index: Any, axis: int, size: int) -> int:
-    if not -size <= index < size:
-        raise IndexError(f"index {index} is out of bounds for axis {axis} with size {size}")
-    return int(index) % size
-
-
-def _select(key: Any, shape: tuple[int, ...]) -> _Selection:
+def _select(key: Any, shape: tuple[int, ...]) -> _Selection | Rows:
     items = list(key) if isinstance(key, tuple) else [key]
-    ellipses = [place for place, item in enumerate(items) if item is Ellipsis]
-    num_indices = sum(item is not None for item in items) - len(ellipses)
+    ellipses, pointwise, has_arrays = [], [], False
+    for place, item in enumerate(items):
+        if item is Ellipsis:
+            ellipses.append(place)
+        elif item is not None and not isinstance(item, slice):
+            pointwise.append(place)
+            if isinstance(item, ARRAY_TYPES):
+                items[place] = to_host(item)
+                has_arrays = has_arrays or isinstance(items[place], np.ndarray)
+            elif not isinstance(item, integer_types):
+                raise ValueError(
+                    f"cannot index with {type(item).__name__}; "
+                    "expected integers, slices, arrays, ... or None"
+                )
+    num_indices = sum(map(num_axes, items))
     if len(ellipses) > 1:
         raise IndexError("an index can hold only one ellipsis")
     if num_indices > len(shape):
         raise IndexError(f"too many indices ({num_indices}) for an array of shape {shape}")
     gap = ellipses[0] if ellipses else len(items)
     items[gap : gap + 1] = [_ALL] * (len(shape) - num_indices)
+    if has_arrays:
+        return select(items, shape, are_adjacent=pointwise[-1] - pointwise[0] < len(pointwise))
+    return _select_regular(items, shape)
 
+
+def _select_regular(items: list[Any], shape: tuple[int, ...]) -> _Selection:
     ranges: list[range] = []
     result: list[int] = []
     for item in items:
@@ -66,13 +85,9 @@ def _select(key: Any, shape: tuple[int, ...]) -> _Selection:
         elif isinstance(item, slice):
             ranges.append(range(shape[axis])[item])
             result.append(len(ranges[-1]))
-        elif isinstance(item, integer_types):
-            start = _position(item, axis, shape[axis])
-            ranges.append(range(start, start + 1))
         else:
-            raise ValueError(
-                f"cannot index with {type(item).__name__}; expected integers, slices, ... or None"
-            )
+            start = checked_position(item, axis, shape[axis])
+            ranges.append(range(start, start + 1))
     # MXNet gives a single element the shape (1,).
     return _Selection(ranges, tuple(result) if result or not shape else (1,))
 
@@ -83,11 +98,14 @@ def read(source: Array, key: Any) -> Array:
     is_recorded = _core.should_record(source)
     if type(key) is int and shape and not is_recorded:  # What data sets do for every sample.
         row = shape[1:] or (1,)
-        return source._part(_position(key, 0, shape[0]) * math.prod(row), row)
+        return source._part(checked_position(key, 0, shape[0]) * math.prod(row), row)
     selection = _select(key, shape)
-    if 0 in selection.sizes:
+    if 0 in selection.shape:
         nothing = call("slice", source._view((source.size,)), begin=(0,), end=(0,))
         return nothing._view(selection.shape)
+    if isinstance(selection, Rows):
+        positions = array(selection.positions, source.context, np.int64)
+        return call("take", source._view(selection.matrix), positions)._view(selection.shape)
     offset = selection.offset_in(shape)
     if offset is not None and selection.sizes == shape:
         return source if selection.shape == shape else source._view(selection.shape)
@@ -110,7 +128,26 @@ def _fitted(value: Array, shape: tuple[int, ...]) -> Array:
     return value if value.shape == shape or 0 in shape else call("broadcast_to", value, shape=shape)
 
 
+def _write_rows(target: Array, rows: Rows, value: Any, is_recorded: bool) -> None:
+    context, positions = target.context, rows.positions
+    block = (len(positions), rows.matrix[1])
+    if isinstance(value, numeric_types):
+        value = full(block, value, context, target.dtype)
+    value = value.astype(target.dtype, copy=False)._view(block)
+    if is_recorded:  # Of several values for one row only the last stays, and has a gradient.
+        positions, from_end = np.unique(positions[::-1], return_index=True)
+        value = call("take", value, array(block[0] - 1 - from_end, context, np.int64))
+    matrix = target._view(rows.matrix)
+    operands = (matrix, value, array(positions[np.newaxis], context, np.int64))
+    if is_recorded:
+        updated = call("_scatter_set_nd", *operands, shape=rows.matrix)
+        call("_copyto", updated._view(target.shape), out=target)
+    else:
+        call("_scatter_set_nd", *operands, shape=rows.matrix, out=matrix)
+
+
 def write(target: Array, key: Any, value: Any) -> None:
+    """Sets a part to a number, or to values that broadcast to its shape."""
     shape = target.shape
     selection = _select(key, shape)
     is_number = isinstance(value, numeric_types)
@@ -118,11 +155,14 @@ def write(target: Array, key: Any, value: Any) -> None:
         if not isinstance(value, _core.Array):
             value = array(value, target.context, target.dtype)
         value = _fitted(value, selection.shape)
-    if 0 in selection.sizes:
+    if 0 in selection.shape:
         return
 
     # The tape would not see a write to a view as one to its array.
     is_recorded = _core.should_record(target) or (not is_number and _core.should_record(value))
+    if isinstance(selection, Rows):
+        _write_rows(target, selection, value, is_recorded)
+        return
     offset = selection.offset_in(shape)
     is_whole = offset is not None and selection.sizes == shape
     if is_whole or (offset is not None and not is_recorded):

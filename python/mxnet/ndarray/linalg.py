@@ -4,7 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 from .._operators import offer
 
-__all__ = offer(__name__, "_linalg_")
+__all__: list[str] = []
+
+offer(__name__, "_linalg_")
 
 if TYPE_CHECKING:
 

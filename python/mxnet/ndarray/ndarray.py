@@ -39,6 +39,7 @@ class NDArray(_core.Array):  # type: ignore[misc]
 
     @property
     def context(self) -> Context:
+        """The device that holds the values."""
         type_code, device_id = self._context_codes
         return Context(Context.devtype2str[type_code], device_id)
 
@@ -63,6 +64,8 @@ class NDArray(_core.Array):  # type: ignore[misc]
             raise ValueError(f"an array of shape {self.shape} is neither true nor false")
         return self.size == 1 and bool(self.asscalar())
 
+    __nonzero__ = __bool__
+
     def __repr__(self) -> str:
         shown = self.astype(np.float32) if self.dtype is _dtypes.BFLOAT16 else self
         sizes = "x".join(map(str, self.shape))
@@ -81,6 +84,7 @@ class NDArray(_core.Array):  # type: ignore[misc]
     # Copies.
 
     def copy(self) -> "NDArray":
+        """A copy in the same context."""
         return call("_copyto", self)
 
     def __deepcopy__(self, memo: object = None) -> "NDArray":
@@ -108,10 +112,12 @@ class NDArray(_core.Array):  # type: ignore[misc]
         return call("Cast", self, dtype=dtype)
 
     def tostype(self, stype: str) -> "NDArray":
+        """A copy in a storage type, which must be `default`."""
         _creation.require_dense(stype)
         return self.copy()
 
     def as_nd_ndarray(self) -> "NDArray":
+        """The array itself, which already has the semantics of `mx.nd`."""
         return self
 
     # Shapes.
@@ -150,7 +156,12 @@ class NDArray(_core.Array):  # type: ignore[misc]
         return call("broadcast_to", self._view(padded), shape=shape)
 
     def broadcast_like(self, other: "NDArray") -> "NDArray":
+        """As `broadcast_to`, with the shape of another array."""
         return self.broadcast_to(other.shape)
+
+    def diag(self, k: int = 0, **kwargs: Any) -> "NDArray":
+        """The operator `diag`, with this as its input."""
+        return call("diag", self, k, **kwargs)
 
     @property
     def T(self) -> "NDArray":
@@ -171,9 +182,11 @@ class NDArray(_core.Array):  # type: ignore[misc]
     __setitem__ = _indexing.write
 
     def slice_assign(self, rhs: "NDArray", begin: Any, end: Any, step: Any) -> "NDArray":
+        """Sets the part that the operator `slice` would take to `rhs`, and returns the array."""
         return call("_slice_assign", self, rhs, begin=begin, end=end, step=step, out=self)
 
     def slice_assign_scalar(self, value: float, begin: Any, end: Any, step: Any) -> "NDArray":
+        """As `slice_assign`, with one number throughout."""
         return call(
             "_slice_assign_scalar", self, scalar=value, begin=begin, end=end, step=step, out=self
         )

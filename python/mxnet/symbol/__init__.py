@@ -7,11 +7,12 @@ from . import _calls
 
 _operators.generate(__name__, _calls.make_call)
 
-from . import random, symbol
+from . import _functions, linalg, random, symbol
 from ._functions import (
     arange,
     eye,
     full,
+    histogram,
     hypot,
     linspace,
     maximum,
@@ -26,6 +27,9 @@ from .symbol import Group, Symbol, Variable, load, load_json, var
 from . import contrib  # isort: skip
 
 pow = power
+
+# Programs also import the hand-written functions from the module that holds them in MXNet.
+_operators.share(__name__, symbol, _functions)
 
 if TYPE_CHECKING:
 

@@ -108,6 +108,22 @@ def eye(N: int, M: int = 0, k: int = 0, dtype: Any = None, **kwargs: Any) -> Sym
     return _create("_eye", dtype, N=N, M=M, k=k, **kwargs)
 
 
+def histogram(
+    a: Symbol, bins: Symbol | int = 10, range: tuple[float, float] | None = None, **kwargs: Any
+) -> Symbol:
+    """The number of values in each bin, and the edges of the bins.
+
+    `bins` is a symbol of edges, or a number of equal bins across `range`.
+    """
+    if isinstance(bins, Symbol):
+        return call("_histogram", a, bins, **kwargs)
+    if not isinstance(bins, numbers.Integral):
+        raise ValueError(f"bins is a {type(bins).__name__}; expected an integer or a Symbol")
+    if range is None:
+        raise ValueError("a symbol's histogram needs a range for its equal bins")
+    return call("_histogram", a, bin_cnt=bins, range=range, **kwargs)
+
+
 def split_v2(
     ary: Symbol, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False
 ) -> Symbol:

@@ -76,6 +76,7 @@ def _arrays_only(name: str, alias: str | None = None) -> Callable[..., NoReturn]
         raise NotImplementedForSymbol(method, alias, *args)
 
     method.__name__ = name
+    method.__doc__ = "Only for arrays: on a symbol it raises NotImplementedForSymbol."
     return method
 
 
@@ -123,11 +124,11 @@ class Symbol(OperatorMethods):
     def __abs__(self) -> Symbol:
         return _node("abs", {}, (self,))
 
-    __bool__ = _arrays_only("__bool__", "bool")
+    __bool__ = __nonzero__ = _arrays_only("__bool__", "bool")
     __iadd__ = _arrays_only("__iadd__", "+=")
     __isub__ = _arrays_only("__isub__", "-=")
     __imul__ = _arrays_only("__imul__", "*=")
-    __itruediv__ = _arrays_only("__itruediv__", "/=")
+    __itruediv__ = __idiv__ = _arrays_only("__itruediv__", "/=")
     as_in_context = _arrays_only("as_in_context")
     asnumpy = _arrays_only("asnumpy")
     asscalar = _arrays_only("asscalar")
@@ -154,6 +155,10 @@ class Symbol(OperatorMethods):
     def squeeze(self, axis: Any = None, inplace: bool = False, **kwargs: Any) -> Symbol:
         """Removes the given axes of size 1, or all of them."""
         return self._operator("squeeze")(self, axis=axis, **kwargs)
+
+    def diag(self, k: int = 0, **kwargs: Any) -> Symbol:
+        """The operator `diag`, with this as its input."""
+        return self._operator("diag")(self, k, **kwargs)
 
     def _operator(self, name: str) -> Callable[..., Symbol]:
         return getattr(sys.modules[self._package], name)
@@ -308,6 +313,44 @@ class Symbol(OperatorMethods):
         return self._graph.debug_text()
 
     # Running.
+
+    def get_backend_symbol(self, backend: str) -> Self:
+        """A copy of the graph. Every bound graph is rewritten for oneDNN (`MKLDNN`) in any case."""
+        if backend != "MKLDNN":
+            raise MXNetError(f"there is no backend {backend!r}; expected 'MKLDNN'")
+        return self.__copy__()
+
+    def optimize_for(
+        self,
+        backend: str,
+        args: Mapping[str, NDArray] | None = None,
+        aux: Mapping[str, NDArray] | None = None,
+        ctx: Context | None = None,
+        shape_dict: Mapping[str, Any] | None = None,
+        type_dict: Mapping[str, Any] | None = None,
+        stype_dict: Mapping[str, str] | None = None,
+        skip_infer: bool = False,
+        **kwargs: Any,
+    ) -> Self:
+        """As `get_backend_symbol`, and checks the graph against the inputs that are described.
+
+        The rewriting waits for `bind`, which knows every input and the context.
+        """
+        if kwargs:
+            raise MXNetError(f"the backend {backend!r} has no option {min(kwargs)!r}")
+        _binding.check_dense(self, stype_dict)
+        if not skip_infer:
+            arrays = {**(args or {}), **(aux or {})}
+            shapes = {**(shape_dict or {}), **{name: x.shape for name, x in arrays.items()}}
+            dtypes = {**(type_dict or {}), **{name: x.dtype for name, x in arrays.items()}}
+            inputs = self.list_inputs()
+            self.infer_shape_partial(**{name: shapes[name] for name in inputs if name in shapes})
+            self.infer_type_partial(**{name: dtypes[name] for name in inputs if name in dtypes})
+        return self.get_backend_symbol(backend)
+
+    def gradient(self, wrt: Sequence[str]) -> NoReturn:
+        """Raises MXNetError, as in MXNet. An executor's `backward` computes gradients."""
+        raise MXNetError("a symbol has no symbolic gradient; bind it, and call backward")
 
     def bind(
         self,
