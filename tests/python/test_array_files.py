@@ -3,6 +3,7 @@
 import os
 import pickle
 import stat
+import zipfile
 
 import numpy as np
 import pytest
@@ -65,26 +66,24 @@ def test_names_and_paths_need_not_be_utf8(tmp_path):
 
 def test_published_files_hold_what_mxnet_reads(reference, real_files):
     source = """
-        try:
-            arrays = mx.nd.load(path)
-            arrays = arrays if isinstance(arrays, dict) else dict(enumerate(arrays))
-            if all(array.stype == "default" for array in arrays.values()):
-                result = {name: array.asnumpy() for name, array in arrays.items()}
-        except mx.MXNetError:
-            pass  # Written by MXNet 2.0, or in NumPy mode.
+        arrays = mx.nd.load(path)
+        arrays = arrays if isinstance(arrays, dict) else dict(enumerate(arrays))
+        result = {name: array.asnumpy() for name, array in arrays.items()}
     """
     compared = 0
-    for path in sorted([*real_files.rglob("*.params"), *real_files.rglob("*.nd")]):
-        expected = reference(source, path=str(path))
-        if expected is None:
-            continue
+    patterns = ("*.params", "*.nd", "params.best", "*.v0")
+    for path in sorted(path for pattern in patterns for path in real_files.rglob(pattern)):
+        if zipfile.is_zipfile(path):  # From MXNet 2.0.
+            expected = dict(np.load(path))
+        else:
+            expected = reference(source, path=str(path))
         arrays = nd.load(path)
         arrays = arrays if isinstance(arrays, dict) else dict(enumerate(arrays))
         assert list(arrays) == list(expected)
         for name, array in arrays.items():
             assert_array_equal(array.asnumpy(), expected[name], strict=True)
         compared += 1
-    assert compared >= 5
+    assert compared >= 11
 
 
 def test_a_file_cut_anywhere_is_named(tmp_path):

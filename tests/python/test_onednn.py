@@ -219,6 +219,84 @@ def test_a_weight_computed_in_the_plan_is_current(layer, is_output):
             layer_function(op, params, planned=False)(x, outputs[1])
 
 
+@pytest.mark.parametrize("planned", [False, True])
+@pytest.mark.parametrize("groups", [2, 32])
+@pytest.mark.parametrize("op", ["Convolution", "Deconvolution"])
+def test_a_grouped_weight_stays_as_it_was_stored(op, groups, planned, tmp_path):
+    params = {"kernel": (3, 3), "num_filter": 32, "num_group": groups}
+    call = layer_function(op, params, planned=planned)
+    x, w = normal((2, 32, 6, 6)), normal((32, 32 // groups, 3, 3))
+    values, row, expected = w.asnumpy(), w[5], in_float64(op, params, x, w)
+    w.attach_grad()
+    for records in (False, True, False):
+        with mx.autograd.record() if records else mx.autograd.pause():
+            output = call(x, w)
+        if records:
+            output.backward()
+        assert_close(output.asnumpy(), expected)
+        mx.nd.save(tmp_path / "weight", w)
+        for stored in (w, w * 1, w.reshape(-1), mx.nd.load(tmp_path / "weight")[0]):
+            np.testing.assert_array_equal(stored.asnumpy().ravel(), values.ravel())
+        np.testing.assert_array_equal(row.asnumpy(), values[5])
+
+
+def between_convolutions(F, x, w, between):
+    def convolve(data):
+        return F.Convolution(data, w, kernel=(3, 3), pad=(1, 1), num_filter=16, no_bias=True)
+
+    first = convolve(x)
+    return convolve(between(F, first)) + convolve(first)
+
+
+# None of these runs on oneDNN, and a plan may run most of them in place.
+BETWEEN = {
+    "elementwise": lambda F, x: F.clip(F.sin(x) * 2, -1, 1) + x,
+    "a view": lambda F, x: F.softmax(x.reshape((0, 0, -1))).reshape((0, 0, 6, 6)),
+    "a flip": lambda F, x: F.flip(x, 1) - x,
+    "LRN": lambda F, x: F.LRN(x, nsize=3),
+    "resizing": lambda F, x: F.contrib.AdaptiveAvgPooling2D(
+        F.contrib.BilinearResize2D(x, height=9, width=13), output_size=6
+    ),
+}
+
+
+@pytest.mark.parametrize("between", BETWEEN.values(), ids=BETWEEN)
+def test_plain_operators_between_convolutions_in_a_plan(between):
+    def results(call, *inputs):
+        for array in inputs:
+            array.attach_grad()
+        inferred = call(*inputs)
+        with mx.autograd.record():
+            output = call(*inputs)
+        output.backward()
+        return [array.asnumpy() for array in (inferred, output, *(x.grad for x in inputs))]
+
+    inputs = normal((2, 16, 6, 6)), normal((16, 16, 3, 3)) / 12
+    symbol = between_convolutions(mx.sym, mx.sym.var("x"), mx.sym.var("w"), between)
+    expected = results(
+        lambda x, w: between_convolutions(mx.nd, x, w, between),
+        *(array.astype("float64") for array in inputs),
+    )
+    for pair in zip(results(mx.nd.CachedOp(symbol), *inputs), expected, strict=True):
+        assert_close(*pair)
+
+
+def test_writes_in_place_around_onednn_operators():
+    def result(x, w):
+        window = {"kernel": (3, 3), "pad": (1, 1)}
+        y = mx.nd.Convolution(x, w, num_filter=16, no_bias=True, **window)
+        y[1] *= 2
+        mx.nd.sin(y, out=y)
+        mx.nd.Convolution(y, w, num_filter=16, no_bias=True, out=y, **window)
+        y += x
+        mx.nd.Pooling(y, pool_type="avg", out=y, **window)
+        y[:, 3] = 1
+        return y.asnumpy()
+
+    x, w = normal((2, 16, 6, 6)), normal((16, 16, 3, 3)) / 12
+    assert_close(result(x, w), result(x.astype("float64"), w.astype("float64")))
+
+
 def executed_primitives(source, **settings):
     """What oneDNN logs while `source` runs on a small network: (kind, sizes) each."""
     setup = """

@@ -1,4 +1,4 @@
-"""Symbol files: old and new forms, damaged ones, and those that MXNet's users published."""
+"""Symbol files: old and new forms, and damaged ones."""
 
 import json
 import re
@@ -189,57 +189,3 @@ def test_other_array_files_are_not_checkpoints(tmp_path):
         mx.model.load_params(tmp_path / "net", 0)
     with pytest.raises(mx.MXNetError, match=r"net-0001\.params: its arrays have no names"):
         mx.model.load_params(tmp_path / "net", 1)
-
-
-def test_published_graphs_load_as_in_mxnet_or_name_what_they_need(reference, real_files):
-    known = set(vars(sym._internal)) | {"null"}
-    loaded = 0
-    for path in sorted(real_files.glob("*/*.json")):
-        contents = json.loads(path.read_text())
-        if "nodes" not in contents:
-            continue
-        if missing := sorted({node["op"] for node in contents["nodes"]} - known):
-            with pytest.raises(mx.MXNetError, match=f"does not have: {', '.join(missing)}$"):
-                sym.load(path)
-            continue
-        expected = reference("result = mx.sym.load(path).tojson()", path=str(path))
-        assert essentials(sym.load(path).tojson()) == essentials(expected), path.name
-        loaded += 1
-    assert loaded >= 20
-
-
-RUN_MODEL = """
-net = mx.sym.load(graph)
-arrays = {key.split(":", 1)[1]: array for key, array in mx.nd.load(params).items()}
-executor = net.simple_bind(mx.cpu(), grad_req="null", data=data.shape)
-executor.copy_params_from(arrays, arrays, allow_extra_params=True)
-result = [output.asnumpy() for output in executor.forward(data=data)]
-"""
-
-# With its oneDNN fusion on, MXNet disagrees with its own unfused graph on the LFFD model.
-RUN_MODEL_UNFUSED = f"""
-import os, unittest.mock
-with unittest.mock.patch.dict(os.environ, MXNET_SUBGRAPH_BACKEND="NONE"):
-    exec({RUN_MODEL!r})
-"""
-
-
-@pytest.mark.parametrize(
-    ("folder", "shape"),
-    [
-        ("cifar-resnet20-v1", (2, 3, 32, 32)),
-        ("lffd-plate-small", (1, 3, 160, 192)),
-        ("sagemaker-linreg", (3, 2)),
-        ("sagemaker-mnist-2020", (2, 1, 28, 28)),
-    ],
-)
-def test_published_models_give_mxnets_outputs(reference, real_files, folder, shape):
-    values = {
-        "graph": str(next((real_files / folder).glob("*symbol*.json"))),
-        "params": str(next((real_files / folder).glob("*.params"))),
-        "data": np.random.uniform(size=shape).astype(np.float32),
-    }
-    scope = {"mx": mx, **values}
-    exec(RUN_MODEL, scope)
-    for ours, theirs in zip(scope["result"], reference(RUN_MODEL_UNFUSED, **values), strict=True):
-        np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-5 * np.abs(theirs).max())

@@ -1,10 +1,12 @@
 """Saving and loading arrays in MXNet's file format."""
 
+import io
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .. import _core
+from . import _numpy_files
 from .ndarray import NDArray
 
 Path = str | bytes | os.PathLike[str]
@@ -31,12 +33,22 @@ def save(fname: Path, data: NDArray | Sequence[NDArray] | Mapping[str, NDArray])
 
 
 def load(fname: Path) -> Any:
-    """Loads arrays onto `cpu(0)`: a dict if they were saved with names, and otherwise a list."""
+    """Loads arrays onto `cpu(0)`: a dict if they were saved with names, and otherwise a list.
+
+    It also reads the npz and npy files that MXNet 2.0 writes.
+    """
+    # Looking at the start of a pipe would use it up. The core reports what cannot be opened.
+    if os.path.isfile(fname) and os.access(fname, os.R_OK):
+        with open(fname, "rb") as file:
+            if _numpy_files.is_numpy_file(file.peek(_numpy_files.MAGIC_SIZE)):
+                return _numpy_files.read(file, os.fsdecode(fname))
     return _contents(*_core.load_arrays(os.fsencode(fname)))
 
 
 def load_frombuffer(buf: bytes) -> Any:
     """As `load`, from the bytes of a file."""
+    if _numpy_files.is_numpy_file(bytes(memoryview(buf)[: _numpy_files.MAGIC_SIZE])):
+        return _numpy_files.read(io.BytesIO(buf), "buffer")
     return _contents(*_core.load_arrays_from_memory(buf))
 
 
