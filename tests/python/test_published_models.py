@@ -31,7 +31,10 @@ GRAPHS = {
     "symbols/inceptionv3_ucf101-symbol.json": (images(299), None),
     "symbols/lightened_cnn-symbol.json": (images(128, 1), images(128, 1)),
     "symbols/mask_rcnn_resnet18_v1b_coco-symbol.json": (images(600, width=800), None),
-    "symbols/mobilefacedet_v1_mxnet-symbol.json": ({"data": (1, 256, 256, 3)}, {"data": (1, 64, 64, 3)}),
+    "symbols/mobilefacedet_v1_mxnet-symbol.json": (
+        {"data": (1, 256, 256, 3)},
+        {"data": (1, 64, 64, 3)},
+    ),
     "symbols/resnet-152-symbol.json": (images(224), None),
     "symbols/resnet18_v1-symbol.json": (images(224), images(64)),
     "symbols/resnet50_v2-symbol.json": (images(224), None),
@@ -41,7 +44,10 @@ GRAPHS = {
     "symbols/squeezenet_v1.2-symbol.json": (images(227), images(227)),
     "symbols/ssd_512_resnet50_v1-symbol.json": (images(512), None),
     "symbols/ssd_512_vgg16_atrous-symbol.json": (images(512), None),
-    "symbols/static_bert_qa-symbol.json": ({"data0": (1, 384), "data1": (1, 384), "data2": (1,)}, None),
+    "symbols/static_bert_qa-symbol.json": (
+        {"data0": (1, 384), "data1": (1, 384), "data2": (1,)},
+        None,
+    ),
     "symbols/vgg19-symbol.json": (images(224), None),
     "upstream/save_000800.json": ({"data": (4, 200)}, {"data": (4, 200)}),
     "upstream/test_mkldnn_test_mkldnn_model_model1.json": (images(300), None),
@@ -49,7 +55,7 @@ GRAPHS = {
 # These have their weights beside them.
 MODELS = {
     "cifar-resnet20-v1/cifar_resnet20_v1-symbol.json": {"data": (2, 3, 32, 32)},
-    "go-predictor-tiny/go_test-symbol.json": {"data": (1, 10), "softmax_label": (1,)},
+    "go-predictor-tiny/go_test-symbol.json": {"data": (1, 10), "softmax_label": (1, 10)},
     "lffd-plate-small/symbol_64_512_16L_3scales_v1_small_deploy.json": images(640 if FULL else 160),
     "mobileface-v1/MobileFace_Identification_V1-symbol.json": {"data": (2, 1, 100, 100)},
     "sagemaker-linreg/model-symbol.json": {"data": (3, 2)},
@@ -135,6 +141,11 @@ def cut_before_suppression(graph, outputs):
     return graph | {"nodes": variables + graph["nodes"], "arg_nodes": []}, given
 
 
+def on_the_cutoff(ours, theirs):
+    """SSD blanks the class and score of a box that scores 0.01 or less, so rounding can decide."""
+    return np.isclose(np.maximum(ours[..., 1], theirs[..., 1]), 0.01, rtol=TOLERANCE / 10, atol=0)
+
+
 def assert_runs_alike(reference, path, shapes, params=None):
     graph = with_raw_scores(path)
     theirs = reference(RUN, graph=json.dumps(graph), shapes=shapes, params=params, given={})
@@ -145,14 +156,19 @@ def assert_runs_alike(reference, path, shapes, params=None):
     errors = {}
     for name, expected in theirs.items():
         assert ours[name].shape == expected.shape
-        errors[name] = np.abs(ours[name] - expected).max() / (np.abs(expected).max() or 1)
+        difference = np.abs(ours[name] - expected)
+        if name.startswith("ssd0_concat"):
+            difference[on_the_cutoff(ours[name], expected), :2] = 0
+        errors[name] = difference.max() / (np.abs(expected).max() or 1)
     print(f"{path.name}: worst error {max(errors.values()):.1e}")
     assert any(np.ptp(expected) > 0 for expected in theirs.values())
     assert {name: error for name, error in errors.items() if not error <= TOLERANCE} == {}
 
 
 def test_every_graph_is_listed(real_files):
-    paths = [path for path in real_files.glob("*/*.json") if "nodes" in json.loads(path.read_text())]
+    paths = [
+        path for path in real_files.glob("*/*.json") if "nodes" in json.loads(path.read_text())
+    ]
     assert {str(path.relative_to(real_files)) for path in paths} == {*SHAPES, REFUSED}
 
 
