@@ -53,8 +53,9 @@ class Monitor:
         self.queue: list[tuple[int, str, Any]] = []
         self.exes: list[Executor] = []
 
-    def stat_helper(self, name: str, array: NDArray) -> None:
+    def stat_helper(self, name: str | bytes, array: NDArray) -> None:
         """Records the statistic of one array, if this batch and this name are watched."""
+        name = name.decode() if isinstance(name, bytes) else name
         if self.activated and self.re_prog.match(name):
             self.queue.append((self.step, name, self.stat_func(array)))
 

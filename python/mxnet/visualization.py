@@ -146,7 +146,7 @@ def plot_network(
     save_format: str = "pdf",
     shape: Mapping[str, Any] | None = None,
     dtype: Mapping[str, Any] | None = None,
-    node_attrs: Mapping[str, str] | None = None,
+    node_attrs: Mapping[str, str] = {},
     hide_weights: bool = True,
 ) -> Any:
     """A `graphviz.Digraph` of the symbol, with the data at the bottom.
@@ -177,7 +177,7 @@ def plot_network(
             "style": "filled",
             "fillcolor": _INPUT_COLOR if node.is_variable else _COLORS.get(node.op, _OTHER_COLOR),
         }
-        picture.node(name=ids[node], label=_caption(node), **{**look, **(node_attrs or {})})
+        picture.node(name=ids[node], label=_caption(node), **{**look, **node_attrs})
         for source, output in node.inputs:
             if source not in ids:
                 continue

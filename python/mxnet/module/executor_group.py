@@ -170,7 +170,7 @@ class DataParallelExecutorGroup:
     def _drop_activations(self) -> None:
         """Frees what the last forward pass kept for a backward pass."""
         for executor in self.execs:
-            executor._frame = None
+            executor._recorded = None
 
     def _shapes_on(self, device: int, inputs: list[tuple[DataDesc, int]]) -> dict[str, Any]:
         if len(self.contexts) == 1:

@@ -46,7 +46,7 @@ INTENDED = [
     ),
     Intended(
         "Gradient operators",
-        r"_(\w+_)?backward\w* contrib\.backward_\w+ _NoGradient _zeros_without_dtype",
+        r"_(\w+_)?backward\w* contrib\.(\w+\.)?backward_\w+ _NoGradient _zeros_without_dtype",
     ),
     Intended(
         "The parts that built and bound MXNet itself",

@@ -20,8 +20,14 @@ def classifier():
     hidden = S.tanh(S.BatchNorm(hidden, fix_gamma=False, name="bn"))
     return S.SoftmaxOutput(S.FullyConnected(hidden, num_hidden=3, name="fc2"), name="softmax")
 
+class Settled(mx.io.NDArrayIter):
+    # In MXNet a read of BatchNorm's statistics can overtake the backward pass that moves them.
+    def next(self):
+        nd.waitall()
+        return super().next()
+
 def examples(count=22, batch_size=8, **options):
-    return mx.io.NDArrayIter(random.rand(count, 4), random.randint(0, 3, count), batch_size, **options)
+    return Settled(random.rand(count, 4), random.randint(0, 3, count), batch_size, **options)
 
 def values(arrays):
     if isinstance(arrays, dict):
@@ -30,9 +36,9 @@ def values(arrays):
         return [values(each) for each in arrays]
     return arrays.asnumpy()
 
-def sentence_model(length):
+def sentence_model(length, name=None):
     words = S.Embedding(S.var("data"), input_dim=9, output_dim=4, name="embed")
-    scores = S.FullyConnected(S.sum(words, axis=1) / length, num_hidden=3)
+    scores = S.FullyConnected(S.sum(words, axis=1) / length, num_hidden=3, name=name)
     return S.SoftmaxOutput(scores, name="softmax"), ["data"], ["softmax_label"]
 
 class Sentences(mx.io.DataIter):

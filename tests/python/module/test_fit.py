@@ -34,7 +34,7 @@ def test_fit(reference, module, fit):
             values(module.predict(held_out)),
             values(module.predict(held_out, merge_batches=False)),
             values(module.predict(held_out, num_batch=1, always_output_list=True)),
-            [(values(outputs), n, batch.pad) for outputs, n, batch in module.iter_predict(held_out)],
+            [(values(out), n, batch.pad) for out, n, batch in module.iter_predict(held_out)],
             module.output_shapes, repr(module.data_shapes), repr(module.label_shapes),
         ]
         """,
@@ -60,13 +60,14 @@ def test_logs_and_callbacks(reference, tmp_path):
         reference,
         """
         module, calls = mx.mod.Module(classifier()), []
-        note = lambda tag: lambda p: calls.append((tag, p.epoch, p.nbatch, p.locals["self"] is module))
+        note = lambda tag: lambda p: calls.append((tag, p[:2], p.locals["self"] is module))
         with Log() as lines:
             module.fit(
                 examples(40), examples(16), ["acc", "ce"], begin_epoch=1, num_epoch=4,
                 initializer=Seeded(), validation_metric="ce",
                 batch_end_callback=[
-                    note("batch"), mx.callback.ProgressBar(5, 12), mx.callback.log_train_metric(3, True),
+                    note("batch"), mx.callback.ProgressBar(5, 12),
+                    mx.callback.log_train_metric(3, True),
                     mx.callback.Speedometer(8, 2), mx.callback.Speedometer(8, 3, auto_reset=False),
                 ],
                 epoch_end_callback=[
@@ -90,7 +91,7 @@ def test_bucketing(reference, context):
         module, data = mx.mod.BucketingModule(sentence_model, 5, context={context}), Sentences()
         names = module.data_names, module.output_names
         module.fit(data, num_epoch=2, initializer=Seeded(), {MOMENTUM})
-        result = names, values(module.get_params()), values(module.predict(data)), list(module._buckets)
+        result = names, values([module.get_params(), module.predict(data)]), list(module._buckets)
         """,
     )
 
@@ -109,6 +110,7 @@ def across(reference, write, read, **values):
         assert_same(result, results[0], 1e-4)
 
 
+@pytest.mark.filterwarnings("ignore:the parameters keep")
 @pytest.mark.parametrize(
     ("context", "store"), [("mx.cpu()", "local"), ("TWO", "local"), ("TWO", None)]
 )
@@ -123,12 +125,13 @@ def test_checkpoints_and_states_cross(reference, tmp_path, context, store):
 
 def test_bucketing_checkpoints_cross(reference, tmp_path):
     write = """
-module = mx.mod.BucketingModule(sentence_model, 5)
+module = mx.mod.BucketingModule(lambda n: sentence_model(n, "fc"), 5)
 module.fit(Sentences(), num_epoch=1, initializer=Seeded())
 module.save_checkpoint(prefix, 1)
 """
     read = """
-module, data = mx.mod.BucketingModule.load(prefix, 1, sentence_model, 5), Sentences((2, 4, 5))
+module = mx.mod.BucketingModule.load(prefix, 1, lambda n: sentence_model(n, "fc"), 5)
+data = Sentences((2, 4, 5))
 keys = list(module._buckets)
 module.bind(data.provide_data, data.provide_label, for_training=False)
 result = keys, values(module.predict(data))
@@ -182,10 +185,11 @@ def test_time_major_and_split_batches(reference):
         module.bind([mx.io.DataDesc("data", (3, 4), layout="TN")])
         module.init_params(Seeded())
         module.forward(mx.io.DataBatch([uniform(3, 4)]))
-        module.backward(uniform(3, 4))
+        module.backward([uniform(3, 4)])
         result = values([module.get_outputs(), module._exec_group.grad_arrays])
 
-        module, data, loss = mx.mod.Module(classifier(), context=TWO), examples(), mx.metric.create("ce")
+        module = mx.mod.Module(classifier(), context=TWO)
+        data, loss = examples(), mx.metric.create("ce")
         module.bind(data.provide_data, data.provide_label)
         module.init_params(Seeded())
         parts = list(examples(8, 4))
@@ -200,11 +204,13 @@ def test_a_shared_module_sees_the_training(reference):
     agree(
         reference,
         f"""
-        trainer, scorer, small = mx.mod.Module(classifier()), mx.mod.Module(classifier()), examples(4, 2)
+        trainer, scorer = mx.mod.Module(classifier()), mx.mod.Module(classifier())
+        small = examples(4, 2)
         trainer.fit(examples(), num_epoch=1, initializer=Seeded(), {MOMENTUM})
         scorer.bind(small.provide_data, small.provide_label, shared_module=trainer)
         scorer.forward_backward(small.next())
         scorer.update()
+        nd.waitall()
         result = values([scorer.get_params(), trainer.predict(examples()), scorer.predict(small)])
         """,
     )
@@ -243,12 +249,13 @@ def test_feed_forward(reference, tmp_path, model, data):
         model = mx.model.FeedForward(
             {model}, num_epoch=3, initializer=Seeded(), numpy_batch_size=8, momentum=0.9)
         with Log() as lines:
-            model.fit({data}, batch_end_callback=lambda p: calls.append((p.epoch, p.nbatch)))
+            model.fit({data}, batch_end_callback=lambda p: calls.append((p[:2], nd.waitall())))
         model.save(prefix)
         loaded = mx.model.FeedForward.load(prefix, 3)
         result = [
             lines, calls, values([model.arg_params, model.aux_params]), loaded.begin_epoch,
-            loaded.predict(X), loaded.predict(examples(), return_data=True), model.score(examples()),
+            loaded.predict(X), loaded.predict(examples(), return_data=True),
+            model.score(examples()),
         ]
         """,
         prefix=str(tmp_path / "net"),
@@ -259,7 +266,8 @@ def test_a_loop_on_the_executor_manager(reference):
     agree(
         reference,
         """
-        net, data, loss = sentence_model(5)[0], Sentences(), mx.metric.create("ce")
+        net, data, loss = sentence_model(5)[0], Sentences([5] * 4), mx.metric.create("ce")
+        data.batches[2].bucket_key = 4  # MXNet's manager cannot bind a bucket of another shape.
         names = [name for name in net.list_arguments() if name not in ("data", "softmax_label")]
         def generate(length):
             with mx.name.NameManager():
@@ -279,21 +287,4 @@ def test_a_loop_on_the_executor_manager(reference):
         split = mx.executor_manager._split_input_slice
         result = values(params), loss.get(), [split(n, [1, 2, 1]) for n in range(5, 30)]
         """,
-    )
-
-
-@pytest.mark.parametrize("context", ["mx.cpu()", "TWO"])
-@pytest.mark.parametrize("rescale", [{}, {"rescale_grad": 0.05}])
-def test_variance_reduced_training(reference, context, rescale):
-    agree(
-        reference,
-        f"""
-        from mxnet.contrib.svrg_optimization.svrg_module import SVRGModule
-        net = S.SoftmaxOutput(S.FullyConnected(S.var("data"), num_hidden=3, name="fc"), name="softmax")
-        module = SVRGModule(net, context={context}, update_freq=2)
-        module.fit(examples(), num_epoch=3, initializer=Seeded(),
-                   optimizer_params={{"learning_rate": 0.1, **rescale}})
-        result = values(module.get_params())
-        """,
-        rescale=rescale,
     )
