@@ -222,9 +222,10 @@ def test_a_monitor_reports_what_mxnets_does(reference, monitor_all):
     agree(
         reference,
         """
-        net = S.tanh(S.FullyConnected(S.var("data"), num_hidden=2, name="fc"), name="act")
+        net = S.FullyConnected(S.var("data"), num_hidden=2, name="fc")
+        net = S.Activation(net, act_type="tanh", name="act")
         module = mx.mod.Module(net, label_names=None)
-        module.bind([("data", (3, 4))], for_training=False)
+        module.bind([("data", (3, 4))])  # For inference MXNet reports its fused operators.
         module.init_params(Seeded())
         monitor = mx.mon.Monitor(2, pattern="fc|act", sort=True, monitor_all=monitor_all)
         module.install_monitor(monitor)
