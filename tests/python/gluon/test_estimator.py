@@ -44,7 +44,7 @@ def setting():
         ("train_metrics=mx.metric.create(['acc', 'loss'])", "fit(loader, loader, 1, [spy])"),
         ("val_metrics=[mx.metric.Loss('mean')]", "fit(loader, loader, 1, [spy])"),
         ("", "fit(loader, None, 3, [spy, est.ValidationHandler(loader, e.evaluate, 2, 4)])"),
-        ("", "fit(loader, loader, 9, [spy, est.EarlyStoppingHandler(e.val_metrics[0], 0, 2)])"),
+        ("", "fit(loader, loader, 9, [spy, est.EarlyStoppingHandler(e.val_metrics[0], 0, 1)])"),
     ],
 )
 @pytest.mark.filterwarnings("error")

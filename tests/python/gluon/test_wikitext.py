@@ -45,5 +45,5 @@ def test_samples_are_those_of_mxnet(reference, tmp_path):
 
 
 def test_an_unknown_segment_is_named(tmp_path):
-    with pytest.raises(KeyError, match="'validation'.*got 'valid'"):
+    with pytest.raises(KeyError, match=r"'validation'.*got 'valid'"):
         text.WikiText2(tmp_path, "valid")
