@@ -15,6 +15,12 @@ storage::Buffer TakeRoom(const Desc& desc, Scratch scratch) {
   return scratch.Take(static_cast<int64_t>(desc.get_size()));
 }
 
+// The "reference" RNN is not slow: it is built on the fast matrix products.
+bool IsSlow(const dnnl::primitive_desc_base& descriptor) {
+  return std::string_view(descriptor.impl_info_str()).starts_with("ref") &&
+         descriptor.get_kind() != dnnl::primitive::kind::rnn;
+}
+
 }  // namespace
 
 const dnnl::engine& Engine() {
@@ -65,7 +71,7 @@ void Primitive::Link::Reorder(void* held_address, void* wanted_address, Scratch 
 
 Primitive::Primitive(const dnnl::primitive_desc_base& descriptor,
                      std::initializer_list<Port> inputs, std::initializer_list<Port> outputs) {
-  if (!descriptor || std::string_view(descriptor.impl_info_str()).starts_with("ref")) return;
+  if (!descriptor || IsSlow(descriptor)) return;
   step_.emplace(descriptor);
   for (const Port& port : inputs) Connect(descriptor, port, false);
   for (const Port& port : outputs) Connect(descriptor, port, true);
