@@ -1,5 +1,7 @@
 #include "executor/program.h"
 
+#include "executor/passes/undone_joins.h"
+
 namespace mxnet {
 namespace {
 
@@ -40,7 +42,8 @@ Values Program::Apply(const OpAttrsPtr& attrs, std::span<const Value> inputs,
   if (op.IsDifferentiatedByParts()) {
     return CompositionCall::Expand(*this, *attrs, inputs, outputs, is_train_);
   }
-  Values results;
+  Values results = UndoneJoin(*this, *attrs, inputs, outputs);
+  if (!results.empty()) return results;
   if (op.compose != nullptr) {
     const bool was_inside = std::exchange(is_inside_call_, true);
     // A view gives each result a number of its own, even if the composition passed a value through.
