@@ -13,6 +13,7 @@ from typing import Any
 from .block import HybridBlock
 
 __all__ = [
+    "CTCLoss",
     "CosineEmbeddingLoss",
     "HingeLoss",
     "HuberLoss",
@@ -99,6 +100,48 @@ class L1Loss(Loss):
 
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
         return self._per_sample(F, F.abs(pred - _reshape_like(F, label, pred)), sample_weight)
+
+
+class CTCLoss(Loss):
+    """The loss of connectionist temporal classification, for labels that are not aligned in time.
+
+    `pred` holds scores before softmax, with the axes of `layout`; its last class is the blank.
+    `label` has the axes of `label_layout`, and is padded with -1 unless `label_lengths` is given.
+    """
+
+    def __init__(
+        self,
+        layout: str = "NTC",
+        label_layout: str = "NT",
+        weight: float | None = None,
+        **kwargs: Any,
+    ) -> None:
+        if layout not in ("NTC", "TNC"):
+            raise AssertionError(f"layout must be 'NTC' or 'TNC', got {layout!r}")
+        if label_layout not in ("NT", "TN"):
+            raise AssertionError(f"label_layout must be 'NT' or 'TN', got {label_layout!r}")
+        super().__init__(weight, label_layout.index("N"), **kwargs)
+        self._layout = layout
+
+    def hybrid_forward(
+        self,
+        F: Any,
+        pred: Any,
+        label: Any,
+        pred_lengths: Any = None,
+        label_lengths: Any = None,
+        sample_weight: Any = None,
+    ) -> Any:
+        loss = F.CTCLoss(
+            F.swapaxes(pred, 0, 1) if self._layout == "NTC" else pred,
+            F.swapaxes(label, 0, 1) if self._batch_axis == 1 else label,
+            pred_lengths,
+            label_lengths,
+            use_data_lengths=pred_lengths is not None,
+            use_label_lengths=label_lengths is not None,
+            blank_label="last",
+        )
+        return _apply_weighting(F, loss, self._weight, sample_weight)
 
 
 class HuberLoss(Loss):
