@@ -29,7 +29,8 @@ Registry& Unfinished() {
 
 void Finish(Op& op) {
   Require(op.infer_shape != nullptr, "it has no FInferShape");
-  Require(op.cpu_compute != nullptr || op.compose != nullptr || op.drive != nullptr || op.is_view,
+  Require(op.cpu_compute != nullptr || op.compose != nullptr || op.drive != nullptr || op.is_view ||
+              !op.special_kernels.empty(),
           "it has no kernel");
   if (op.infer_type == nullptr) op.infer_type = SameTypes;
   if (op.make_params != nullptr) op.default_params = op.make_params(nullptr);
