@@ -48,6 +48,12 @@ def full(
     return call("_constant", shape=shape, dtype=out.dtype, value=as_scalar(val), out=out)
 
 
+def _allow_graph_keys(function: str, kwargs: dict[str, Any]) -> None:
+    for key in kwargs:
+        if not (key.startswith("__") and key.endswith("__")):
+            raise MXNetError(f"{function}: there is no parameter {key!r}")
+
+
 def zeros(
     shape: ShapeLike,
     ctx: Context | None = None,
@@ -56,8 +62,10 @@ def zeros(
     *,
     out: Array | None = None,
     name: str | None = None,
+    **kwargs: Any,
 ) -> Array:
-    """An array of zeros. `name` is for code that also serves symbols."""
+    """An array of zeros. `name`, and keys like `__layout__`, are for code that serves symbols too."""
+    _allow_graph_keys("zeros", kwargs)
     require_dense(stype)
     return full(shape, 0, ctx, dtype, out)
 
@@ -69,8 +77,10 @@ def ones(
     *,
     out: Array | None = None,
     name: str | None = None,
+    **kwargs: Any,
 ) -> Array:
-    """An array of ones. `name` is for code that also serves symbols."""
+    """An array of ones. `name`, and keys like `__layout__`, are for code that serves symbols too."""
+    _allow_graph_keys("ones", kwargs)
     return full(shape, 1, ctx, dtype, out)
 
 
