@@ -38,6 +38,7 @@ from . import (
     profiler,
     random,
     registry,
+    rnn,
     runtime,
     symbol,
     test_utils,

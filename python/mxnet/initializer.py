@@ -15,11 +15,14 @@ import numpy as np
 
 from . import ndarray as nd
 from . import registry
+from ._fused_rnn import FusedLayout
+from ._recurrent import checked_mode
 from .ndarray import NDArray
 
 __all__ = [
     "Bilinear",
     "Constant",
+    "FusedRNN",
     "InitDesc",
     "Initializer",
     "LSTMBias",
@@ -403,3 +406,44 @@ class LSTMBias(Initializer):
         gate_size = arr.shape[0] // 4
         arr[:] = 0
         arr[gate_size : 2 * gate_size] = self.forget_bias
+
+
+@register
+class FusedRNN(Initializer):
+    """Fills the parameter vector of a fused RNN gate by gate, as if each part stood alone.
+
+    `init`, or else the model's initializer, fills the matrices. An LSTM's forget gates get the
+    bias `forget_bias`.
+    """
+
+    def __init__(
+        self,
+        init: Initializer | str | None,
+        num_hidden: int,
+        num_layers: int,
+        mode: str,
+        bidirectional: bool = False,
+        forget_bias: float = 1.0,
+    ) -> None:
+        self._init: Initializer | None = None if init is None else create(init)
+        self._layout = FusedLayout(checked_mode(mode), num_hidden, num_layers, bidirectional)
+        self._forget_bias = forget_bias
+        super().__init__(
+            init=None if self._init is None else self._init.dumps(),
+            num_hidden=num_hidden,
+            num_layers=num_layers,
+            mode=mode,
+            bidirectional=bidirectional,
+            forget_bias=forget_bias,
+        )
+
+    def _init_weight(self, name: str, arr: NDArray) -> None:
+        outer = getattr(name, "global_init", None)
+        fill = outer if self._init is None else self._init
+        if fill is None or isinstance(fill, FusedRNN):
+            raise ValueError(f"FusedRNN needs an init, or a model's initializer, to fill {name}")
+        for part, view in self._layout.views(arr).items():
+            if part.endswith("_f_bias"):
+                view[:] = self._forget_bias
+            else:
+                fill(InitDesc(part, global_init=outer), view)

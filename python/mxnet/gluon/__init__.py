@@ -1,6 +1,6 @@
 """Gluon: networks as Python objects, which run operator by operator or as one graph."""
 
-from . import block, contrib, data, loss, model_zoo, nn, parameter, trainer, utils
+from . import block, contrib, data, loss, model_zoo, nn, parameter, rnn, trainer, utils
 from .block import Block, HybridBlock, SymbolBlock
 from .parameter import (
     Constant,
@@ -27,6 +27,7 @@ __all__ = [
     "model_zoo",
     "nn",
     "parameter",
+    "rnn",
     "tensor_types",
     "trainer",
     "utils",

@@ -1,3 +1,3 @@
 """Less common layers, and a ready-made training loop."""
 
-from . import cnn, data, estimator, nn
+from . import cnn, data, estimator, nn, rnn
