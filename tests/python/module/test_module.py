@@ -227,7 +227,8 @@ def test_a_monitor_reports_what_mxnets_does(reference, monitor_all):
         module = mx.mod.Module(net, label_names=None)
         module.bind([("data", (3, 4))])  # For inference MXNet reports its fused operators.
         module.init_params(Seeded())
-        monitor = mx.mon.Monitor(2, pattern="fc|act", sort=True, monitor_all=monitor_all)
+        # MXNet calls the input of an activation act_input0, and we call it act_data.
+        monitor = mx.mon.Monitor(2, pattern="fc|act_out", sort=True, monitor_all=monitor_all)
         module.install_monitor(monitor)
         result = []
         for _ in range(3):
