@@ -64,7 +64,7 @@ def zeros(
     name: str | None = None,
     **kwargs: Any,
 ) -> Array:
-    """An array of zeros. `name`, and keys like `__layout__`, are for code that serves symbols too."""
+    """An array of zeros. `name`, and keys like `__layout__`, are for code shared with symbols."""
     _allow_graph_keys("zeros", kwargs)
     require_dense(stype)
     return full(shape, 0, ctx, dtype, out)
@@ -79,7 +79,7 @@ def ones(
     name: str | None = None,
     **kwargs: Any,
 ) -> Array:
-    """An array of ones. `name`, and keys like `__layout__`, are for code that serves symbols too."""
+    """An array of ones. `name`, and keys like `__layout__`, are for code shared with symbols."""
     _allow_graph_keys("ones", kwargs)
     return full(shape, 1, ctx, dtype, out)
 

@@ -90,7 +90,7 @@ class LSTMCell(_DenseCell):
 
 
 class GRUCell(_DenseCell):
-    """A gated recurrent unit, which resets after the state's linear term. Its state is its output."""
+    """A gated recurrent unit, whose state is its output. It resets after the linear term."""
 
     _MODE = "gru"
 

@@ -139,7 +139,7 @@ class ResidualCell(ModifierCell):
         layout: str = "NTC",
         merge_outputs: bool | None = None,
     ) -> Step:
-        """Unrolls the cell inside, which may be fused or bidirectional. See `BaseRNNCell.unroll`."""
+        """Unrolls the cell inside, even a fused or bidirectional one. See `BaseRNNCell.unroll`."""
         self.reset()
         with self._unwrapped() as cell:
             outputs, states = cell.unroll(length, inputs, begin_state, layout, merge_outputs)

@@ -1,4 +1,4 @@
-"""Checkpoints that hold each gate's weights apart, so that fused and unfused cells both load them."""
+"""Checkpoints that hold each gate's weights apart, for fused and unfused cells alike."""
 
 from __future__ import annotations
 
