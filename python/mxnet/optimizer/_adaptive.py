@@ -55,7 +55,7 @@ class AdaDelta(Optimizer):
 
     def update(self, index: Index, weight: NDArray, grad: NDArray, state: Any) -> None:
         self._update_count(index)
-        grad = self._clipped(self.rescale_grad * grad)
+        grad = self._clipped(grad * self.rescale_grad)
         grad_square, change_square = state
         grad_square[:] = self.rho * grad_square + (1 - self.rho) * grad.square()
         change = grad * ((change_square + self.epsilon) / (grad_square + self.epsilon)).sqrt()

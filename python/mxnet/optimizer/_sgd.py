@@ -161,7 +161,7 @@ class DCASGD(Optimizer):
     def update(self, index: Index, weight: NDArray, grad: NDArray, state: Any) -> None:
         options = self._begin_step(index)
         velocity, previous = state
-        grad = self._clipped(self.rescale_grad * grad)
+        grad = self._clipped(grad * self.rescale_grad)
         grad = grad + self.lamda * grad.square() * (weight - previous)
         previous[:] = weight
         options = {"lr": options["lr"], "wd": options["wd"], "out": weight}

@@ -28,7 +28,7 @@ TUNED = [
     f"'adamax', beta1=0.5, beta2=0.6, {COMMON}",
     f"'nadam', beta1=0.5, beta2=0.6, epsilon=0.1, schedule_decay=0.5, {COMMON}",
     f"'lamb', beta1=0.5, beta2=0.6, epsilon=0.1, lower_bound=1.2, upper_bound=1.4, {COMMON}",
-    f"'lamb', bias_correction=False, {SCHEDULE}",
+    f"'lamb', bias_correction=False, learning_rate=0.2, {SCHEDULE}",
     f"'adagrad', eps=0.1, {COMMON}",
     "'groupadagrad', eps=0.1, learning_rate=0.1, rescale_grad=3, clip_gradient=1",
     f"'adadelta', rho=0.5, epsilon=0.1, {COMMON}",
