@@ -1,13 +1,13 @@
 """The statistics of the samplers, against formulas. Every test is seeded, so none is flaky."""
 
 import math
-import textwrap
 
 import numpy as np
 import pytest
 
 import mxnet as mx
 from mxnet import nd
+from side_by_side import assert_agrees
 
 COUNT = 40_000
 LIMIT = 5  # In standard deviations.
@@ -152,6 +152,4 @@ def test_symbols_are_those_of_the_reference(name, reference):
             ]
         result = [(symbol.list_outputs(), symbol.list_attr()) for symbol in symbols]
         """
-    scope = {"mx": mx}
-    exec(textwrap.dedent(source), scope)
-    assert scope["result"] == reference(source)
+    assert_agrees(reference, source)

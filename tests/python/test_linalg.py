@@ -5,6 +5,7 @@ import pytest
 
 import mxnet as mx
 from mxnet import nd
+from side_by_side import assert_agrees
 
 
 def array(values):
@@ -51,9 +52,7 @@ def test_the_gradient_of_syevd_is_that_of_the_reference(reference):
         total.backward()
         result = a.grad.asnumpy()
         """
-    scope = {"mx": mx, "values": np.random.default_rng(0).normal(size=(2, 4, 4))}
-    exec("if True:" + source, scope)
-    np.testing.assert_allclose(scope["result"], reference(source, values=scope["values"]))
+    assert_agrees(reference, source, 1e-9, values=np.random.default_rng(0).normal(size=(2, 4, 4)))
 
 
 def test_equal_eigenvalues_give_a_finite_gradient():

@@ -132,7 +132,7 @@ def _write_rows(target: Array, rows: Rows, value: Any, is_recorded: bool) -> Non
     context, positions = target.context, rows.positions
     block = (len(positions), rows.matrix[1])
     if isinstance(value, numeric_types):
-        value = full(block, value, context, target.dtype)
+        value = full(block, as_scalar(value), context, target.dtype)
     value = value.astype(target.dtype, copy=False)._view(block)
     if is_recorded:  # Of several values for one row only the last stays, and has a gradient.
         positions, from_end = np.unique(positions[::-1], return_index=True)

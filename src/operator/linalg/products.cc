@@ -61,8 +61,13 @@ void Gemm(CompositionCall& call) {
       Product(MovedAxis(call.input(0), axis, rank - 2), MovedAxis(call.input(1), axis, rank - 2),
               params.transpose_a, params.transpose_b);
   const Value result = Scaled(MovedAxis(product, rank - 2, axis), params.alpha);
-  // As in BLAS, with a beta of 0 not even a NaN in C counts.
-  call.Set(0, kAdds && params.beta != 0 ? result + Scaled(call.input(2), params.beta) : result);
+  if (!kAdds) {
+    call.Set(0, result);
+  } else if (params.beta == 0) {  // As in BLAS, not even a NaN in C counts. Its gradient is 0.
+    call.Set(0, Call("where", {Full(call.builder(), result.spec(), 0), call.input(2), result}));
+  } else {
+    call.Set(0, result + Scaled(call.input(2), params.beta));
+  }
 }
 
 struct SyrkParams {

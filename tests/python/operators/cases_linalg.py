@@ -69,7 +69,7 @@ CASES = [
         [(1, 2), (2, 1), [[np.nan]]],
         {"beta": 0},
         lambda a, b, c: a @ b,
-        wrt=[0, 1],
+        grad=lambda head, a, b, c: (head @ b.T, a.T @ head, np.zeros((1, 1))),
     ),
     Bad("linalg_gemm2", [(2, 3), (4, 5)], {}, r"\(4, 5\); expected \(3, 5\)"),
     Bad("linalg_gemm2", [(2, 2, 3), (1, 3, 5)], {}, r"\(1, 3, 5\); expected \(2, 3, 5\)"),
