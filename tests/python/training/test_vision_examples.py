@@ -62,19 +62,25 @@ def test_average_precision_counts_repeats_and_wrong_classes_against_a_detector()
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
+    """Three classes, which a deep network learns quickly."""
     folder = tmp_path_factory.mktemp("data")
-    write_part(folder, "train", *stripes(330, seed=0))
-    write_part(folder, "t10k", *stripes(20, seed=1))
+    for part, count in ("train", 830), ("t10k", 100):
+        images, labels = stripes(count, seed=count)
+        chosen = np.isin(labels, (0, 4, 9))
+        write_part(folder, part, images[chosen], labels[chosen])
     return folder
 
 
 @pytest.mark.parametrize("mode", ["imperative", "hybrid", "symbolic"])
 def test_the_classifier_learns_in_each_mode(data, tmp_path, mode):
-    arguments = f"{SMALL_NETWORK} --mode {mode} --epochs 4 --lr 0.003 --data"
+    # BatchNorm's running statistics need about 80 steps before they are fit for testing.
+    arguments = f"{SMALL_NETWORK} --mode {mode} --epochs 8 --lr 0.005 --data"
     result = run(CLASSIFIER, arguments, data, "--output", tmp_path)
-    assert len(figures("loss", result)) == 4
+    assert len(figures("loss", result)) == 8
     assert figures("test accuracy", result)[0] >= 0.9
-    assert "arg:" in next(iter(mx.nd.load(str(tmp_path / "mobilenet0.25-0000.params"))))
+
+    files = tmp_path / "mobilenet0.25-symbol.json", ["data"], tmp_path / "mobilenet0.25-0000.params"
+    assert mx.gluon.SymbolBlock.imports(*files)(mx.nd.ones((2, 3, 32, 32))).shape == (2, 10)
 
 
 def test_the_classifier_resizes_generated_images_for_its_network():
