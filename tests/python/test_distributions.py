@@ -150,6 +150,6 @@ def test_symbols_are_those_of_the_reference(name, reference):
                 mx.sym.random.{name}(*arrays, shape=4, dtype="float64"),
                 mx.sym.random.{name}_like(x),
             ]
-        result = [(symbol.list_outputs(), symbol.list_attr()) for symbol in symbols]
+        result = [(symbol.list_outputs(), sorted(symbol.list_attr().items())) for symbol in symbols]
         """
     assert_agrees(reference, source)

@@ -136,6 +136,7 @@ const OperatorFamily kFamily([] {
            [](const KernelCall& call) { cpu::Determinant(call.inputs[0], call.outputs[0]); })
       .Aliases({"linalg_det", "_npi_det"})
       .Inputs({{"A", "The square matrices."}})
+      .Outputs({"output0"})
       .InferShape(InferSquareToNumber)
       .Gradient({.inputs = {0}, .outputs = {0}}, [](GradientCall& call) {
         SetLogDeterminantGradient(call, call.grad() * call.output());

@@ -143,6 +143,7 @@ const OperatorFamily kFamily([] {
   Register<MulticastParams>("amp_multicast",
                             "Gives the floats of up to 32 bits among the arrays one type.")
       .VariadicInputs({"data", "The arrays."}, "num_outputs")
+      .Names([](const OpAttrs& /*attrs*/, int index) { return Text("data_", index); }, nullptr)
       .Outputs({"output0"}, nullptr, [](const OpAttrs& attrs) { return attrs.num_inputs(); })
       .InferShape(InferMulticastShape)
       .InferType(InferMulticastType)
@@ -153,7 +154,8 @@ const OperatorFamily kFamily([] {
 
   RegisterFiniteCheck<MultiFiniteParams>("multi_all_finite",
                                          "0 if any array has an infinity or a NaN, else 1.")
-      .VariadicInputs({"data", "The arrays."}, "num_arrays");
+      .VariadicInputs({"data", "The arrays."}, "num_arrays")
+      .Names([](const OpAttrs& /*attrs*/, int index) { return Text("array_", index); }, nullptr);
 });
 
 }  // namespace
