@@ -11,7 +11,8 @@ from .._recurrent import GATE_NAMES, StateInfo, Step, gru_step, lstm_step, same_
 from ..symbol import Symbol
 from ._base import BaseRNNCell, RNNParams
 
-_LEAKY = partial(sym.LeakyReLU, act_type="leaky", slope=0.2)
+_leaky_relu: Any = sym.LeakyReLU
+_LEAKY = partial(_leaky_relu, act_type="leaky", slope=0.2)
 
 
 class BaseConvRNNCell(BaseRNNCell):

@@ -22,9 +22,9 @@ class DropoutCell(BaseRNNCell):
         self, dropout: float, prefix: str = "dropout_", params: RNNParams | None = None
     ) -> None:
         super().__init__(prefix, params)
+        self.dropout = dropout
         if not isinstance(dropout, Real):
             raise AssertionError(f"dropout must be a number, got {dropout!r}")
-        self.dropout = dropout
 
     @property
     def state_info(self) -> StateInfo:

@@ -137,13 +137,13 @@ class RecurrentCell(Block):
             return getattr(F, activation)(inputs, **kwargs)
         return activate(F, inputs, activation, **kwargs)
 
-    def forward(self, inputs: Any, states: Any) -> Any:  # type: ignore[override]
+    def forward(self, inputs: Any, states: Any) -> Any:
         """Runs one step, and returns its output and the next states."""
         self._counter += 1
         return super().forward(inputs, states)
 
 
-class HybridRecurrentCell(RecurrentCell, HybridBlock):  # type: ignore[misc]
+class HybridRecurrentCell(RecurrentCell, HybridBlock):
     """A cell that can be traced. A subclass defines ``hybrid_forward(F, inputs, states, ...)``."""
 
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:

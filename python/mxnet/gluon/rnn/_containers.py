@@ -45,7 +45,7 @@ class _Stack(_Group):
         )
         return "\n".join([f"{type(self).__name__}(", *rows, ")"])
 
-    def __call__(self, inputs: Any, states: Any) -> Step:  # type: ignore[override]
+    def __call__(self, inputs: Any, states: Any) -> Step:
         """Runs one step through every cell."""
         self._counter += 1
         following = []
@@ -91,7 +91,7 @@ class SequentialRNNCell(_Stack):
         raise NotImplementedError("use HybridSequentialRNNCell inside a HybridBlock")
 
 
-class HybridSequentialRNNCell(_Stack, HybridRecurrentCell):  # type: ignore[misc]
+class HybridSequentialRNNCell(_Stack, HybridRecurrentCell):
     """A `SequentialRNNCell` that can be part of a `HybridBlock`."""
 
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
@@ -109,7 +109,7 @@ def _reversed_steps(steps: list[Any], valid_length: Any) -> list[Any]:
     return as_steps(turned, len(steps), 0)
 
 
-class BidirectionalCell(_Group, HybridRecurrentCell):  # type: ignore[misc]
+class BidirectionalCell(_Group, HybridRecurrentCell):
     """Runs `l_cell` forwards and `r_cell` backwards, and joins their outputs at each step.
 
     It needs the whole sequence, so it can only be unrolled. `output_prefix` names the outputs.
@@ -127,7 +127,7 @@ class BidirectionalCell(_Group, HybridRecurrentCell):  # type: ignore[misc]
         left, right = self._cells()
         return f"{type(self).__name__}(forward={left!r}, backward={right!r})"
 
-    def __call__(self, inputs: Any, states: Any) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, states: Any) -> Any:
         """Refuses: a single step cannot be run backwards."""
         raise NotImplementedError("a BidirectionalCell cannot run a single step; use unroll")
 

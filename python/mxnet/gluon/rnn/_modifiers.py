@@ -25,9 +25,9 @@ class DropoutCell(HybridRecurrentCell):
         params: ParameterDict | None = None,
     ) -> None:
         super().__init__(prefix, params)
+        self._rate, self._axes = rate, axes
         if not isinstance(rate, Real):
             raise AssertionError(f"rate must be a number, got {rate!r}")
-        self._rate, self._axes = rate, axes
 
     def _alias(self) -> str:
         return "dropout"

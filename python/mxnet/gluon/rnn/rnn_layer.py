@@ -106,9 +106,7 @@ class _RNNLayer(HybridBlock):
         infos = enumerate(self.state_info(batch_size))
         return [func(name=f"{self.prefix}h0_{i}", **{**info, **kwargs}) for i, info in infos]
 
-    def __call__(  # type: ignore[override]
-        self, inputs: Any, states: Any = None, sequence_length: Any = None
-    ) -> Any:
+    def __call__(self, inputs: Any, states: Any = None, sequence_length: Any = None) -> Any:
         """Returns the outputs and the last states, or without `states` only the outputs.
 
         `sequence_length` is for a layer that was made with ``use_sequence_length=True``.
@@ -147,7 +145,7 @@ class _RNNLayer(HybridBlock):
         if states is not None and (shapes := [state.shape for state in states]) != wanted:
             raise ShapeInferenceError(f"{self.name} takes states of shapes {wanted}, got {shapes}")
 
-    def hybrid_forward(
+    def hybrid_forward(  # type: ignore[override]
         self, F: Any, inputs: Any, states: Any, sequence_length: Any = None, **kwargs: Any
     ) -> Any:
         options = {
