@@ -34,7 +34,7 @@ def derivatives(params, inputs, heads, dtype, order, train=True):
 
 
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("sizes", [(1, 1, 1, 1), (5, 3, 37, 70), (2, 33, 16, 16)])
+@pytest.mark.parametrize("sizes", [(1, 1, 1, 1), (5, 3, 37, 70), (6, 33, 96, 96)])
 @pytest.mark.parametrize("train", [False, True])
 def test_float32_agrees_with_float64(mode, sizes, train):
     call = problem(mode, *sizes)

@@ -27,7 +27,7 @@ def perplexities(run):
 
 def test_it_learns_and_its_checkpoint_loads(tmp_path):
     first, last = perplexities(train(tmp_path, "--hidden", "32", "--epochs", "2", "--lr", "0.01"))
-    # The words' frequencies alone give about 18.
+    # The words' frequencies alone give about 17.
     assert last < first
     assert last < 6
     cell = mx.rnn.FusedRNNCell(32, 2)

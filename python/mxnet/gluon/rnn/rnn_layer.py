@@ -106,7 +106,9 @@ class _RNNLayer(HybridBlock):
         infos = enumerate(self.state_info(batch_size))
         return [func(name=f"{self.prefix}h0_{i}", **{**info, **kwargs}) for i, info in infos]
 
-    def __call__(self, inputs: Any, states: Any = None, sequence_length: Any = None) -> Any:
+    def __call__(  # type: ignore[override]
+        self, inputs: Any, states: Any = None, sequence_length: Any = None, **kwargs: Any
+    ) -> Any:
         """Returns the outputs and the last states, or without `states` only the outputs.
 
         `sequence_length` is for a layer that was made with ``use_sequence_length=True``.
@@ -120,14 +122,14 @@ class _RNNLayer(HybridBlock):
         if states is not None:
             states = [states] if is_merged(states) else list(states)
             self._check(inputs, states)
-            return super().__call__(inputs, states, *lengths)
+            return super().__call__(inputs, states, *lengths, **kwargs)
         self._check(inputs, None)
         if isinstance(inputs, NDArray):
             batch_size = inputs.shape[self._layout.index("N")]
             states = self.begin_state(batch_size, ctx=inputs.context, dtype=inputs.dtype)
         else:
             states = self.begin_state(0, sym.zeros)
-        return super().__call__(inputs, states, *lengths)[0]
+        return super().__call__(inputs, states, *lengths, **kwargs)[0]
 
     def _check(self, inputs: Any, states: list[Any] | None) -> None:
         if not isinstance(inputs, NDArray):
