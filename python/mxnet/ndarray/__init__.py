@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from .. import _operators
-from . import _calls
+from . import _calls, _dtypes
 
 _operators.generate(__name__, _calls.make_call)
 
@@ -40,6 +40,12 @@ from . import contrib  # isort: skip
 # Programs also import the hand-written functions from the modules that hold them in MXNet.
 _operators.share(__name__, ndarray, _arithmetic, _creation, _rearranging, _statistics)
 vars(utils).update(array=array, empty=empty, zeros=zeros)
+
+# The codes of MXNet's files and C API, which extensions look up here.
+_DTYPE_MX_TO_NP = {-1: None, **_dtypes.BY_CODE}
+_DTYPE_NP_TO_MX = {dtype: code for code, dtype in _DTYPE_MX_TO_NP.items()}
+_GRAD_REQ_MAP = {"null": 0, "write": 1, "add": 3}
+vars(ndarray).update(_DTYPE_MX_TO_NP=_DTYPE_MX_TO_NP, _DTYPE_NP_TO_MX=_DTYPE_NP_TO_MX)
 
 if TYPE_CHECKING:
 

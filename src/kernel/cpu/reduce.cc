@@ -329,7 +329,8 @@ void Reduce(Reduction reduction, const Tensor& input, const Tensor& output, Scra
   const Reducer reducer = ReducerFor(reduction, input.dtype);
   storage::Buffer buffer = ReduceToTotals(reducer, input, output.shape, scratch);
   Tensor totals = {buffer.data(), output.shape, reducer.rest.total};
-  if (reduction == Reduction::kMean) {
+  // The mean of bools is true unless it is 0, so it must not be rounded down on the way.
+  if (reduction == Reduction::kMean && output.dtype != DType::kBool) {
     Constant count(Scalar::Integer(input.size() / output.size()), totals.dtype);
     Map<math::Divide>(totals, totals, count.tensor());
   } else if (reduction == Reduction::kNorm2) {

@@ -1,5 +1,6 @@
 // A small operator that shows the whole contract. docs/adding-an-operator.md walks through it.
 #include "base/parallel.h"
+#include "base/scalar.h"
 #include "operator/builder.h"
 #include "operator/registry.h"
 
@@ -20,11 +21,14 @@ struct QuadraticParams {
 
 void QuadraticKernel(const KernelCall& call) {
   const auto& [a, b, c] = call.params<QuadraticParams>();
-  DispatchReal(call.outputs[0].dtype, [&]<class T>(T) {
+  DispatchAll(call.outputs[0].dtype, [&]<class T>(T) {
     const T* x = call.inputs[0].data<T>();
     T* y = call.outputs[0].data<T>();
     ParallelFor(call.outputs[0].size(), 4, [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) y[i] = (((a * x[i]) + b) * x[i]) + c;
+      for (int64_t i = begin; i < end; ++i) {
+        const auto value = ConvertValue<double>(x[i]);
+        y[i] = ConvertValue<T>((((a * value) + b) * value) + c);
+      }
     });
   });
 }
@@ -38,7 +42,7 @@ const OperatorFamily kFamily([] {
   Register<QuadraticParams>("_contrib_quadratic", "a * x^2 + b * x + c for each element x.")
       .Inputs({{"data", "The values of x."}})
       .InferShape(SameShapes)
-      .InferType(SameFloatTypes)
+      .InferType(SameTypes)
       .Compute(QuadraticKernel)
       .WidenHalves()
       .Elementwise()

@@ -43,6 +43,11 @@ struct SoftmaxOutputParams {
                     "The probability that is moved from the label to the other classes.");
   }
 
+  void Check() const {
+    Require(smooth_alpha >= 0 && smooth_alpha <= 1, "smooth_alpha is ", smooth_alpha,
+            "; expected 0 to 1");
+  }
+
   // The middle axis is the classes.
   AxisView View(const Shape& data) const {
     if (multi_output) return AxisView::Of(data, 1);
@@ -99,7 +104,7 @@ Value HardLabelGradient(const SoftmaxOutputParams& params, AxisView view, Value 
           " for ", view.outer, " samples; set preserve_shape or multi_output to have several each");
   const Value labels = Reshape(label, {view.outer, 1, view.inner});
   const auto valid = [&] {
-    return Call("_not_equal_scalar", {labels}, {{"scalar", params.ignore_label}});
+    return Call("_not_equal_scalar", {labels}, {{"scalar", std::trunc(params.ignore_label)}});
   };
   Value grad = Reshape(prediction, view.shape()) - OneHot(labels, view, params.smooth_alpha);
   if (params.use_ignore) grad = grad * valid();

@@ -421,6 +421,7 @@ def losses():
         yield loss("SoftmaxOutput", (4, 3), uniform((4, 3), 0, 1), params)
     yield loss("SoftmaxOutput", (4, 3), labels, {"smooth_alpha": 0.2})
     yield loss("SoftmaxOutput", (2, 3), [-1, 1], {"use_ignore": True})
+    yield loss("SoftmaxOutput", (4, 3), labels, {"use_ignore": True, "ignore_label": 2.5})
     yield loss("SoftmaxOutput", (2, 3), [-1, -1], {"use_ignore": True, "normalization": "valid"})
     yield loss("SoftmaxOutput", (2, 3, 2, 2), np.reshape(grid, (2, 2, 2)).tolist(), multi)
     yield loss("SoftmaxOutput", (2, 4, 3), grid, {}, grad=0)
@@ -432,6 +433,7 @@ def losses():
         {"out_grad": True},
         grad=lambda head, x, _: (softmax(x) - np.eye(3)[labels]) * head,
     )
+    yield Bad("SoftmaxOutput", [(4, 3), labels], {"smooth_alpha": -0.2}, "expected 0 to 1")
     yield Bad("SoftmaxOutput", [(4, 3), (5,)], error=r"label\) has shape \(5,\); expected \(4,\)")
 
     yield loss("softmax_cross_entropy", (4, 3), labels, {}, grad=2, infer=[(4, 3), None])

@@ -141,3 +141,4 @@ BROADCAST = [
 ]  # fmt: skip
 
 CASES = REDUCE + NORM + SEARCH + BROADCAST
+CASES += [Case("mean", [[[0, 1, 0], [0, 0, 0]]], {"axis": 1}, REFERENCE, dtypes=["bool"])]
