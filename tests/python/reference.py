@@ -47,8 +47,9 @@ def find_python():
 
 
 class Reference:
-    def __init__(self, python):
+    def __init__(self, python, **environment):
         self._python = python
+        self._environment = {"OMP_NUM_THREADS": "1", **environment}
         self._process = None
 
     def __call__(self, source, /, **values):
@@ -58,7 +59,7 @@ class Reference:
                 [self._python, "-I", __file__],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env={**os.environ, "OMP_NUM_THREADS": "1"},
+                env={**os.environ, **self._environment},
             )
         _send((source, values), self._process.stdin)
         try:

@@ -52,7 +52,9 @@ def signature_faults(ours, theirs):
     positions = [parameter[0] for parameter in ours if parameter[1] in POSITIONAL]
     for position, (name, kind, *default) in enumerate(theirs):
         if kind.startswith("VAR_"):
-            if kind not in kinds:
+            # Keywords that MXNet picks out of **kwargs may be spelled out here.
+            is_spelled_out = kind == "VAR_KEYWORD" and "KEYWORD_ONLY" in kinds
+            if kind not in kinds and not is_spelled_out:
                 yield f"lacks {'*' if kind == 'VAR_POSITIONAL' else '**'}{name}"
         elif name not in by_name:
             if not {"VAR_KEYWORD", "VAR_POSITIONAL"} <= kinds:

@@ -16,6 +16,22 @@ class Intended:
 
 
 INTENDED = [
+    Intended("DLPack", r"(to|from)_dlpack\w*"),
+    Intended("Names that only MXNet's own code uses", r"SKLEARN_INSTALLED Features\.instance"),
+    Intended("Names that only MXNet's own code uses", "pretrained_archive_name_sha1"),
+    Intended("which always fail there", r"symbol\.contrib\.(mp_)?adamw_update"),
+    Intended("`mx.np` and `mx.npx`", "from_numpy", "array_cls is None .*"),
+    Intended("C handles", r"c_handle_array find_include_path (NDArray|CachedOp)\.handle"),
+    Intended("C handles", r"(Executor|NDArray)\.__init__", ".*"),
+    Intended(
+        "their states as inputs", "BatchNorm_v1 IdentityAttachKLSparseReg", "does not take .*"
+    ),
+    Intended("Gradient operators", "_backward_relu", "lacks the parameter .*"),
+    # Its signature lists the parameters of `_arange`, which it does not take.
+    Intended("code and documentation generators", r"_internal\._linspace", ".*"),
+    Intended("private operators", r"_internal\._(NDArray|Native) op\.CachedOp"),
+    Intended("the helpers of its own CI", r"test_utils\.(is_cd_run|ss)"),
+    Intended("MXNet's own data server", "get_mnist_pkl"),
     Intended(
         "Sparse storage",
         r"""sparse(\..*)? \w*[sS]parse\w* cast_storage _scatter_(elemwise_div|\w+_scalar)
@@ -26,20 +42,21 @@ INTENDED = [
         "Data input",
         r"""mxnet\.(image|img|recordio)(\..*)? (ndarray|symbol)\.image\.\w+ _image_\w+ _cv\w+
         _?imdecode io\.(CSV|LibSVM|MNIST|MXData|Image\w+)Iter\w* vision\.transforms\.\w+
-        (CIFAR100?|Image\w+Dataset|RecordFileDataset) datasets\.image(\..*)?""",
+        get_cifar10 (CIFAR100?|Image\w+Dataset|RecordFileDataset) datasets\.image(\..*)?
+        dataloader\.(ForkingPickler|_MultiWorkerIter.*)""",
     ),
     Intended(
         "`mx.np` and `mx.npx`",
         r"""_np[ix]?_\w+ (mxnet|ndarray|symbol)\.(np|npx|np_symbol|numpy.*) as_np_ndarray
-        check_gluon_hybridize_consistency np_ufunc_legal_option wrap_np_\w+""",
+        check_gluon_hybridize_consistency is_np_sym np_ufunc_legal_option wrap_np_\w+""",
     ),
     Intended(
         "Automatic mixed precision, quantization and ONNX",
-        r"""(amp|onnx|quant|quantization)(\..*)? _sg_mkldnn_\w+
+        r"""(amp|onnx|quant|quantization)(\..*)? _amp_loss_scaler _sg_mkldnn_\w+
         (_contrib_)?((de|re)?quantize\w*|calibrate_entropy|intgemm_\w+)""",
     ),
     Intended("Training across machines", r"kvstore_server KVStoreServer set_kvstore_handle"),
-    Intended("GPU kernels", r"rtc(\..*)? (_contrib_)?i?fft"),
+    Intended("GPU kernels", r"rtc(\..*)? get_cuda_compute_capability"),
     Intended(
         "The C API",
         r"""library(\..*)? base\.(_LIB|check_call|c2pyerror|get_last_ffi_error|MXCallbackList)""",

@@ -47,7 +47,7 @@ def _default(value):
         return tuple(map(_default, value))
     if isinstance(value, type) or inspect.isroutine(value):
         return f"<{value.__name__}>"
-    if type(value).__name__ == "Context":
+    if type(value).__name__ == "Context" or type(value).__module__.startswith("numpy"):
         return f"<{value}>"
     return f"<a {type(value).__name__}>"
 
@@ -65,7 +65,8 @@ def _parameters(function):
 
 
 def is_ours(value):
-    return str(getattr(value, "__module__", "")).startswith("mxnet")
+    is_from_ctypes = type(value).__module__ == "_ctypes"  # Such types claim their user's module.
+    return str(getattr(value, "__module__", "")).startswith("mxnet") and not is_from_ctypes
 
 
 def members(cls):

@@ -29,6 +29,8 @@ A `Case` is checked for:
 - the same values and gradients from a symbol run as a plan, and that symbol's inferred shapes;
 - first and second derivatives against finite differences in float64, and the gradients in its
   other floating-point dtypes against those in float64.
+
+`./run test reference` also sends each row, and variations of it, to MXNet 1.9.1.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -100,6 +102,7 @@ class Bad:
 class Input:
     draw: Callable[[np.random.Generator, str], np.ndarray]  # From a generator and a dtype's name.
     dtype: str | None = None  # None follows the row.
+    reshaped: Callable[[tuple], "Input"] | None = None  # Makes the like in another shape.
 
 
 def uniform(shape, low=-2.0, high=2.0):
@@ -113,7 +116,7 @@ def uniform(shape, low=-2.0, high=2.0):
         first = max(np.ceil(low), np.iinfo(dtype).min)
         return rng.integers(first, np.floor(high), shape, endpoint=True)
 
-    return Input(draw)
+    return Input(draw, reshaped=lambda other: uniform(other, low, high))
 
 
 def fixed(values, dtype="float32"):
@@ -123,7 +126,11 @@ def fixed(values, dtype="float32"):
 
 def indices(shape, high, low=0, dtype="float32"):
     """Whole numbers from [low, high) in this dtype, whichever is being tested."""
-    return Input(lambda rng, _: rng.integers(low, high, shape), dtype)
+    return Input(
+        lambda rng, _: rng.integers(low, high, shape),
+        dtype,
+        lambda other: indices(other, high, low, dtype),
+    )
 
 
 def as_input(spec):
@@ -131,7 +138,10 @@ def as_input(spec):
         return spec
     if isinstance(spec, tuple):
         reals, integers = uniform(spec), uniform(spec, -9, 9)
-        return Input(lambda rng, dtype: (reals if dtype in FLOATS else integers).draw(rng, dtype))
+        return Input(
+            lambda rng, dtype: (reals if dtype in FLOATS else integers).draw(rng, dtype),
+            reshaped=as_input,
+        )
     if isinstance(spec, np.ndarray) and spec.dtype != np.float64:
         return fixed(spec, spec.dtype.name)
     return Input(lambda rng, _: np.asarray(spec))

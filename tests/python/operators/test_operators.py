@@ -1,9 +1,5 @@
 """Checks every row of the operator table. `harness.py` says how to write one."""
 
-import importlib
-from collections import Counter
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -20,25 +16,13 @@ from operators.running import (
     to_numpy,
     widened,
 )
+from operators.table import ROWS
 
 STEP = 1e-6
 # Central differences in float64 lose about 1e-16 / STEP of a value to rounding.
 DIFFERENCE_TOLERANCE = 1e-7
 # A gradient is a chain of operators, each of which rounds.
 GRADIENT_ROUNDINGS = 4
-
-
-def _load_rows():
-    seen = Counter()
-    for path in sorted(Path(__file__).parent.glob("cases_*.py")):
-        family = path.stem.removeprefix("cases_")
-        for row in importlib.import_module(f"operators.{path.stem}").CASES:
-            seen[family, row.op] += 1
-            name = f"{family}-{row.op}-{row.label or seen[family, row.op]}"
-            yield name, row
-
-
-ROWS = list(_load_rows())
 
 
 def rows(kind, wanted=lambda row: True):

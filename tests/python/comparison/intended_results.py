@@ -1,0 +1,316 @@
+"""The results that differ from MXNet 1.9.1's on purpose."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from comparison.observing import CRASH
+
+
+@dataclass
+class Intended:
+    reason: str  # Words from the line of docs/differences.md that explains it.
+    ops: str  # Regular expressions for operators' names, apart by spaces.
+    what: str  # A regular expression for the stage and the kind, as in 'forward we raise'.
+    when: Callable | None = None  # A further condition on the `Difference`.
+
+    def covers(self, difference):
+        return bool(
+            re.fullmatch(self.what, f"{difference.stage} {difference.kind}")
+            and re.fullmatch("|".join(self.ops.split()), difference.call.op)
+            and (self.when is None or self.when(difference))
+        )
+
+
+def explanation(difference):
+    return next((entry for entry in INTENDED if entry.covers(difference)), None)
+
+
+ANY = ".*"
+VALUES = "forward output values"
+GRADIENTS = "backward gradient values"
+STATES = "forward input values"
+RESULTS = f"{VALUES}|{GRADIENTS}"
+
+
+def it_raises(reason, ops, message, when=lambda d: True, stage=r"\w+"):
+    return Intended(
+        reason, ops, f"{stage} it raises", lambda d: re.search(message, d.theirs) and when(d)
+    )
+
+
+def we_raise(reason, ops, message):
+    return Intended(reason, ops, r"\w+ we raise", lambda d: re.search(message, d.ours))
+
+
+def given(name, *values):
+    return lambda d: d.call.param(name) in values
+
+
+def any_entry(condition, *names):
+    """Whether one of these parameters, or an element of one, meets the condition."""
+
+    def holds(d):
+        params = [d.call.params.get(name) for name in names]
+        entries = [x for p in params for x in np.ravel(np.array(p, object)) if x is not None]
+        return any(condition(float(x)) for x in entries)
+
+    return holds
+
+
+def negative(*names):
+    return any_entry(lambda x: x < 0, *names)
+
+
+def only_where(side, condition):
+    """Whether every value that differs meets the condition on that side."""
+    return lambda d: condition(getattr(d, side)[d.places]).all()
+
+
+def both(first, second):
+    return lambda d: first(d) and second(d)
+
+
+def not_finite(values):
+    return ~np.isfinite(values)
+
+
+def has_input(condition, index=0):
+    return lambda d: np.any(condition(d.call.values[index]))
+
+
+def is_integer(d):
+    return not d.call.dtype.startswith("float")
+
+
+def is_beyond_float32(d):
+    return np.abs(d.ours[d.places].astype(float)).min() > 2**24
+
+
+def has_ties_or_nan(d):
+    data, axis = d.call.values[0], d.call.param("axis")
+    ordered = np.sort(data.astype(float), axis)
+    return np.isnan(ordered).any() or (np.diff(ordered, axis=axis or 0) == 0).any()
+
+
+def is_channels_last(d):
+    return str(d.call.param("layout")).endswith("C")
+
+
+def within(tolerance):
+    return lambda d: np.allclose(d.ours[d.places], d.theirs[d.places], tolerance, 0)
+
+
+def dtype_is_none(d):
+    return d.call.params.get("dtype", "") is None
+
+
+def in_inference(d):
+    return not d.call.train
+
+
+def rank_is(*ranks):
+    return lambda d: len(d.call.shapes[0]) in ranks
+
+
+def has_bad_length(d):
+    if len(d.call.values) == 1:
+        return False
+    lengths = d.call.values[1]
+    return ((lengths <= 0) | (lengths > d.call.shapes[0][d.call.param("axis")])).any()
+
+
+def converts_boxes(d):
+    return d.call.param("in_format") != d.call.param("out_format")
+
+
+def is_at_a_kink(d):
+    line = d.call.values[0][d.places] * d.call.param("alpha") + d.call.param("beta")
+    return np.isclose(line, [[0], [1]], atol=1e-6).any(0).all()
+
+
+BATCH_NORMS = "BatchNorm BatchNorm_v1 _contrib_SyncBatchNorm _contrib_BatchNormWithReLU"
+NORMS = f"{BATCH_NORMS} LayerNorm InstanceNorm GroupNorm"
+POOLINGS = "Pooling Pooling_v1"
+CONVOLUTIONS = r"Convolution Convolution_v1 Deconvolution _contrib_\w*DeformableConvolution"
+SAMPLERS = "GridGenerator BilinearSampler SpatialTransformer"
+SOFTMAXES = "softmax softmin log_softmax"
+SLICES = "slice slice_axis _slice_assign _slice_assign_scalar"
+PROPOSALS = "_contrib_(Multi)?Proposal"
+REGIONS = r"ROIPooling _contrib_R?ROIAlign _contrib_\w*PSROIPooling"
+UPDATES = r"\w+_update(_phase\d)?"
+
+EMPTY = "Empty arrays"
+DTYPES = "More dtypes"
+AXES = "Negative axes throughout"
+MORE_CALLS = "Other forms of call"
+NONSENSE = "Parameters that make no sense"
+MISFITS = "Inputs that do not fit"
+EXACT = "Integers and scalars pass through float32"
+IGNORED = "Some parameters are ignored"
+UNSET = "Some results are left unset"
+NOT_A_NUMBER = "A degenerate case gives NaN"
+WRONG = "Some results are wrong on the CPU"
+WRONG_GRADIENT = "Gradients are wrong for"
+
+# fmt: off
+ONLY_HERE = [
+    it_raises("A bad call can end the process", ANY, CRASH),
+    it_raises(EMPTY, ANY, "only mx.np has such arrays"),
+    it_raises(EMPTY, "_arange diag", "Invalid range|Diagonal does not exist"),
+    it_raises(EMPTY, SLICES, "Invalid begin, end|delay_alloc"),
+    it_raises(EMPTY, "tile", "inferring shapes failed", any_entry(lambda x: x == 0, "reps")),
+    Intended(DTYPES, ANY, r"\w+ it raises", lambda d: d.runs_in_float32),
+    it_raises(DTYPES, ANY, "Invalid Input: '(bool|u?int8)'|Unknown type enum 7|FP16 gemm on cpu"),
+    it_raises(DTYPES, "norm", "data type do not match", lambda d: d.call.param("out_dtype")),
+    it_raises(DTYPES, "_?(contrib_)?CTCLoss", "data type do not match"),
+    it_raises(DTYPES, "amp_(multi)?cast reset_arrays", "unknown type for|only support floating"),
+    it_raises(DTYPES, rf"{UPDATES} _contrib_MultiBoxTarget", "Type inconsistent|default_type_flag"),
+    it_raises(AXES, ANY, r"index = -\d+ must be in range", negative("axis", "axes")),
+    it_raises(AXES, "transpose Pad", "at most 6 dimensions|Current implementation"),
+    it_raises(AXES, "SequenceReverse", "expects axis to be 0"),
+    it_raises(AXES, "_contrib_BatchNormWithReLU", "only supports MKL-DNN"),
+    it_raises(AXES, "im2col col2im", "", lambda d: len(d.call.param("kernel")) != 2),
+    it_raises("Channels-last", CONVOLUTIONS, "", is_channels_last),
+    it_raises("has only for GPUs", r"_contrib_(i?fft|count_sketch|group_adagrad_update)", ""),
+    it_raises("has only for GPUs", "_square_sum _sparse_adagrad_update", "not implemented"),
+    it_raises("has only for GPUs", "_contrib_ModulatedDeformableConvolution", "only implemented"),
+    it_raises("Gradients for more", ANY, "is non-differentiable", stage="backward"),
+    it_raises("Gradients for more", "sort _image_to_tensor", "node_0_backward", stage="backward"),
+    it_raises("Gradients for more", "SoftmaxActivation", "", rank_is(1), "backward"),
+    it_raises("as symbols", ANY, "Not enough argument", stage="(inference|naming)"),
+    it_raises("without `out`", "_copyto _set_value _scatter_set_nd _zeros_without_dtype", ""),
+    it_raises("without `out`", r"\w*multi_\w+_update", "valid ndim|Unknown type_flag"),
+    it_raises("their states as inputs", "BatchNorm_v1 IdentityAttachKLSparseReg",
+              "multiple values|trailing"),
+    it_raises(MORE_CALLS, "LeakyReLU dot", "Cannot broadcast gamma|Cannot transpose vectors"),
+    it_raises(MORE_CALLS, f"{SOFTMAXES} _contrib_BilinearResize2D", "bad optional access"),
+    it_raises(MORE_CALLS, SLICES, "Parameter format", any_entry(lambda x: abs(x) > 2**31, "step")),
+    it_raises(MORE_CALLS, "moments multi_all_finite", "Empty axes is not|expects 1 inputs"),
+    it_raises(MORE_CALLS, POOLINGS, "", given("global_pool", True)),
+    it_raises(MORE_CALLS, "Pooling", "", given("pooling_convention", "same")),
+    it_raises(MORE_CALLS, "Pooling", r"pad_l\[\d\] < kernel|could not create a descriptor"),
+    it_raises(MORE_CALLS, "Deconvolution", "could not create a descriptor",
+              lambda d: d.call.param("target_shape") or d.call.param("adj")),
+    it_raises(MORE_CALLS, "_random_normal(_like)?", "has to be positive", given("scale", 0)),
+    it_raises(MORE_CALLS, "ftml_update _contrib_DeformablePSROIPooling", "exceed bound"),
+    it_raises(MORE_CALLS, f"_contrib_MultiBoxTarget {PROPOSALS}", r"p_label|>= real_"),
+]
+
+ONLY_THERE = [
+    we_raise(NONSENSE, f"{POOLINGS} {CONVOLUTIONS}",
+             "expected (entries from|an entry for each|one for)|leaves nothing|im2col_step is"),
+    we_raise(NONSENSE, NORMS, "eps is -|ndev is"),
+    we_raise(NONSENSE, f"{SOFTMAXES} LeakyReLU", "temperature is 0|above upper_bound"),
+    we_raise(NONSENSE, "_eye LRN Correlation _histogram _split_v2 _contrib_arange_like",
+             r"is (-\d|0;)|into -\d parts"),
+    we_raise(NONSENSE, rf"_contrib_MultiBox\w+ {PROPOSALS} {REGIONS}", r"(is|has) (-\d|0\b)"),
+    we_raise(NONSENSE, f"Crop {SAMPLERS} _contrib_AdaptiveAvgPooling2D _contrib_BilinearResize2D",
+             "(h_w|offset|target_shape|output_size) is|cannot scale"),
+    we_raise(NONSENSE, "_unravel_index _ravel_multi_index", "the shape is"),
+    we_raise(NONSENSE, "transpose reverse Reshape", "comes twice|has a negative size"),
+    we_raise(NONSENSE, "broadcast_like Pad", "same number of axes in both|only constant mode"),
+    we_raise(NONSENSE, "topk argsort _random_randint", "cannot hold indices|does not fit"),
+    we_raise(NONSENSE, "(multi_)?all_finite", "must be given as out"),
+    we_raise(MISFITS, "_(mp_)?adamw_update", "expected a floating-point dtype"),
+    we_raise(MISFITS, rf"{NORMS} {REGIONS} im2col LeakyReLU _contrib_MultiBoxTarget", "has shape"),
+    we_raise(MISFITS, r"_contrib_interleaved_\w+", "a multiple of"),
+    we_raise(MISFITS, REGIONS, r"is in image|data has \d+ channels"),
+    we_raise(MISFITS, "SoftmaxOutput softmax_cross_entropy", r"label (has shape|\d+ is)"),
+    we_raise(MISFITS, r"Sequence\w+ _?(contrib_)?CTCLoss _contrib_hawkesll",
+             "expected lengths of at most|labels run from|out of range"),
+    we_raise("`Reshape` may drop elements", "Reshape", "cannot reshape an array"),
+    we_raise("Sparse storage", "cast_storage", "sparse storage is not supported"),
+    we_raise("quantization", "Convolution", "got int8"),
+]
+
+OTHER_RESULTS = [
+    Intended(EMPTY, "repeat", "forward output shape", given("repeats", 0)),
+    Intended("float16 sums", ANY, rf"{RESULTS}|{STATES}",
+             lambda d: d.call.dtype == "float16" and d.agrees_in_float32),
+    Intended("float16 sums", "_arange _np_cumsum", VALUES, given("dtype", "float16")),
+    Intended("indices of 8-bit and 16-bit data", r"argm\w+ _contrib_bipartite_matching",
+             "forward output dtype", lambda d: d.theirs.itemsize < 4),
+    Intended(EXACT, ANY, VALUES, both(is_integer, is_beyond_float32)),
+    Intended(EXACT, "_full", VALUES, any_entry(lambda x: abs(x) > 2**53, "value")),
+    Intended(EXACT, "_unravel_index", VALUES, has_input(lambda x: x > 2**24)),
+    Intended(EXACT, r"_\w+_scalar", VALUES,
+             lambda d: d.call.dtype.endswith("int8") and not 0 <= d.call.param("scalar") < 128),
+    Intended(EXACT, "_m(in|ax)imum_scalar", VALUES,
+             both(is_integer, any_entry(np.isinf, "scalar"))),
+    Intended(EXACT, "norm moments _histogram", VALUES, is_integer),
+    Intended("Integer division by zero", r"_rdiv_scalar \w*_r?power(_scalar)?", VALUES,
+             both(is_integer, only_where("ours", lambda x: x == 0))),
+    Intended("rounded to float32", r"ftml_update lamb_update_phase1", f"{VALUES}|{STATES}",
+             both(lambda d: d.call.dtype == "float64", within(1e-4))),
+    Intended("rounded to float32", "hard_sigmoid", GRADIENTS, is_at_a_kink),
+    Intended("`dtype=None`", ANY, "forward output dtype", dtype_is_none),
+    it_raises("`dtype=None`", ANY, "Invalid Input: 'float64'", dtype_is_none),
+    Intended("turn NaN into 0", "Activation LeakyReLU", VALUES, only_where("ours", np.isnan)),
+    Intended("turn NaN into 0", SOFTMAXES, VALUES, has_input(not_finite)),
+    Intended("Sorts place NaN", "sort argsort topk", RESULTS, has_ties_or_nan),
+    Intended("Huge indices", "take pick", VALUES, has_input(lambda x: np.abs(x) > 2**31, 1)),
+    Intended("Huge indices", "Embedding", VALUES, has_input(lambda x: np.abs(x) > 2**31)),
+    Intended("Huge indices", f"{SOFTMAXES} SequenceLast", VALUES, has_bad_length),
+    Intended("Indices go unchecked", "scatter_nd", VALUES, has_input(lambda x: x < 0, 1)),
+    Intended("Indices go unchecked", "gather_nd", GRADIENTS, has_input(lambda x: x < 0, 1)),
+    Intended(NOT_A_NUMBER, "Dropout", VALUES, given("p", 1)),
+    Intended(NOT_A_NUMBER, SOFTMAXES, VALUES,
+             both(negative("temperature"), only_where("theirs", not_finite))),
+    Intended(NOT_A_NUMBER, f"{POOLINGS} {SAMPLERS}", RESULTS, only_where("theirs", not_finite)),
+    Intended(NOT_A_NUMBER, "SoftmaxOutput", GRADIENTS,
+             both(lambda d: d.call.shapes[0][1:] == (1,), only_where("theirs", not_finite))),
+    Intended(NOT_A_NUMBER, "_?linalg_trsm", GRADIENTS, given("alpha", 0)),
+    Intended(NOT_A_NUMBER, PROPOSALS, VALUES, any_entry(lambda x: x <= 0, "scales")),
+    Intended(NOT_A_NUMBER, r"\w*lamb_update_phase1", VALUES, lambda d: d.call.param("t") <= 0),
+    Intended(NOT_A_NUMBER, "rmspropalex_update", f"{VALUES}|{STATES}", given("gamma1", 0)),
+    Intended(IGNORED, "SoftmaxOutput", GRADIENTS,
+             lambda d: d.call.param("multi_output") and d.call.param("smooth_alpha")),
+    Intended(IGNORED, "_contrib_MultiBoxDetection", VALUES,
+             lambda d: d.call.param("background_id")),
+    Intended(IGNORED, "_contrib_MultiBoxTarget", VALUES,
+             lambda d: d.call.param("minimum_negative_samples")),
+    Intended(IGNORED, "_contrib_BilinearResize2D", "forward output shape",
+             lambda d: d.call.param("scale_width") and d.call.param("scale_height") is None),
+    Intended(UNSET, "LeakyReLU", RESULTS,
+             lambda d: d.call.param("act_type") == "rrelu" and in_inference(d)
+             and (d.index > 0 or d.stage == "backward")),
+    Intended(UNSET, "_contrib_SyncBatchNorm", VALUES, lambda d: d.index > 0),
+    Intended(UNSET, "_contrib_ROIAlign", VALUES, has_input(lambda rois: rois[:, 0] < 0, 1)),
+    Intended(UNSET, "_(mp_)?adamw_update", VALUES,
+             has_input(lambda scale: not_finite(scale) | (scale == 0), -1)),
+    Intended(WRONG, "SoftmaxOutput", VALUES, rank_is(1)),
+    Intended(WRONG, "Deconvolution", RESULTS, lambda d: d.agrees_in_float32),
+    Intended(WRONG, "_unravel_index", "forward output shape", rank_is(2, 3, 4)),
+    Intended(WRONG, "_contrib_allclose", VALUES, has_input(np.isinf, 1)),
+    Intended(WRONG, "_contrib_box_nms", VALUES,
+             both(converts_boxes,
+                  lambda d: (d.call.values[0][..., d.call.param("coord_start")] < 0).any())),
+    Intended(WRONG, "amp_cast", VALUES, given("dtype", "int8", "uint8", "int32")),
+    Intended("AdamW overwrites", "_adamw_update", STATES, lambda d: d.index == 1),
+    Intended("AdamW overwrites", "mp_lamb_update_phase2", STATES, lambda d: d.index == 4),
+    Intended("AdamW overwrites", "nag_mom_update", STATES, lambda d: d.call.param("wd")),
+]
+
+OTHER_GRADIENTS = [
+    Intended("BatchNorm moves its statistics", BATCH_NORMS, STATES, lambda d: d.index in (1, 3, 4)),
+    Intended("SELU's gradient", "LeakyReLU", GRADIENTS, given("act_type", "selu")),
+    Intended("give NaN at zero", "prod nanprod _power_scalar", GRADIENTS,
+             both(has_input(lambda x: x == 0), only_where("theirs", np.isnan))),
+    Intended("`SoftmaxOutput(out_grad=True)`", "SoftmaxOutput", GRADIENTS, given("out_grad", True)),
+    Intended("`output_mean_var`", NORMS, GRADIENTS, given("output_mean_var", True)),
+    Intended(WRONG_GRADIENT, "Pooling", GRADIENTS, both(given("pool_type", "max"), in_inference)),
+    Intended(WRONG_GRADIENT, "Pooling", GRADIENTS,
+             both(given("pool_type", "avg"), given("pooling_convention", "full"))),
+    Intended(WRONG_GRADIENT, "SoftmaxActivation", GRADIENTS, rank_is(3, 4, 5)),
+    Intended(WRONG_GRADIENT, "LeakyReLU", GRADIENTS, negative("slope")),
+    Intended(WRONG_GRADIENT, "Pad", GRADIENTS, negative("pad_width")),
+    Intended(WRONG_GRADIENT, "SequenceLast", GRADIENTS, lambda d: len(d.call.values) == 1),
+    Intended(WRONG_GRADIENT, "_contrib_BatchNormWithReLU", GRADIENTS),
+    Intended(WRONG_GRADIENT, "_contrib_box_nms", GRADIENTS, converts_boxes),
+]
+# fmt: on
+
+INTENDED = ONLY_HERE + ONLY_THERE + OTHER_RESULTS + OTHER_GRADIENTS

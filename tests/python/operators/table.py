@@ -1,0 +1,18 @@
+"""Gathers the rows of every family, each with a name."""
+
+import importlib
+from collections import Counter
+from pathlib import Path
+
+
+def _load_rows():
+    seen = Counter()
+    for path in sorted(Path(__file__).parent.glob("cases_*.py")):
+        family = path.stem.removeprefix("cases_")
+        for row in importlib.import_module(f"operators.{path.stem}").CASES:
+            seen[family, row.op] += 1
+            name = f"{family}-{row.op}-{row.label or seen[family, row.op]}"
+            yield name, row
+
+
+ROWS = list(_load_rows())
