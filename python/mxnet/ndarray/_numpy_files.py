@@ -74,7 +74,7 @@ def _read_array(file: IO[bytes]) -> NDArray:
     return result
 
 
-def _parse_header(text: bytes) -> tuple[np.dtype[Any], tuple[int, ...], bool]:
+def _parse_header(text: bytearray) -> tuple[np.dtype[Any], tuple[int, ...], bool]:
     try:
         header = ast.literal_eval(text.decode())
         code, shape, is_column_major = header["descr"], header["shape"], header["fortran_order"]

@@ -5,6 +5,9 @@
 namespace mxnet {
 namespace {
 
+// Each displacement is a few operators of its own, and their number is the square of twice this.
+constexpr int64_t kFarthestReach = 128;
+
 struct CorrelationParams {
   int64_t kernel_size;
   int64_t max_displacement;
@@ -25,9 +28,10 @@ struct CorrelationParams {
                     "Whether to average products, and not absolute differences.");
   }
   void Check() const {
-    const auto check = [](std::string_view name, int64_t value, int64_t lowest) {
-      Require(value >= lowest && value <= INT16_MAX, name, " is ", value, "; expected ", lowest,
-              " to ", INT16_MAX);
+    const auto check = [](std::string_view name, int64_t value, int64_t lowest,
+                          int64_t highest = INT16_MAX) {
+      Require(value >= lowest && value <= highest, name, " is ", value, "; expected ", lowest,
+              " to ", highest);
     };
     check("kernel_size", kernel_size, 1);
     check("max_displacement", max_displacement, 0);
@@ -35,6 +39,7 @@ struct CorrelationParams {
     check("stride2", stride2, 1);
     check("pad_size", pad_size, 0);
     Require(kernel_size % 2 == 1, "kernel_size is ", kernel_size, "; expected an odd number");
+    check("max_displacement / stride2", reach(), 0, kFarthestReach);
   }
 
   // The number of displacements to each side.

@@ -120,6 +120,7 @@ def correlations():
     yield Case("Correlation", pair, wide | {"is_multiply": False}, REFERENCE)
     same = [np.ones((1, 1, 3, 3))] * 2
     yield Case("Correlation", same, {"is_multiply": False}, REFERENCE, grad=REFERENCE)
+    yield Bad("Correlation", pair, {"max_displacement": 999, "pad_size": 999}, "stride2 is 999")
     yield Bad("Correlation", pair, {"kernel_size": 2}, "an odd number")
     yield Bad("Correlation", pair, {"max_displacement": 3}, "no room")
     yield Bad("Correlation", [pair[0], IMAGES], {}, r"data2\) has shape")
