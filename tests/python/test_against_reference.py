@@ -42,7 +42,8 @@ def test_names_signatures_and_docstrings(module, reference):
 def test_each_intended_difference_has_its_line_in_the_manual():
     text = " ".join(PAGE.read_text().split())
     entries = intended_api.INTENDED + intended_results.INTENDED
-    assert {entry.reason for entry in entries if entry.reason not in text} == set()
+    reasons = {*(entry.reason for entry in entries), *intended_results.MISSING_CHOICES.values()}
+    assert {reason for reason in reasons if reason not in text} == set()
 
 
 def test_a_slightly_wrong_result_is_noticed():

@@ -45,7 +45,8 @@ def _mismatches(call, stage, ours, theirs):
     tolerance = max(TOLERANCES.get(dtype, 0) for dtype in dtypes) * max(call.row.tolerance, 1)
     if stage == "backward":
         tolerance *= GRADIENT_ROUNDINGS
-    ours, theirs = ours.astype(float), theirs.astype(float)
+    with np.errstate(invalid="ignore"):  # Unset memory may hold a signalling NaN.
+        ours, theirs = ours.astype(float), theirs.astype(float)
     scale = np.abs(theirs[np.isfinite(theirs)]).max(initial=SMALLEST_SCALE)
     return ~np.isclose(ours, theirs, 0, tolerance * scale, equal_nan=True)
 

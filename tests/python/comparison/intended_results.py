@@ -49,6 +49,10 @@ def given(name, *values):
     return lambda d: d.call.param(name) in values
 
 
+def is_set(*names):
+    return lambda d: any(d.call.param(name) is not None for name in names)
+
+
 def any_entry(condition, *names):
     """Whether one of these parameters, or an element of one, meets the condition."""
 
@@ -160,6 +164,7 @@ ONLY_HERE = [
     it_raises("A bad call can end the process", ANY, CRASH),
     it_raises(EMPTY, ANY, "only mx.np has such arrays"),
     it_raises(EMPTY, "_arange diag", "Invalid range|Diagonal does not exist"),
+    it_raises(EMPTY, "_linalg_extracttrian", "Illegal offset"),
     it_raises(EMPTY, SLICES, "Invalid begin, end|delay_alloc"),
     it_raises(EMPTY, "tile", "inferring shapes failed", any_entry(lambda x: x == 0, "reps")),
     Intended(DTYPES, ANY, r"\w+ it raises", lambda d: d.runs_in_float32),
@@ -168,6 +173,7 @@ ONLY_HERE = [
     it_raises(DTYPES, "_?(contrib_)?CTCLoss", "data type do not match"),
     it_raises(DTYPES, "amp_(multi)?cast reset_arrays", "unknown type for|only support floating"),
     it_raises(DTYPES, rf"{UPDATES} _contrib_MultiBoxTarget", "Type inconsistent|default_type_flag"),
+    it_raises(DTYPES, "_sample_multinomial", "Invalid Input: 'int64'"),
     it_raises(AXES, ANY, r"index = -\d+ must be in range", negative("axis", "axes")),
     it_raises(AXES, "transpose Pad", "at most 6 dimensions|Current implementation"),
     it_raises(AXES, "SequenceReverse", "expects axis to be 0"),
@@ -177,6 +183,7 @@ ONLY_HERE = [
     it_raises("has only for GPUs", r"_contrib_(i?fft|count_sketch|group_adagrad_update)", ""),
     it_raises("has only for GPUs", "_square_sum _sparse_adagrad_update", "not implemented"),
     it_raises("has only for GPUs", "_contrib_ModulatedDeformableConvolution", "only implemented"),
+    it_raises("has only for GPUs", "RNN", "LSTM with projection on CPU|clipping is only supported"),
     it_raises("Gradients for more", ANY, "is non-differentiable", stage="backward"),
     it_raises("Gradients for more", "sort _image_to_tensor", "node_0_backward", stage="backward"),
     it_raises("Gradients for more", "SoftmaxActivation", "", rank_is(1), "backward"),
@@ -194,7 +201,9 @@ ONLY_HERE = [
     it_raises(MORE_CALLS, "Pooling", r"pad_l\[\d\] < kernel|could not create a descriptor"),
     it_raises(MORE_CALLS, "Deconvolution", "could not create a descriptor",
               lambda d: d.call.param("target_shape") or d.call.param("adj")),
-    it_raises(MORE_CALLS, "_random_normal(_like)?", "has to be positive", given("scale", 0)),
+    it_raises(MORE_CALLS, "_random_(normal|gamma)(_like)?", r"\(0 vs. 0\).*has to be positive"),
+    it_raises(MORE_CALLS, "_random_negative_binomial(_like)?", "format for k expect int"),
+    it_raises(MORE_CALLS, "_contrib_ModulatedDeformableConvolution", "", negative("im2col_step")),
     it_raises(MORE_CALLS, "ftml_update _contrib_DeformablePSROIPooling", "exceed bound"),
     it_raises(MORE_CALLS, f"_contrib_MultiBoxTarget {PROPOSALS}", r"p_label|>= real_"),
 ]
@@ -202,6 +211,8 @@ ONLY_HERE = [
 ONLY_THERE = [
     we_raise(NONSENSE, f"{POOLINGS} {CONVOLUTIONS}",
              "expected (entries from|an entry for each|one for)|leaves nothing|im2col_step is"),
+    we_raise(NONSENSE, "RNN", "only mode 'lstm' has|is above lstm_state_clip_max"),
+    we_raise(NONSENSE, "_random_negative_binomial(_like)?", "p is 0"),
     we_raise(NONSENSE, NORMS, "eps is -|ndev is"),
     we_raise(NONSENSE, f"{SOFTMAXES} LeakyReLU", "temperature is 0|above upper_bound"),
     we_raise(NONSENSE, "_eye LRN Correlation _histogram _split_v2 _contrib_arange_like",
@@ -263,6 +274,9 @@ OTHER_RESULTS = [
     Intended(NOT_A_NUMBER, "SoftmaxOutput", GRADIENTS,
              both(lambda d: d.call.shapes[0][1:] == (1,), only_where("theirs", not_finite))),
     Intended(NOT_A_NUMBER, "_?linalg_trsm", GRADIENTS, given("alpha", 0)),
+    Intended(NOT_A_NUMBER, "_random_pdf_(poisson|gamma)", VALUES,
+             both(has_input(lambda x: x == 0), only_where("theirs", np.isnan))),
+    Intended(EXACT, "_sample_poisson", VALUES, has_input(not_finite)),
     Intended(NOT_A_NUMBER, PROPOSALS, VALUES, any_entry(lambda x: x <= 0, "scales")),
     Intended(NOT_A_NUMBER, r"\w*lamb_update_phase1", VALUES, lambda d: d.call.param("t") <= 0),
     Intended(NOT_A_NUMBER, "rmspropalex_update", f"{VALUES}|{STATES}", given("gamma1", 0)),
@@ -273,7 +287,9 @@ OTHER_RESULTS = [
     Intended(IGNORED, "_contrib_MultiBoxTarget", VALUES,
              lambda d: d.call.param("minimum_negative_samples")),
     Intended(IGNORED, "_contrib_BilinearResize2D", "forward output shape",
-             lambda d: d.call.param("scale_width") and d.call.param("scale_height") is None),
+             both(given("scale_height", None), is_set("scale_width"))),
+    Intended(IGNORED, "RNN", RESULTS, is_set("lstm_state_clip_min", "lstm_state_clip_max")),
+    Intended(IGNORED, "RNN", RESULTS, given("use_sequence_length", True)),
     Intended(UNSET, "LeakyReLU", RESULTS,
              lambda d: d.call.param("act_type") == "rrelu" and in_inference(d)
              and (d.index > 0 or d.stage == "backward")),
@@ -306,11 +322,15 @@ OTHER_GRADIENTS = [
              both(given("pool_type", "avg"), given("pooling_convention", "full"))),
     Intended(WRONG_GRADIENT, "SoftmaxActivation", GRADIENTS, rank_is(3, 4, 5)),
     Intended(WRONG_GRADIENT, "LeakyReLU", GRADIENTS, negative("slope")),
+    Intended(WRONG_GRADIENT, "RNN", GRADIENTS, lambda d: d.call.param("p") and in_inference(d)),
     Intended(WRONG_GRADIENT, "Pad", GRADIENTS, negative("pad_width")),
     Intended(WRONG_GRADIENT, "SequenceLast", GRADIENTS, lambda d: len(d.call.values) == 1),
     Intended(WRONG_GRADIENT, "_contrib_BatchNormWithReLU", GRADIENTS),
     Intended(WRONG_GRADIENT, "_contrib_box_nms", GRADIENTS, converts_boxes),
 ]
 # fmt: on
+
+# Choices that MXNet's parameters have and ours lack, with their reasons.
+MISSING_CHOICES = {"csr": "Sparse storage", "row_sparse": "Sparse storage"}
 
 INTENDED = ONLY_HERE + ONLY_THERE + OTHER_RESULTS + OTHER_GRADIENTS
