@@ -1,0 +1,73 @@
+// Vectors of channels, for the kernels in this folder. Highway includes this once for each target.
+#if defined(MXWEAVE_KERNEL_CPU_TILED_LANES_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef MXWEAVE_KERNEL_CPU_TILED_LANES_INL_H_
+#undef MXWEAVE_KERNEL_CPU_TILED_LANES_INL_H_
+#else
+#define MXWEAVE_KERNEL_CPU_TILED_LANES_INL_H_
+#endif
+
+#include <hwy/highway.h>
+
+#include "kernel/cpu/tiled/epilogue.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace mxnet::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Floats = hn::ScalableTag<float>;
+using Vector = hn::Vec<Floats>;
+constexpr int kLanes = static_cast<int>(hn::MaxLanes(Floats()));
+
+HWY_INLINE Vector Splat(float value) { return hn::Set(Floats(), value); }
+
+// The two ways to reach memory: a whole vector, or the first lanes of one.
+struct Whole {
+  HWY_INLINE Vector Load(const float* from) const { return hn::LoadU(Floats(), from); }
+  HWY_INLINE void Store(Vector values, float* to) const { hn::StoreU(values, Floats(), to); }
+};
+
+struct Part {
+  size_t count;
+
+  HWY_INLINE Vector Load(const float* from) const { return hn::LoadN(Floats(), from, count); }
+  HWY_INLINE void Store(Vector values, float* to) const { hn::StoreN(values, Floats(), to, count); }
+};
+
+// An epilogue, for one vector of columns.
+template <class Access>
+class Finisher {
+ public:
+  HWY_INLINE Finisher(const Epilogue& epilogue, int64_t column, Access access)
+      : scale_(epilogue.scale != nullptr ? access.Load(epilogue.scale + column) : Splat(1)),
+        shift_(epilogue.shift != nullptr ? access.Load(epilogue.shift + column) : Splat(0)),
+        low_(Splat(epilogue.low)),
+        high_(Splat(epilogue.high)),
+        residual_(epilogue.residual),
+        access_(access) {}
+
+  HWY_INLINE void Store(Vector values, float* result, int64_t offset) const {
+    values = hn::MulAdd(values, scale_, shift_);
+    if (residual_ != nullptr) values = hn::Add(values, access_.Load(residual_ + offset));
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE2
+    values = hn::Min(high_, hn::Max(low_, values));  // These give their second operand for a NaN.
+#else
+    values = hn::IfThenElse(hn::Lt(values, low_), low_, values);
+    values = hn::IfThenElse(hn::Gt(values, high_), high_, values);
+#endif
+    access_.Store(values, result + offset);
+  }
+
+ private:
+  Vector scale_;
+  Vector shift_;
+  Vector low_;
+  Vector high_;
+  const float* residual_;
+  Access access_;
+};
+
+}  // namespace mxnet::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,37 @@
+// 3 x 3 convolutions of stride 1 in a quarter of the multiplications. They need channels-last images
+// and one group. Each returns false, leaving garbage, if it met a value that is not finite.
+#pragma once
+
+#include <cstdint>
+
+#include "kernel/cpu/tiled/epilogue.h"
+#include "kernel/cpu/tiled/filters.h"
+#include "kernel/window.h"
+#include "storage/scratch.h"
+
+namespace mxnet::cpu {
+
+// How one convolution is to run.
+struct Winograd {
+  int64_t tile = 0;  // 2 or 4; or 0 if the direct way is faster.
+  // Transformed filters are four times as large. Where they would serve few tiles, it costs less to
+  // transform them piece by piece in the cache than to fetch them from memory.
+  bool stores_planes = false;
+};
+
+// By a cost model, not by trials, so that a program gives the same bits every time.
+Winograd ChooseWinograd(const Convolution& convolution);
+
+// In elements.
+int64_t PackedSize(const Winograd& method, const FilterLayout& layout);
+void PackFilters(const Winograd& method, const FilterLayout& layout, const float* weight,
+                 float* packed, Scratch scratch);
+
+bool Convolve(const Winograd& method, const Convolution& convolution, const float* data,
+              const float* packed, const Epilogue& epilogue, float* output, Scratch scratch);
+
+bool ConvolutionWeightGradient(const Winograd& method, const Convolution& convolution,
+                               const float* data, const float* grad, float* weight_grad,
+                               Scratch scratch);
+
+}  // namespace mxnet::cpu
