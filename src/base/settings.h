@@ -17,6 +17,8 @@ enum class Setting : uint8_t {
   kPoolMegabytes,
   kMaxCpuIsa,
   kUseOneDnn,
+  kUseTiledKernels,
+  kUseWinograd,
   kPrimitiveCacheSize,
   kPackedWeightMegabytes,
   kPlanCacheSize,

@@ -6,6 +6,7 @@
 #include "executor/graph_inference.h"
 #include "executor/passes/channels_last.h"
 #include "executor/passes/dead_steps.h"
+#include "executor/passes/fusion.h"
 #include "executor/passes/gradient.h"
 
 namespace mxnet {
@@ -89,6 +90,10 @@ Plan::Plan(const PlanRequest& request) : is_train(request.is_train) {
 
   const std::optional<Phase> gradient = Differentiate(program, *this);
   Phase backward_phase = gradient.value_or(Phase());
+  if (optimizes) {
+    Fuse(program, forward_phase.steps, wanted);
+    Fuse(program, backward_phase.steps, backward_phase.results);
+  }
   MemoryPlan memory = PlanMemory(program, forward_phase, backward_phase, saved, optimizes);
   locations = std::move(memory.locations);
   saved_bytes = memory.saved_bytes;

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "operator/builder.h"
+#include "operator/fused.h"
 #include "operator/inference.h"
 
 namespace mxnet {
@@ -53,7 +54,9 @@ const Registry& Finished() {
     for (const auto define : registry.operator_families) define();
     for (const auto attach : registry.kernel_families) attach();
     for (Op& op : registry.ops) Blame(op.name, [&] { Finish(op); });
-    for (const Op& op : registry.ops) registry.sorted.push_back(&op);
+    for (const Op& op : registry.ops) {
+      if (!op.name.starts_with(kFusedPrefix)) registry.sorted.push_back(&op);
+    }
     std::ranges::sort(registry.sorted, {}, &Op::name);
     return registry;
   }();
@@ -69,8 +72,10 @@ void ViewGradient(GradientCall& call) {
 const Op* FindOp(std::string_view name) {
   const auto& by_name = Finished().by_name;
   const auto found = by_name.find(name);
-  return found != by_name.end() ? found->second : nullptr;
+  return found != by_name.end() && !name.starts_with(kFusedPrefix) ? found->second : nullptr;
 }
+
+const Op& GetFusedOp(std::string_view name) { return *Finished().by_name.at(name); }
 
 const Op& GetOp(std::string_view name) {
   const Op* op = FindOp(name);
@@ -178,7 +183,7 @@ OpDefinition& OpDefinition::View() {
 }
 
 OpDefinition& OpDefinition::ComputeEx(FAccepts accepts, FComputeEx compute, DeviceType device) {
-  op_.special_kernels.insert(op_.special_kernels.begin(), {device, accepts, compute});
+  op_.special_kernels.push_back({device, accepts, compute});
   return *this;
 }
 

@@ -62,7 +62,7 @@ class OpDefinition {
   // The output is input 0 with the inferred shape. A plan shares the memory, and a direct call
   // copies. The gradient comes with it.
   OpDefinition& View();
-  // Runs in place of FCompute for the calls that it accepts. The last one attached is asked first.
+  // Runs in place of FCompute for the calls that it accepts. The first one attached is asked first.
   OpDefinition& ComputeEx(FAccepts accepts, FComputeEx compute,
                           DeviceType device = DeviceType::kCpu);
   // The kernels never see 16-bit floats, but float32 copies of them, which are narrowed afterwards.

@@ -9,7 +9,8 @@
 // Besides the baseline, only the targets that ActiveIsa can name.
 #define HWY_DISABLED_TARGETS (~(HWY_BASELINE_TARGETS | HWY_AVX2 | HWY_AVX3))
 
-// The address of the version of the function `name` for the active instruction set.
+// The address of the version of the function `name` for the active instruction set. Highway's own
+// dispatch would not follow MXNET_MAX_CPU_ISA.
 #define MXWEAVE_BEST_VERSION(name) \
   ::mxnet::cpu::BestVersion(&HWY_STATIC_DISPATCH(name), HWY_CHOOSE_AVX2(name), HWY_CHOOSE_AVX3(name))
 

@@ -7,10 +7,7 @@
 
 #include "base/parallel.h"
 #include "base/scalar.h"
-#include "kernel/cpu/vectorize.h"
-
-// Besides the baseline, only the targets that ActiveIsa can name.
-#define HWY_DISABLED_TARGETS (~(HWY_BASELINE_TARGETS | HWY_AVX2 | HWY_AVX3))
+#include "kernel/cpu/highway_targets.h"
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernel/cpu/random.cc"
 #include <hwy/foreach_target.h>
@@ -123,18 +120,6 @@ namespace mxnet::cpu {
 namespace {
 
 using HWY_NAMESPACE::kBatch;
-
-// Highway's own dispatch would not follow MXNET_MAX_CPU_ISA.
-#define MXWEAVE_BEST_VERSION(function)            \
-  Best<decltype(&HWY_STATIC_DISPATCH(function))>( \
-      &HWY_STATIC_DISPATCH(function), HWY_CHOOSE_AVX2(function), HWY_CHOOSE_AVX3(function))
-
-template <class Function>
-Function Best(Function baseline, Function avx2, Function avx512) {
-  const Isa isa = ActiveIsa();
-  if (isa >= Isa::kAvx512 && avx512 != nullptr) return avx512;
-  return isa >= Isa::kAvx2 && avx2 != nullptr ? avx2 : baseline;
-}
 
 // Calls `body(batch, count)` for each batch of `size` elements.
 void ForEachBatch(int64_t size, FunctionRef<void(int64_t, int64_t)> body) {

@@ -4,19 +4,12 @@
 
 #include "kernel/batch_norm.h"
 #include "kernel/matrix.h"
+#include "kernel/packed_weights.h"
 #include "kernel/window.h"
 #include "ndarray/ndarray.h"
 #include "storage/scratch.h"
 
 namespace mxnet::onednn {
-
-struct Weight {
-  const NDArray& array;
-  // Whether later calls are likely to see the same values, so that a packed copy is worth keeping.
-  bool is_lasting;
-
-  bool is_cacheable() const { return is_lasting && array.chunk().is_versioned(); }
-};
 
 bool MatMul(const MatrixProduct& product, const Tensor& left, Weight right, const Tensor* bias,
             const Tensor& result, Scratch scratch);

@@ -2,21 +2,20 @@
 // this.
 #pragma once
 
-#include <memory>
-
 #include <oneapi/dnnl/dnnl.hpp>
 
-#include "base/function_ref.h"
-#include "ndarray/ndarray.h"
-#include "storage/buffer.h"
+#include "kernel/packed_weights.h"
 
 namespace mxnet::onednn {
 
-using PackedCopy = std::shared_ptr<const storage::Buffer>;
-
-// The current values of `weight`, which is laid out as `plain`, in the layout `packed`. Calls
-// `pack` unless it has such a copy. The chunk must be versioned, and held by the running operation.
-PackedCopy PackedWeight(const NDArray& weight, const dnnl::memory::desc& plain,
-                        const dnnl::memory::desc& packed, FunctionRef<PackedCopy()> pack);
+// The current values of a cacheable weight, which is laid out as `plain`, in the layout `packed`.
+inline PackedCopy PackedWeight(const NDArray& weight, dnnl::memory::desc plain,
+                               dnnl::memory::desc packed, FunctionRef<PackedCopy()> pack) {
+  CacheKey layout;
+  for (const auto& blob : {plain.get_blob(), packed.get_blob()}) {
+    layout << std::string_view(reinterpret_cast<const char*>(blob.data()), blob.size());
+  }
+  return mxnet::PackedWeight({weight, true}, layout, pack);
+}
 
 }  // namespace mxnet::onednn

@@ -6,7 +6,7 @@
 #include "kernel/cpu/batch_norm.h"
 #include "kernel/cpu/convert.h"
 #include "operator/builder.h"
-#include "operator/registry.h"
+#include "operator/fused.h"
 
 namespace mxnet {
 namespace {
@@ -202,7 +202,32 @@ void MoveTowards(const Tensor& target, double momentum, const Tensor& moving) {
   }
 }
 
+// The inputs are gamma, beta, the moving statistics, and perhaps a bias that is added first.
+void AffineKernel(const KernelCallEx& call) {
+  const auto& params = call.params<BatchNormParams>();
+  const auto input = [&](size_t index) {
+    return index < call.inputs.size() ? call.inputs[index].tensor().data<float>() : nullptr;
+  };
+  const float* const gamma = input(0);
+  const float* const beta = input(1);
+  const float* const mean = input(2);
+  const float* const variance = input(3);
+  const float* const bias = input(4);
+  auto* const scale = call.outputs[0].tensor().data<float>();
+  auto* const shift = call.outputs[1].tensor().data<float>();
+  const auto eps = static_cast<float>(params.eps);
+  const int64_t channels = call.outputs[0].size();
+  for (int64_t c = 0; c < channels; ++c) {
+    scale[c] = (params.fix_gamma ? 1 : gamma[c]) / std::sqrt(variance[c] + eps);
+    shift[c] = beta[c] + (((bias != nullptr ? bias[c] : 0) - mean[c]) * scale[c]);
+  }
+}
+
 const OperatorFamily kFamily([] {
+  RegisterFused<BatchNormParams>("fused:batch_norm_affine",
+                                 "The scale and shift that a fixed BatchNorm amounts to.",
+                                 AffineKernel);
+
   Register<BatchNormParams>(
       "BatchNorm",
       "Normalises each channel, then scales by gamma and adds beta. Training uses the batch's mean "
@@ -244,6 +269,11 @@ const OperatorFamily kFamily([] {
 });
 
 }  // namespace
+
+bool IsFixedOnLastAxis(const OpAttrs& attrs, const Shape& data, bool is_train) {
+  const auto& params = attrs.params<BatchNormParams>();
+  return !params.UsesBatch(is_train) && NormalizeAxis(params.axis, data.rank()) == data.rank() - 1;
+}
 
 void RunBatchNorm(const KernelCall& call, FunctionRef<void(const BatchNormForward&)> kernel) {
   const auto& params = call.params<BatchNormParams>();

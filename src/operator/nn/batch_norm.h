@@ -12,4 +12,7 @@ void RunBatchNorm(const KernelCall& call, FunctionRef<void(const BatchNormForwar
 
 BatchNormBackward BatchNormBackwardOf(const KernelCall& call);
 
+// Whether this call of BatchNorm only scales and shifts the last axis, by its moving statistics.
+bool IsFixedOnLastAxis(const OpAttrs& attrs, const Shape& data, bool is_train);
+
 }  // namespace mxnet

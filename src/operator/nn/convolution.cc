@@ -5,6 +5,7 @@
 #include "kernel/cpu/convolution.h"
 #include "operator/builder.h"
 #include "operator/nn/convolution_params.h"
+#include "operator/nn/tiled_convolution.h"
 #include "operator/registry.h"
 
 namespace mxnet {
@@ -13,28 +14,6 @@ namespace {
 constexpr std::string_view kForward = "_convolution";
 constexpr std::string_view kDataGradient = "_convolution_data_gradient";
 constexpr std::string_view kWeightGradient = "_convolution_weight_gradient";
-
-struct CoreParams : FilterParams {
-  bool channels_last;
-  bool weight_channels_last;
-  Dims image;
-
-  static void Declare(Fields<CoreParams>& fields) {
-    DeclareWindow(fields);
-    DeclareFilters(fields);
-    fields.Optional("no_bias", &CoreParams::no_bias, "True", "Whether to leave out the bias.");
-    fields.Optional("channels_last", &CoreParams::channels_last, "False",
-                    "Whether the images have their channels last.");
-    fields.Optional("weight_channels_last", &CoreParams::weight_channels_last, "False",
-                    "Whether the weight has its channels last.");
-    fields.Required("image", &CoreParams::image, "The size of each image in the data.");
-  }
-  void Check() const {
-    FilterParams::Check();
-    Require(image.size() == kernel.size() && Shape(image).known(), "image is ", image,
-            "; expected a size for each axis of the kernel ", kernel);
-  }
-};
 
 struct Operands {
   Shape data;
@@ -143,14 +122,6 @@ bool ImagesChannelsLast(ChannelsLastCall& call) {
   return true;
 }
 
-int64_t WorkOn(const OpAttrs& attrs, const Shape& data) {
-  const Convolution convolution = ConvolutionOf(attrs, data);
-  const int64_t depth = convolution.channels / convolution.groups * convolution.taps();
-  return data.size() + (convolution.filters * depth) +
-         (convolution.batch * convolution.output_pixels() * convolution.filters *
-          (1 + (depth / 8)));
-}
-
 OpDefinition RegisterCore(std::string_view name, std::string_view doc) {
   return Register<CoreParams>(name, doc)
       .InferType(SameFloatTypes)
@@ -168,7 +139,8 @@ const OperatorFamily kFamily([] {
         cpu::Convolve(ConvolutionOf(call.attrs, inputs[0].shape), inputs[0], inputs[1],
                       inputs.size() > 2 ? &inputs[2] : nullptr, call.outputs[0], call.scratch);
       })
-      .Work([](const Signature& call) { return WorkOn(call.attrs, call.inputs[0].shape); })
+      .Work([](const Signature& call) { return WorkOf(ConvolutionOf(call.attrs, call.inputs[0].shape)); })
+      .ComputeEx(SuitsTiledForward, TiledForward)
       .Gradient({.inputs = {0, 1}}, ForwardGradient)
       .ChannelsLast(ImagesChannelsLast);
 
@@ -179,7 +151,8 @@ const OperatorFamily kFamily([] {
         cpu::ConvolutionDataGradient(ConvolutionOf(call.attrs, call.outputs[0].shape),
                                      call.inputs[0], call.inputs[1], call.outputs[0], call.scratch);
       })
-      .Work([](const Signature& call) { return WorkOn(call.attrs, call.outputs[0].shape); })
+      .Work([](const Signature& call) { return WorkOf(ConvolutionOf(call.attrs, call.outputs[0].shape)); })
+      .ComputeEx(SuitsTiledDataGradient, TiledDataGradient)
       .Gradient({.inputs = {0, 1}}, DataGradientGradient)
       .ChannelsLast(ImagesChannelsLast);
 
@@ -194,19 +167,23 @@ const OperatorFamily kFamily([] {
                                        call.inputs[0], call.inputs[1], outputs[0],
                                        outputs.size() > 1 ? &outputs[1] : nullptr, call.scratch);
       })
-      .Work([](const Signature& call) { return WorkOn(call.attrs, call.inputs[0].shape); })
+      .Work([](const Signature& call) { return WorkOf(ConvolutionOf(call.attrs, call.inputs[0].shape)); })
+      .ComputeEx(SuitsTiledWeightGradient, TiledWeightGradient)
       .Gradient({.inputs = {0, 1}}, WeightGradientGradient);
 });
 
 }  // namespace
 
 Convolution ConvolutionOf(const OpAttrs& attrs, const Shape& data) {
-  const auto& params = attrs.params<CoreParams>();
-  const ImageShape images = ImageShape::Of("data", data, params.rank(), params.channels_last);
-  Convolution convolution = params.Over(images);
-  convolution.channels_last = params.channels_last;
-  convolution.weight_channels_last = params.weight_channels_last;
-  return convolution;
+  return attrs.params<CoreParams>().On(data);
+}
+
+int64_t WorkOf(const Convolution& convolution) {
+  const int64_t depth = convolution.channels / convolution.groups * convolution.taps();
+  return (convolution.batch * convolution.input_pixels() * convolution.channels) +
+         (convolution.filters * depth) +
+         (convolution.batch * convolution.output_pixels() * convolution.filters *
+          (1 + (depth / 8)));
 }
 
 }  // namespace mxnet

@@ -10,4 +10,9 @@ namespace mxnet {
 // For any of the three. `data` is the shape of the forward convolution's input.
 Convolution ConvolutionOf(const OpAttrs& attrs, const Shape& data);
 
+int64_t WorkOf(const Convolution& convolution);
+
+// Whether fused:convolution can stand in for this call of _convolution or of its data gradient.
+bool TakesEpilogue(const Signature& call);
+
 }  // namespace mxnet

@@ -71,4 +71,35 @@ struct FilterParams {
   }
 };
 
+// Of _convolution and its two gradients.
+struct CoreParams : FilterParams {
+  bool channels_last;
+  bool weight_channels_last;
+  Dims image;
+
+  template <class Params>
+  static void Declare(Fields<Params>& fields) {
+    DeclareWindow(fields);
+    DeclareFilters(fields);
+    fields.Optional("no_bias", &CoreParams::no_bias, "True", "Whether to leave out the bias.");
+    fields.Optional("channels_last", &CoreParams::channels_last, "False",
+                    "Whether the images have their channels last.");
+    fields.Optional("weight_channels_last", &CoreParams::weight_channels_last, "False",
+                    "Whether the weight has its channels last.");
+    fields.Required("image", &CoreParams::image, "The size of each image in the data.");
+  }
+  void Check() const {
+    FilterParams::Check();
+    Require(image.size() == kernel.size() && Shape(image).known(), "image is ", image,
+            "; expected a size for each axis of the kernel ", kernel);
+  }
+
+  Convolution On(const Shape& data) const {
+    Convolution convolution = Over(ImageShape::Of("data", data, rank(), channels_last));
+    convolution.channels_last = channels_last;
+    convolution.weight_channels_last = weight_channels_last;
+    return convolution;
+  }
+};
+
 }  // namespace mxnet

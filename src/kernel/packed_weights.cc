@@ -1,4 +1,4 @@
-#include "kernel/onednn/packed_weights.h"
+#include "kernel/packed_weights.h"
 
 #include <algorithm>
 #include <mutex>
@@ -6,7 +6,7 @@
 
 #include "base/settings.h"
 
-namespace mxnet::onednn {
+namespace mxnet {
 namespace {
 
 // Bounds the time of a sweep, however small the weights are.
@@ -15,8 +15,7 @@ constexpr size_t kMaxCopies = 4096;
 struct Identity {
   uint64_t version;
   int64_t byte_offset;
-  dnnl::memory::desc plain;
-  dnnl::memory::desc packed;
+  std::string layout;
 
   bool operator==(const Identity&) const = default;
 };
@@ -76,16 +75,17 @@ class Cache {
 
 }  // namespace
 
-PackedCopy PackedWeight(const NDArray& weight, const dnnl::memory::desc& plain,
-                        const dnnl::memory::desc& packed, FunctionRef<PackedCopy()> pack) {
+PackedCopy PackedWeight(Weight weight, const CacheKey& layout, FunctionRef<PackedCopy()> pack) {
+  if (!weight.is_cacheable()) return pack();
   static auto* const cache = new Cache();
-  const Identity identity = {weight.chunk().version(), weight.byte_offset(), plain, packed};
-  PackedCopy copy = cache->Find(weight.chunk(), identity);
+  const Chunk& chunk = weight.array.chunk();
+  const Identity identity = {chunk.version(), weight.array.byte_offset(), layout.bytes()};
+  PackedCopy copy = cache->Find(chunk, identity);
   if (!copy) {
     copy = pack();
-    cache->Add(weight.chunk(), identity, copy);
+    cache->Add(chunk, identity, copy);
   }
   return copy;
 }
 
-}  // namespace mxnet::onednn
+}  // namespace mxnet

@@ -1,0 +1,112 @@
+#include <algorithm>
+
+#include "executor/passes/fusion.h"
+#include "operator/fused.h"
+#include "operator/nn/batch_norm.h"
+#include "operator/nn/convolution.h"
+
+namespace mxnet {
+namespace {
+
+// Follows a result through its readers for as long as an epilogue can stand in for them.
+class Chain {
+ public:
+  Chain(StepIndex& index, int position)
+      : index_(index), last_(position), result_(index.at(position)->outputs[0]) {}
+
+  void Run() {
+    const Step head = *index_.at(last_);
+    if (head.inputs.size() > 2) shift_ = head.inputs[2];
+    const int first = last_;
+    TakeBatchNorm();
+    TakeSum();
+    TakeBounds();
+    if (last_ == first) return;
+
+    attrs_.emplace_back("is_reversed", head.attrs->op().name != "_convolution");
+    Step fused = {nullptr, {head.inputs[0], head.inputs[1]}, {result_}};
+    for (const auto& [key, id] : {std::pair("has_scale", scale_), std::pair("has_shift", shift_),
+                                  std::pair("has_residual", residual_)}) {
+      attrs_.emplace_back(key, id != kNoValue);
+      if (id != kNoValue) fused.inputs.push_back(id);
+    }
+    attrs_.emplace_back("no_bias", true);
+    fused.attrs = ParseOp(GetFusedOp("fused:convolution"), With(head.attrs->text(), attrs_));
+    steps_.push_back(std::move(fused));
+    index_.Replace(last_, std::move(steps_));
+  }
+
+ private:
+  // The step that reads the result, if its inputs could as well be read later.
+  const Step* Next() const {
+    const Step* const step = index_.at(index_.SoleReaderOf(result_));
+    return step != nullptr && index_.AreSteady(step->inputs) ? step : nullptr;
+  }
+
+  void Advance() {
+    const int next = index_.SoleReaderOf(result_);
+    result_ = index_.at(next)->outputs[0];
+    index_.Remove(std::exchange(last_, next));
+  }
+
+  void TakeBatchNorm() {
+    const Step* const step = Next();
+    Program& program = index_.program();
+    const ArraySpec& spec = program.SpecOf(result_);
+    if (step == nullptr || step->attrs->op().name != "BatchNorm" || step->inputs[0] != result_ ||
+        !IsFixedOnLastAxis(*step->attrs, spec.shape, program.is_train()) ||
+        !index_.IsUnused(step->outputs[1]) || !index_.IsUnused(step->outputs[2])) {
+      return;
+    }
+    // Worked out at each run, which costs little and can never be stale.
+    Indices inputs(step->inputs.begin() + 1, step->inputs.end());
+    if (shift_ != kNoValue) inputs.push_back(shift_);
+    scale_ = program.AddValue(program.SpecOf(inputs[0])).id;
+    shift_ = program.AddValue(program.SpecOf(inputs[0])).id;
+    steps_.push_back({ParseOp(GetFusedOp("fused:batch_norm_affine"), step->attrs->text()), inputs, {scale_, shift_}});
+    Advance();
+  }
+
+  void TakeSum() {
+    const Step* const step = Next();
+    if (step == nullptr || !IsPlainSum(*step, index_.program())) return;
+    residual_ = step->inputs[step->inputs[0] == result_ ? 1 : 0];
+    Advance();
+  }
+
+  void TakeBounds() {
+    const auto bounds = Next() != nullptr ? BoundsOf(*Next()) : std::nullopt;
+    if (!bounds) return;
+    attrs_.emplace_back("low", bounds->first);
+    attrs_.emplace_back("high", bounds->second);
+    Advance();
+  }
+
+  StepIndex& index_;
+  int last_;
+  int result_;
+  int scale_ = kNoValue;
+  int shift_ = kNoValue;
+  int residual_ = kNoValue;
+  Attrs attrs_;
+  std::vector<Step> steps_;
+};
+
+}  // namespace
+
+void FuseEpilogues(StepIndex& index) {
+  // From the end, so that of two convolutions that are added, the later one takes the sum.
+  for (int position = index.size() - 1; position >= 0; --position) {
+    if (!index.Is(position, "_convolution") && !index.Is(position, "_convolution_data_gradient")) {
+      continue;
+    }
+    const Step& step = *index.at(position);
+    const Specs inputs = index.program().SpecsOf(step.inputs);
+    const Specs outputs = index.program().SpecsOf(step.outputs);
+    if (index.AreSteady(step.inputs) && TakesEpilogue({{*step.attrs}, inputs, outputs})) {
+      Chain(index, position).Run();
+    }
+  }
+}
+
+}  // namespace mxnet

@@ -1,0 +1,22 @@
+// The passes that put one step in place of several.
+#pragma once
+
+#include <optional>
+#include <utility>
+
+#include "executor/passes/step_index.h"
+
+namespace mxnet {
+
+// Runs them all, in order. `kept` are the values that something beyond these steps reads.
+void Fuse(Program& program, std::vector<Step>& steps, const ValueIds& kept);
+
+// Has a convolution do the fixed BatchNorm, the addition and the ReLU or clip that follow it.
+void FuseEpilogues(StepIndex& index);
+
+// For the passes: the bounds, if the step is a ReLU or a clip.
+std::optional<std::pair<double, double>> BoundsOf(const Step& step);
+// Whether the step adds two values that have the spec of its output.
+bool IsPlainSum(const Step& step, const Program& program);
+
+}  // namespace mxnet
