@@ -4,6 +4,7 @@
 
 #include <string_view>
 
+#include "ndarray/ndarray.h"
 #include "operator/registry.h"
 
 namespace mxnet {

@@ -39,7 +39,7 @@ struct OneDnnCall : KernelCall {
   std::span<const NDArray> arrays;
 
   // In training, an optimizer is about to change it.
-  onednn::Weight weight() const { return {arrays[1], !is_train}; }
+  Weight weight() const { return {arrays[1], !is_train}; }
 };
 
 // `kKernel` returns false to leave the call to the plain kernel.
