@@ -63,7 +63,9 @@ class Chain {
     if (shift_ != kNoValue) inputs.push_back(shift_);
     scale_ = program.AddValue(program.SpecOf(inputs[0])).id;
     shift_ = program.AddValue(program.SpecOf(inputs[0])).id;
-    steps_.push_back({ParseOp(GetFusedOp("fused:batch_norm_affine"), step->attrs->text()), inputs, {scale_, shift_}});
+    steps_.push_back({ParseOp(GetFusedOp("fused:batch_norm_affine"), step->attrs->text()),
+                      inputs,
+                      {scale_, shift_}});
     Advance();
   }
 

@@ -37,7 +37,9 @@ std::optional<std::pair<double, double>> BoundsOf(const Step& step) {
 
 bool IsPlainSum(const Step& step, const Program& program) {
   const std::string_view name = step.attrs->op().name;
-  const auto is_whole = [&](int id) { return program.SpecOf(id) == program.SpecOf(step.outputs[0]); };
+  const auto is_whole = [&](int id) {
+    return program.SpecOf(id) == program.SpecOf(step.outputs[0]);
+  };
   return (name == "elemwise_add" || name == "broadcast_add" || name == "add_n") &&
          step.inputs.size() == 2 && std::ranges::all_of(step.inputs, is_whole);
 }

@@ -11,8 +11,9 @@
 
 // The address of the version of the function `name` for the active instruction set. Highway's own
 // dispatch would not follow MXNET_MAX_CPU_ISA.
-#define MXWEAVE_BEST_VERSION(name) \
-  ::mxnet::cpu::BestVersion(&HWY_STATIC_DISPATCH(name), HWY_CHOOSE_AVX2(name), HWY_CHOOSE_AVX3(name))
+#define MXWEAVE_BEST_VERSION(name)                                             \
+  ::mxnet::cpu::BestVersion(&HWY_STATIC_DISPATCH(name), HWY_CHOOSE_AVX2(name), \
+                            HWY_CHOOSE_AVX3(name))
 
 namespace mxnet::cpu {
 

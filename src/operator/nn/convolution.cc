@@ -139,7 +139,9 @@ const OperatorFamily kFamily([] {
         cpu::Convolve(ConvolutionOf(call.attrs, inputs[0].shape), inputs[0], inputs[1],
                       inputs.size() > 2 ? &inputs[2] : nullptr, call.outputs[0], call.scratch);
       })
-      .Work([](const Signature& call) { return WorkOf(ConvolutionOf(call.attrs, call.inputs[0].shape)); })
+      .Work([](const Signature& call) {
+        return WorkOf(ConvolutionOf(call.attrs, call.inputs[0].shape));
+      })
       .ComputeEx(SuitsTiledForward, TiledForward)
       .Gradient({.inputs = {0, 1}}, ForwardGradient)
       .ChannelsLast(ImagesChannelsLast);
@@ -151,7 +153,9 @@ const OperatorFamily kFamily([] {
         cpu::ConvolutionDataGradient(ConvolutionOf(call.attrs, call.outputs[0].shape),
                                      call.inputs[0], call.inputs[1], call.outputs[0], call.scratch);
       })
-      .Work([](const Signature& call) { return WorkOf(ConvolutionOf(call.attrs, call.outputs[0].shape)); })
+      .Work([](const Signature& call) {
+        return WorkOf(ConvolutionOf(call.attrs, call.outputs[0].shape));
+      })
       .ComputeEx(SuitsTiledDataGradient, TiledDataGradient)
       .Gradient({.inputs = {0, 1}}, DataGradientGradient)
       .ChannelsLast(ImagesChannelsLast);
@@ -167,7 +171,9 @@ const OperatorFamily kFamily([] {
                                        call.inputs[0], call.inputs[1], outputs[0],
                                        outputs.size() > 1 ? &outputs[1] : nullptr, call.scratch);
       })
-      .Work([](const Signature& call) { return WorkOf(ConvolutionOf(call.attrs, call.inputs[0].shape)); })
+      .Work([](const Signature& call) {
+        return WorkOf(ConvolutionOf(call.attrs, call.inputs[0].shape));
+      })
       .ComputeEx(SuitsTiledWeightGradient, TiledWeightGradient)
       .Gradient({.inputs = {0, 1}}, WeightGradientGradient);
 });

@@ -35,7 +35,8 @@ void FusedKernel(const KernelCallEx& call) {
 }
 
 const OperatorFamily kFamily([] {
-  RegisterFused<FusedParams>("fused:convolution", "_convolution, and then an epilogue.", FusedKernel)
+  RegisterFused<FusedParams>("fused:convolution", "_convolution, and then an epilogue.",
+                             FusedKernel)
       .Work([](const Signature& call) {
         const auto& params = call.params<FusedParams>();
         return WorkOf(params.On((params.is_reversed ? call.outputs : call.inputs)[0].shape));
@@ -53,7 +54,8 @@ bool HasOnlyFloats(const Signature& call) {
 }
 
 bool SuitsTiledForward(const Signature& call) {
-  return HasOnlyFloats(call) && tiled::SuitsForward(ConvolutionOf(call.attrs, call.inputs[0].shape));
+  return HasOnlyFloats(call) &&
+         tiled::SuitsForward(ConvolutionOf(call.attrs, call.inputs[0].shape));
 }
 
 bool SuitsTiledDataGradient(const Signature& call) {
@@ -73,7 +75,8 @@ bool TakesEpilogue(const Signature& call) {
 }
 
 void TiledForward(const KernelCallEx& call) {
-  const float* const bias = call.inputs.size() > 2 ? call.inputs[2].tensor().data<float>() : nullptr;
+  const float* const bias =
+      call.inputs.size() > 2 ? call.inputs[2].tensor().data<float>() : nullptr;
   tiled::Convolve(ConvolutionOf(call.attrs, call.inputs[0].shape()), call.inputs[0].tensor(),
                   WeightOf(call), {.shift = bias}, call.outputs[0].tensor(), call.scratch);
 }

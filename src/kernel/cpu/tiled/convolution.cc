@@ -86,10 +86,9 @@ void Run(const Convolution& convolution, const FilterLayout& layout, const Tenso
   const float* const images = inputs.Read();
   const Winograd method = MethodFor(convolution);
   // The direct way also puts each infinity and NaN exactly where it belongs.
-  if (method.tile == 0 ||
-      !cpu::Convolve(method, convolution, images,
-                     Packed(method, layout, weight, scratch)->data<float>(), epilogue,
-                     outputs.data(), scratch)) {
+  if (method.tile == 0 || !cpu::Convolve(method, convolution, images,
+                                         Packed(method, layout, weight, scratch)->data<float>(),
+                                         epilogue, outputs.data(), scratch)) {
     cpu::ConvolveDirectly(convolution, images, Packed({}, layout, weight, scratch)->data<float>(),
                           epilogue, outputs.data(), scratch);
   }
@@ -107,7 +106,8 @@ bool SuitsForward(const Convolution& convolution) {
   const auto is_moderate = [](const WindowAxis& axis) {
     return axis.pad >= 0 && axis.pad < axis.extent() && axis.pad <= (2 * axis.input) + 8;
   };
-  return IsEnabled() && convolution.groups == 1 && std::ranges::all_of(convolution.axes, is_moderate);
+  return IsEnabled() && convolution.groups == 1 &&
+         std::ranges::all_of(convolution.axes, is_moderate);
 }
 
 bool SuitsDataGradient(const Convolution& convolution) {
@@ -137,9 +137,9 @@ void ConvolutionWeightGradient(const Convolution& convolution, const Tensor& dat
   const ChannelsLast inputs(convolution, data, convolution.channels, scratch);
   const ChannelsLast grads(convolution, grad, convolution.filters, scratch);
   const Winograd method = MethodFor(convolution);
-  if (method.tile == 0 || !cpu::ConvolutionWeightGradient(method, convolution, inputs.Read(),
-                                                          grads.Read(), weight_grad.data<float>(),
-                                                          scratch)) {
+  if (method.tile == 0 ||
+      !cpu::ConvolutionWeightGradient(method, convolution, inputs.Read(), grads.Read(),
+                                      weight_grad.data<float>(), scratch)) {
     cpu::ConvolutionWeightGradient(convolution, data, grad, weight_grad, bias_grad, scratch);
   } else if (bias_grad != nullptr) {
     const Shape shape = {grad.size() / convolution.filters, convolution.filters};

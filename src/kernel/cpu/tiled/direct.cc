@@ -20,9 +20,8 @@ constexpr int64_t kMinRows = 16 * kTileRows;
 constexpr int64_t kMaxRows = 40 * kTileRows;
 
 bool NeedsPadding(const Convolution& convolution) {
-  return std::ranges::any_of(convolution.axes, [](const WindowAxis& axis) {
-    return axis.pad > 0 || axis.overhang() > 0;
-  });
+  return std::ranges::any_of(
+      convolution.axes, [](const WindowAxis& axis) { return axis.pad > 0 || axis.overhang() > 0; });
 }
 
 // The same convolution, of images that have their zeros around them.

@@ -1,5 +1,5 @@
-// The inner product kernel: some rows of a matrix times one panel, which is a few vectors of columns
-// stored row after row. It runs on the calling thread.
+// The inner product kernel: some rows of a matrix times one panel, which is a few vectors of
+// columns stored row after row. It runs on the calling thread.
 #pragma once
 
 #include <algorithm>

@@ -3,7 +3,6 @@
 #include "kernel/cpu/tiled/winograd.h"
 
 #include <atomic>
-#include <cstdlib>
 
 #include "base/denormals.h"
 #include "base/parallel.h"
@@ -12,12 +11,11 @@
 namespace mxnet::cpu {
 namespace {
 
-int64_t Tune(const char* name, int64_t value) { const char* text = std::getenv(name); return text ? std::atoi(text) : value; }
-const int64_t kBlockTiles = Tune("TB", 24);
-const int64_t kMaxTilesForPieces = Tune("TP", 64);
-const int64_t kPieceChannels = Tune("PC", 32);
-const int64_t kGradientBlockTiles = Tune("GT", 64);
-const int64_t kGradientChannels = Tune("GC", 24);
+constexpr int64_t kBlockTiles = 24;
+constexpr int64_t kMaxTilesForPieces = 64;
+constexpr int64_t kPieceChannels = 32;
+constexpr int64_t kGradientBlockTiles = 64;
+constexpr int64_t kGradientChannels = 24;
 
 // Planes, and the memory behind them.
 class Workspace {
@@ -152,8 +150,8 @@ class Forward {
       product.depth = std::min(left, kPieceChannels);
       TransformFilters(grid_.tile, filters, product.depth, piece);
       filters += product.depth * 9 * piece.stride;
-      product.upcoming = {filters, filters + (std::min(left - product.depth, kPieceChannels) * 9 *
-                                              piece.stride)};
+      product.upcoming = {
+          filters, filters + (std::min(left - product.depth, kPieceChannels) * 9 * piece.stride)};
       Multiply(product);
       product.left += product.depth;
       product.accumulates = true;
@@ -169,7 +167,8 @@ class Forward {
   Scratch scratch_;
 };
 
-// In each plane, the gradient is the transposed inputs times the output gradients: a sum over tiles.
+// In each plane, the gradient is the transposed inputs times the output gradients: a sum over
+// tiles.
 class WeightGradient {
  public:
   WeightGradient(const Winograd& method, const Convolution& convolution, Scratch scratch)
@@ -226,7 +225,8 @@ class WeightGradient {
                                  grads);
         for (int64_t first = 0; first < channels; first += kGradientChannels) {
           const int64_t rows = std::min(kGradientChannels, channels - first);
-          float* const to = sum + (((panels_.first(panel) * channels) + (first * grads.stride)) * 9);
+          float* const to =
+              sum + (((panels_.first(panel) * channels) + (first * grads.stride)) * 9);
           Multiply({.left = inputs.data + first,
                     .rows = rows,
                     .row_stride = 1,
@@ -241,7 +241,8 @@ class WeightGradient {
                     .panel_step = grads.step,
                     .result_step = piece.step,
                     .upcoming = {to, to + (rows * 9 * grads.stride)}});
-          is_finite &= TransformFilterGradients(grid_.tile, piece, rows, index > share.first_block, to);
+          is_finite &=
+              TransformFilterGradients(grid_.tile, piece, rows, index > share.first_block, to);
         }
       }
     }
@@ -279,12 +280,12 @@ Winograd ChooseWinograd(const Convolution& convolution) {
       !suits(convolution.axes[2])) {
     return {};
   }
-  const int64_t tile = Tune("TILE", CostOf(convolution, 2) < CostOf(convolution, 4) ? 2 : 4);
+  const int64_t tile = CostOf(convolution, 2) < CostOf(convolution, 4) ? 2 : 4;
   const Panels panels(convolution.filters);
   const double direct = static_cast<double>(convolution.batch * convolution.output_pixels()) * 9 *
                         convolution.channels * (panels.padded_columns() / panels.lanes);
   constexpr double kRequiredGain = 1.25;  // The products are shorter, and so less efficient.
-  if (tile == 0 || CostOf(convolution, tile) * kRequiredGain > direct) return {};
+  if (CostOf(convolution, tile) * kRequiredGain > direct) return {};
   return {tile, TileGrid(convolution, tile).count > kMaxTilesForPieces};
 }
 

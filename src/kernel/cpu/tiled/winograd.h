@@ -1,5 +1,5 @@
-// 3 x 3 convolutions of stride 1 in a quarter of the multiplications. They need channels-last images
-// and one group. Each returns false, leaving garbage, if it met a value that is not finite.
+// 3 x 3 convolutions of stride 1 in a quarter of the multiplications. They need channels-last
+// images and one group. Each returns false, leaving garbage, if it met a value that is not finite.
 #pragma once
 
 #include <cstdint>

@@ -75,7 +75,7 @@ struct Algorithm<4> {
   HWY_INLINE static Vectors<6> Filter(const Vectors<3>& g) {
     const Vector even_a = Fma(kAtA * kAA, g[2], g[0] * Splat(kAtA));
     const Vector even_b = Fma(kAtB * kBB, g[2], g[0] * Splat(kAtB));
-    return {g[0] * Splat(kAtZero),        Fma(kAtA * kA, g[1], even_a),
+    return {g[0] * Splat(kAtZero),         Fma(kAtA * kA, g[1], even_a),
             Fma(-kAtA * kA, g[1], even_a), Fma(kAtB * kB, g[1], even_b),
             Fma(-kAtB * kB, g[1], even_b), g[2]};
   }
@@ -93,8 +93,12 @@ struct Algorithm<4> {
     const Vector odd_a = Fma(kAA, y[3], y[1]);
     const Vector even_b = Fma(kBB, y[2], y[0]);
     const Vector odd_b = Fma(kBB, y[3], y[1]);
-    return {y[0], Fma(kA, odd_a, even_a), Fma(-kA, odd_a, even_a), Fma(kB, odd_b, even_b),
-            Fma(-kB, odd_b, even_b), y[3]};
+    return {y[0],
+            Fma(kA, odd_a, even_a),
+            Fma(-kA, odd_a, even_a),
+            Fma(kB, odd_b, even_b),
+            Fma(-kB, odd_b, even_b),
+            y[3]};
   }
   HWY_INLINE static Vectors<3> FilterGradient(const Vectors<6>& u) {
     const Vector even_a = u[1] + u[2];
@@ -154,9 +158,9 @@ HWY_INLINE std::array<int64_t, kSide * kSide> Locate(const TileGrid& grid, const
   for (int64_t y = top; y < top + int64_t{kSide}; ++y) {
     for (int64_t x = left; x < left + int64_t{kSide}; ++x) {
       const bool is_inside = y >= 0 && y < height && x >= 0 && x < width;
-      *next++ = is_inside
-                    ? (((((image * height) + y) * width) + x) * block.channels) + block.first_channel
-                    : kOutside;
+      *next++ = is_inside ? (((((image * height) + y) * width) + x) * block.channels) +
+                                block.first_channel
+                          : kOutside;
     }
   }
   return offsets;

@@ -57,8 +57,8 @@ bool TransformOutputs(const TileGrid& grid, const TileBlock& block, const Planes
 // `packed` has 9 rows of a panel for each of `channels`, and the planes have one.
 void TransformFilters(int64_t tile, const float* packed, int64_t channels, const Planes& planes);
 
-// The transposes of the last two. The second adds to `packed` if it `accumulates`, and returns false
-// if a sum is not finite.
+// The transposes of the last two. The second adds to `packed` if it `accumulates`, and returns
+// false if a sum is not finite.
 void TransformOutputGradients(const TileGrid& grid, const TileBlock& block, const float* images,
                               const float* zeros, const Planes& planes);
 bool TransformFilterGradients(int64_t tile, const Planes& planes, int64_t channels,
