@@ -3,6 +3,9 @@
 
 #include <cstdint>
 
+#include "kernel/packed_weights.h"
+#include "storage/scratch.h"
+
 namespace mxnet {
 
 enum class RnnMode : uint8_t { kRelu, kTanh, kLstm, kGru };
@@ -20,6 +23,46 @@ struct RnnPass {
   int64_t batch = 0;
   int64_t input_size = 0;
   int64_t state_size = 0;
+};
+
+// What goes into a pass or comes out of it, or the gradients of those.
+struct RnnActivations {
+  Tensor sequence;  // (steps, batch, size)
+  Tensor state;     // (batch, state size)
+  Tensor cell;      // Likewise, for an LSTM.
+};
+
+struct RnnWeights {
+  Weight input;  // (gates * state size, input size)
+  Weight state;  // (gates * state size, state size)
+  Tensor input_bias;
+  Tensor state_bias;
+};
+
+struct RnnWeightGradients {
+  Tensor input;
+  Tensor state;
+  Tensor input_bias;
+  Tensor state_bias;
+};
+
+struct RnnCall {
+  RnnPass pass;
+  RnnWeights weights;
+  RnnActivations inputs;
+  RnnActivations outputs;
+  // What the forward call leaves for the gradient, as bytes. Without an address, nothing is kept.
+  Tensor workspace;
+};
+
+// A back end. Each takes float32, and no empty array.
+struct RnnKernels {
+  int64_t (*workspace_bytes)(const RnnPass& pass) = nullptr;
+  void (*forward)(const RnnCall& call, Scratch scratch) = nullptr;
+  // `call` has been run, with a workspace.
+  void (*gradient)(const RnnCall& call, const RnnActivations& output_grads,
+                   const RnnActivations& input_grads, const RnnWeightGradients& weight_grads,
+                   Scratch scratch) = nullptr;
 };
 
 }  // namespace mxnet

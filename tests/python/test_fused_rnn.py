@@ -41,6 +41,25 @@ def test_float32_agrees_with_float64(mode, sizes, train):
     assert_same(derivatives(*call, "float32", 1, train), derivatives(*call, "float64", 1), 1e-4)
 
 
+@pytest.mark.parametrize("isa", ["baseline", "avx2", "avx512"])
+# The second has several blocks of rows and of depth, and the third a deep weight gradient.
+@pytest.mark.parametrize("sizes", [(3, 1, 5, 3), (2, 101, 19, 171), (5, 139, 3, 17)])
+def test_lstm_on_each_instruction_set(isa, sizes):
+    call = problem("lstm", *sizes)
+    with mx.config.override(MXNET_MAX_CPU_ISA=isa):
+        ours = derivatives(*call, "float32", 1)
+    assert_same(ours, derivatives(*call, "float64", 1), 1e-4)
+
+
+def test_lstm_keeps_a_nan_within_its_sequence():
+    params, inputs, heads = problem("lstm", 3, 7, 5, 19)
+    inputs[0][1, 2, 3] = np.nan
+    output, _, _, data_grad, *_ = derivatives(params, inputs, heads, "float32", 1)
+    for found in (output, data_grad):
+        assert np.isnan(found[:, 2]).all()
+        assert np.isfinite(np.delete(found, 2, axis=1)).all()
+
+
 @pytest.mark.parametrize("mode", MODES)
 def test_higher_derivatives_of_float32(mode):
     call = problem(mode, 2, 2, 3, 2)

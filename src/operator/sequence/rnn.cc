@@ -4,8 +4,10 @@
 #include <vector>
 
 #include "base/settings.h"
+#include "kernel/cpu/tiled/convolution.h"
 #include "operator/registry.h"
 #include "operator/sequence/lengths.h"
+#include "operator/sequence/rnn_pass.h"
 #include "operator/sequence/rnn_steps.h"
 #include "operator/tensor/axes.h"
 
@@ -156,17 +158,23 @@ bool SuitsOneDnn(const Values& operands) {
   constexpr double kMostValues = INT_MAX / 8.0;
   const auto width = static_cast<double>(std::max(weight[0], data[2]));
   const auto height = static_cast<double>(std::max({data.Size(0, 2), weight[1], data[2]}));
-  return FindOp("_onednn_rnn") != nullptr && GetSetting(Setting::kUseOneDnn) != 0 &&
-         operands[kRnnData].dtype() == DType::kFloat32 && data.size() > 0 &&
+  return OneDnnRnnKernels().forward != nullptr && GetSetting(Setting::kUseOneDnn) != 0 &&
          width * height < kMostValues;
 }
 
 Values RunPass(const CompositionCall& call, RnnMode mode, bool reverse, const Values& operands,
                const RnnExtras& extras) {
-  if (extras.any() || !SuitsOneDnn(operands)) return UnrollRnn(mode, reverse, operands, extras);
+  const Value data = operands[kRnnData];
+  const bool is_tiled = mode == RnnMode::kLstm && tiled::IsEnabled();
+  const bool is_fused = !extras.any() && data.dtype() == DType::kFloat32 &&
+                        data.shape().size() > 0 && (is_tiled || SuitsOneDnn(operands));
+  if (!is_fused) return UnrollRnn(mode, reverse, operands, extras);
   const std::string& name = std::ranges::find(call.attrs.text(), "mode", &Attr::key)->value;
-  return CallAll("_onednn_rnn", operands,
-                 {{"mode", name}, {"reverse", reverse}, {"workspace", call.is_train()}});
+  return CallAll("_rnn_pass", operands,
+                 {{"back_end", is_tiled ? "tiled" : "onednn"},
+                  {"mode", name},
+                  {"reverse", reverse},
+                  {"workspace", call.is_train()}});
 }
 
 // The state of each pass, from an array that holds them all.

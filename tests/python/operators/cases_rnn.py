@@ -124,12 +124,12 @@ def with_nan(**params):
     return Case("RNN", inputs, network.params, network.packed, dtypes=REALS, grad=0)
 
 
-def fused(mode, reverse, workspace):
-    """The rows of oneDNN's pass and of its gradient, which a complex step gives exactly."""
+def fused(back_end, mode, reverse, workspace):
+    """The rows of the fused pass and of its gradient, which a complex step gives exactly."""
     network = Network(mode)
     states = [shape[1:] for shape in network.states]
     operands = [network.data, *[uniform(shape, -0.5, 0.5) for shape in network.parts], *states]
-    params = {"mode": mode, "reverse": reverse}
+    params = {"back_end": back_end, "mode": mode, "reverse": reverse}
 
     def forward(x, *others):
         return one_pass(mode, reverse, x, others[:4], others[4:])
@@ -148,8 +148,8 @@ def fused(mode, reverse, workspace):
     options = {"dtypes": ["float32"], "grad": 0, "tolerance": 4}
     heads = [(STEPS, BATCH, UNITS), *states]
     return [
-        Case("_onednn_rnn", operands, {**params, "workspace": workspace}, forward, **options),
-        Case("_onednn_rnn_gradient", operands + heads, params, backward, **options),
+        Case("_rnn_pass", operands, {**params, "workspace": workspace}, forward, **options),
+        Case("_rnn_pass_gradient", operands + heads, params, backward, **options),
     ]
 
 
@@ -187,10 +187,15 @@ CASES = [
     bad("min is 1, which is above", lstm_state_clip_min=1, lstm_state_clip_max=0),
     bad("expected a floating-point dtype", dtype="int32"),
     Bad("_RNN_unpacked", LSTM_INPUTS, Network("lstm").params, "got 4 inputs; expected 7"),
+    *fused("tiled", "lstm", False, True),
+    *fused("tiled", "lstm", True, False),
+    Bad("_rnn_pass", [(1,)] * 6, {"back_end": "tiled", "mode": "gru"}, "only mode 'lstm'"),
     Case("_rnn_param_concat", [(2,), (3,), (2,)], {"dim": 0}, lambda *xs: np.concatenate(xs)),
     Case("_npi_rnn_param_concat", [(2, 1), (2, 3)], oracle=lambda *xs: np.concatenate(xs, 1)),
     Bad("_rnn_param_concat", [(2, 1), (3, 1)], error=r"\(3, 1\)"),
 ]
 
 if mx.runtime.Features().is_enabled("MKLDNN"):
-    CASES += fused("lstm", False, True) + fused("gru", True, False) + fused("rnn_relu", True, True)
+    CASES += fused("onednn", "lstm", False, True)
+    CASES += fused("onednn", "gru", True, False)
+    CASES += fused("onednn", "rnn_relu", True, True)

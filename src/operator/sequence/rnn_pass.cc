@@ -1,0 +1,255 @@
+// The fused pass that RNN uses for float32, and its gradient. Both take a pass's operands first.
+#include "operator/sequence/rnn_pass.h"
+
+#include "kernel/cpu/tiled/lstm.h"
+#include "operator/pullback.h"
+#include "operator/registry.h"
+#include "operator/sequence/rnn_steps.h"
+#include "operator/tensor/axes.h"
+
+namespace mxnet {
+namespace {
+
+// A pass and its gradient must use the same one, because each has its own workspace.
+enum class BackEnd : uint8_t { kTiled, kOneDnn };
+
+constexpr RnnKernels kTiledKernels = {tiled::LstmWorkspaceBytes, tiled::Lstm, tiled::LstmGradient};
+
+struct PassParams {
+  BackEnd back_end;
+  RnnMode mode;
+  bool reverse;
+  bool workspace;
+
+  template <class Params>
+  static void Declare(Fields<Params>& fields) {
+    fields.Choice("back_end", &PassParams::back_end, {"tiled", "onednn"}, nullptr,
+                  "Whose kernels to run.");
+    fields.Choice("mode", &PassParams::mode, {"rnn_relu", "rnn_tanh", "lstm", "gru"}, nullptr,
+                  "The kind of cell.");
+    fields.Optional("reverse", &PassParams::reverse, "False", "Start from the last step.");
+    fields.Optional(
+        "workspace", &PassParams::workspace, "False",
+        "Whether the pass leaves a workspace. Without one, the gradient runs it again.");
+  }
+
+  void Check() const {
+    Require(back_end != BackEnd::kTiled || mode == RnnMode::kLstm,
+            "the tiled kernels have only mode 'lstm'");
+    Require(kernels().forward != nullptr, "this build does not have oneDNN");
+  }
+
+  const RnnKernels& kernels() const {
+    return back_end == BackEnd::kTiled ? kTiledKernels : OneDnnRnnKernels();
+  }
+  int operands() const { return mode == RnnMode::kLstm ? kRnnCell + 1 : kRnnCell; }
+  // The output and the last states.
+  int results() const { return mode == RnnMode::kLstm ? 3 : 2; }
+  int outputs() const { return results() + (workspace ? 1 : 0); }
+
+  RnnPass PassOf(const Shape& data, const Shape& state) const {
+    return {mode, reverse, data[0], data[1], data[2], state[1]};
+  }
+};
+
+// After the operands come the gradients of the results and then, with a workspace, every output.
+struct GradientParams : PassParams {
+  int64_t num_args;
+
+  static void Declare(Fields<GradientParams>& fields) {
+    PassParams::Declare(fields);
+    fields.Required("num_args", &GradientParams::num_args, "The number of inputs.");
+  }
+
+  void Check() const {
+    PassParams::Check();
+    const int expected = operands() + results() + (workspace ? outputs() : 0);
+    Require(num_args == expected, "got ", num_args, " inputs; expected ", expected);
+  }
+};
+
+// Checks the operands. Returns the shapes of the pass's outputs, or none while they are unknown.
+std::vector<Shape> OutputShapes(ShapeInference& shapes, const PassParams& params) {
+  shapes.SetInput(kRnnData, Shape::OfRank(3));
+  const Shape& data = shapes.input(kRnnData);
+  shapes.SetInput(kRnnState, {data[1], kUnknownDim});
+  const Shape& state = shapes.input(kRnnState);
+  if (!data.known() || !state.known()) return {};
+  Require(data.size() > 0 && state.size() > 0, "data has shape ", data, " and state has shape ",
+          state, "; expected neither to be empty");
+  const int64_t rows = SizeProduct(GateCount(params.mode), state[1]);
+  shapes.SetInput(kRnnInputWeight, {rows, data[2]});
+  shapes.SetInput(kRnnStateWeight, {rows, state[1]});
+  shapes.SetInput(kRnnInputBias, {rows});
+  shapes.SetInput(kRnnStateBias, {rows});
+  if (params.mode == RnnMode::kLstm) shapes.SetInput(kRnnCell, state);
+  std::vector<Shape> outputs(params.results(), state);
+  outputs[0] = WithSize(data, 2, state[1]);
+  if (params.workspace)
+    outputs.push_back({params.kernels().workspace_bytes(params.PassOf(data, state))});
+  return outputs;
+}
+
+void InferPass(ShapeInference& shapes) {
+  int output = 0;
+  for (const Shape& shape : OutputShapes(shapes, shapes.params<PassParams>())) {
+    shapes.SetOutput(output++, shape);
+  }
+}
+
+void InferGradient(ShapeInference& shapes) {
+  const auto& params = shapes.params<GradientParams>();
+  const std::vector<Shape> outputs = OutputShapes(shapes, params);
+  if (outputs.empty()) return;
+  int input = 0;
+  for (; input < params.operands(); ++input) shapes.SetOutput(input, shapes.input(input));
+  for (int i = 0; i < params.results(); ++i) shapes.SetInput(input++, outputs[i]);
+  for (int i = 0; input < shapes.num_inputs(); ++i) shapes.SetInput(input++, outputs[i]);
+}
+
+// Everything is float32, except a workspace at either of these places.
+void InferTypes(TypeInference& types, int workspace_input, int workspace_output) {
+  for (int i = 0; i < types.num_inputs(); ++i) {
+    types.SetInput(i, i == workspace_input ? DType::kUint8 : DType::kFloat32);
+  }
+  for (int i = 0; i < types.num_outputs(); ++i) {
+    types.SetOutput(i, i == workspace_output ? DType::kUint8 : DType::kFloat32);
+  }
+}
+
+// `states` starts with the state, and goes on with an LSTM's cell.
+RnnActivations Activations(RnnMode mode, const NDArray& sequence, const NDArray* states) {
+  return {sequence.tensor(), states[0].tensor(),
+          mode == RnnMode::kLstm ? states[1].tensor() : Tensor()};
+}
+
+// `outputs` are those of the pass, or null if they are yet to be found room for.
+RnnCall RnnCallOf(const KernelCallEx& call, const PassParams& params, const NDArray* outputs) {
+  const auto inputs = call.inputs;
+  const bool is_lasting = !call.is_train;  // In training, an optimizer is about to change them.
+  return {params.PassOf(inputs[kRnnData].shape(), inputs[kRnnState].shape()),
+          {{inputs[kRnnInputWeight], is_lasting},
+           {inputs[kRnnStateWeight], is_lasting},
+           inputs[kRnnInputBias].tensor(),
+           inputs[kRnnStateBias].tensor()},
+          Activations(params.mode, inputs[kRnnData], &inputs[kRnnState]),
+          outputs != nullptr ? Activations(params.mode, outputs[0], outputs + 1) : RnnActivations(),
+          params.workspace ? outputs[params.results()].tensor() : Tensor()};
+}
+
+void PassKernel(const KernelCallEx& call) {
+  const auto& params = call.params<PassParams>();
+  params.kernels().forward(RnnCallOf(call, params, call.outputs.data()), call.scratch);
+}
+
+void GradientKernel(const KernelCallEx& call) {
+  const auto& params = call.params<GradientParams>();
+  const NDArray* grads = &call.inputs[params.operands()];
+  RnnCall pass = RnnCallOf(call, params, params.workspace ? grads + params.results() : nullptr);
+  std::vector<storage::Buffer> rooms;
+  if (!params.workspace) {
+    const auto take = [&](const ArraySpec& spec) {
+      return Tensor{rooms.emplace_back(call.scratch.Take(spec.bytes())).data(), spec.shape,
+                    spec.dtype};
+    };
+    pass.outputs = {take(grads[0].spec()), take(grads[1].spec()), take(grads[1].spec())};
+    pass.workspace = take({{params.kernels().workspace_bytes(pass.pass)}, DType::kUint8});
+    params.kernels().forward(pass, call.scratch);
+  }
+  const auto outputs = call.outputs;
+  params.kernels().gradient(pass, Activations(params.mode, grads[0], grads + 1),
+                            Activations(params.mode, outputs[kRnnData], &outputs[kRnnState]),
+                            {outputs[kRnnInputWeight].tensor(), outputs[kRnnStateWeight].tensor(),
+                             outputs[kRnnInputBias].tensor(), outputs[kRnnStateBias].tensor()},
+                            call.scratch);
+}
+
+void PassGradient(GradientCall& call) {
+  const auto& params = call.params<PassParams>();
+  Values inputs;
+  for (int i = 0; i < params.operands(); ++i) inputs.push_back(call.input(i));
+  for (int i = 0; i < params.results(); ++i) inputs.push_back(call.grad(i));
+  for (int i = 0; i < params.outputs() && params.workspace; ++i) inputs.push_back(call.output(i));
+  const Values grads = CallAll("_rnn_pass_gradient", inputs, call.attrs.text());
+  for (int i = 0; i < params.operands(); ++i) call.Set(i, grads[i]);
+}
+
+// Differentiates the unrolled pass twice. That starts from the operands, so it also accounts for
+// what depends on them through the saved outputs.
+void SecondGradient(GradientCall& call) {
+  const auto& params = call.params<GradientParams>();
+  const auto unroll = [&](const Values& operands) {
+    return UnrollRnn(params.mode, params.reverse, operands);
+  };
+  const auto gradient = [&](const Values& inputs) {
+    const Value* grads = inputs.begin() + params.operands();
+    return Pullback(unroll, {inputs.begin(), grads}, {grads, inputs.end()});
+  };
+  Values inputs;
+  for (int i = 0; i < params.operands() + params.results(); ++i) inputs.push_back(call.input(i));
+  Values grads(params.operands());
+  for (int i = 0; i < params.operands(); ++i) {
+    if (call.has_grad(i)) grads[i] = call.grad(i);
+  }
+  int input = 0;
+  for (const Value result : Pullback(gradient, inputs, grads)) call.Set(input++, result);
+}
+
+int64_t PassWork(const Signature& call) {
+  constexpr int64_t kProductsPerOperation = 16;
+  const int64_t weights =
+      call.inputs[kRnnInputWeight].shape.size() + call.inputs[kRnnStateWeight].shape.size();
+  return weights + (call.inputs[kRnnData].shape.Size(0, 2) * (weights / kProductsPerOperation));
+}
+
+bool AcceptsAll(const Signature& /*call*/) { return true; }
+
+const OperatorFamily kFamily([] {
+  Register<PassParams>("_rnn_pass", "One direction of one layer of RNN.")
+      .Inputs({{"data", "The batch, of shape (time, batch, features)."},
+               {"i2h_weight", "The matrix on the input."},
+               {"h2h_weight", "The matrix on the state."},
+               {"i2h_bias", "The bias of the input's term."},
+               {"h2h_bias", "The bias of the state's term."},
+               {"state", "The first state, of shape (batch, size)."},
+               {"state_cell", "For an LSTM, the first cell."}},
+              [](const OpAttrs& attrs) { return attrs.params<PassParams>().operands(); })
+      .Outputs(
+          {"output"}, [](const OpAttrs& attrs) { return attrs.params<PassParams>().results(); },
+          [](const OpAttrs& attrs) { return attrs.params<PassParams>().outputs(); })
+      .InferShape(InferPass)
+      .InferType(
+          [](TypeInference& types) { InferTypes(types, -1, types.params<PassParams>().results()); })
+      .ComputeEx(AcceptsAll, PassKernel)
+      .ResourceRequest(NeedsScratch)
+      .Work(PassWork)
+      .Gradient(
+          [](const OpAttrs& attrs) {
+            return Saves{Slots::All(),
+                         attrs.params<PassParams>().workspace ? Slots::All() : Slots()};
+          },
+          PassGradient);
+
+  Register<GradientParams>("_rnn_pass_gradient", "The gradients of _rnn_pass for its inputs.")
+      .VariadicInputs({"data", "Its inputs, the gradients of its results, and any saved outputs."})
+      .Outputs({"output"}, nullptr,
+               [](const OpAttrs& attrs) { return attrs.params<GradientParams>().operands(); })
+      .InferShape(InferGradient)
+      .InferType([](TypeInference& types) {
+        InferTypes(types, types.params<GradientParams>().workspace ? types.num_inputs() - 1 : -1,
+                   -1);
+      })
+      .ComputeEx(AcceptsAll, GradientKernel)
+      .ResourceRequest(NeedsScratch)
+      .Work([](const Signature& call) { return 2 * PassWork(call); })
+      .Gradient({.inputs = Slots::All()}, SecondGradient);
+});
+
+}  // namespace
+
+RnnKernels& OneDnnRnnKernels() {
+  static RnnKernels kernels;
+  return kernels;
+}
+
+}  // namespace mxnet
