@@ -1,8 +1,9 @@
 """mxweave: an independent tensor framework that runs MXNet programs and models unchanged."""
 
 import os as _os
+import typing as _typing
 
-from . import _core
+from . import _core, _lazy
 
 _core.start_engine()
 # The engine also drains itself before a fork, but here it can let other Python threads run.
@@ -12,38 +13,26 @@ from . import (
     attribute,
     autograd,
     base,
-    callback,
     config,
     context,
-    contrib,
     engine,
     error,
     executor,
-    executor_manager,
     gluon,
     initializer,
     io,
     kvstore,
     libinfo,
-    log,
     lr_scheduler,
-    metric,
-    model,
-    module,
-    monitor,
     name,
     ndarray,
     operator,
     optimizer,
-    profiler,
     random,
     registry,
-    rnn,
     runtime,
     symbol,
-    test_utils,
     util,
-    visualization,
 )
 from .attribute import AttrScope
 from .base import MXNetError
@@ -62,9 +51,45 @@ from .util import (
 
 init = initializer
 kv = kvstore
-mod = module
-mon = monitor
 nd = ndarray
 rnd = random
 sym = symbol
-viz = visualization
+
+if _typing.TYPE_CHECKING:
+    from . import (
+        callback,
+        contrib,
+        executor_manager,
+        log,
+        metric,
+        model,
+        module,
+        monitor,
+        profiler,
+        rnn,
+        test_utils,
+        visualization,
+    )
+
+    mod = module
+    mon = monitor
+    viz = visualization
+else:
+    _lazy.defer(
+        __name__,
+        "callback",
+        "contrib",
+        "executor_manager",
+        "log",
+        "metric",
+        "model",
+        "module",
+        "monitor",
+        "profiler",
+        "rnn",
+        "test_utils",
+        "visualization",
+        mod="module",
+        mon="monitor",
+        viz="visualization",
+    )

@@ -1,0 +1,32 @@
+"""The submodules that `import mxnet` leaves for their first use."""
+
+import pytest
+
+import mxnet as mx
+from child import output_of
+
+
+def test_each_is_loaded_by_its_first_use_whichever_comes_first():
+    source = """
+    import os, sys
+    names = [f"{package.__name__}.{name}" for package in (mx, mx.gluon)
+             for name in dir(package) if name not in vars(package)]
+    for name in names:
+        if os.fork() == 0:
+            assert name not in sys.modules
+            assert eval(name, {"mxnet": mx}).__name__ in sys.modules
+            os._exit(0)
+        assert os.wait()[1] == 0, name
+    print(*names)
+    """
+    assert {"mxnet.mod", "mxnet.test_utils", "mxnet.gluon.data"} <= set(output_of(source).split())
+
+
+def test_a_star_import_brings_them():
+    source = "from mxnet import *; print(mod.__name__, contrib.__name__, nd.__name__)"
+    assert output_of(source) == "mxnet.module mxnet.contrib mxnet.ndarray"
+
+
+def test_other_names_are_missing_as_usual():
+    with pytest.raises(AttributeError, match="module 'mxnet' has no attribute 'modul'"):
+        _ = mx.modul
