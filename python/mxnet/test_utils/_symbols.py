@@ -266,7 +266,7 @@ def check_consistency(
     def draw(like: NDArray) -> np.ndarray:
         size = like.shape
         values = np.random.uniform(-1, 1, size) if use_uniform else np.random.normal(size=size)
-        return (scale * values).astype(rand_type)
+        return np.asarray(scale * values, rand_type)
 
     args = {name: draw(x) for name, x in executors[0].arg_dict.items()} | dict(arg_params or {})
     output_names = symbols[0].list_outputs()
@@ -303,7 +303,8 @@ def check_consistency(
     if grad_req == "null":
         return truth
     # Exact in every floating-point type, so that all the bindings get the same.
-    return compare([np.random.normal(size=y.shape).astype("f2") for y in executors[0].outputs])
+    shapes = [y.shape for y in executors[0].outputs]
+    return compare([np.asarray(np.random.normal(size=shape), np.float16) for shape in shapes])
 
 
 def check_speed(
