@@ -325,7 +325,7 @@ def test_a_training_plan_runs_on_onednn_and_reorders_no_images():
     step = "with mx.autograd.record():\n    y = net(x)\ny.backward()"
     primitives = executed_primitives(step)
     kinds = {kind for kind, _ in primitives}
-    assert kinds >= {"convolution", "batch_normalization", "pooling", "matmul"}
+    assert kinds >= {"convolution", "batch_normalization", "matmul"}
     assert [
         sizes for kind, sizes in primitives if kind == "reorder" and sizes.startswith("7x")
     ] == []

@@ -14,6 +14,9 @@ void Fuse(Program& program, std::vector<Step>& steps, const ValueIds& kept);
 // Has a convolution do the fixed BatchNorm, the addition and the ReLU or clip that follow it.
 void FuseEpilogues(StepIndex& index);
 
+// Runs a depthwise convolution together with the pointwise ones around it. After FuseEpilogues.
+void FuseDepthwiseBlocks(StepIndex& index);
+
 // For the passes: the bounds, if the step is a ReLU or a clip.
 std::optional<std::pair<double, double>> BoundsOf(const Step& step);
 // Whether the step adds two values that have the spec of its output.

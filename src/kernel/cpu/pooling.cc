@@ -8,6 +8,7 @@
 
 #include "base/parallel.h"
 #include "kernel/cpu/vectorize.h"
+#include "kernel/cpu/window_span.h"
 
 namespace mxnet::cpu {
 namespace {
@@ -15,20 +16,6 @@ namespace {
 // How many channels are pooled side by side.
 constexpr int kWide = 32;
 constexpr int kNarrow = 8;
-
-// The part of a window that is inside the image, along one axis.
-struct Span {
-  Span(const WindowAxis& axis, int64_t output) {
-    const int64_t start = (output * axis.stride) - axis.pad;
-    begin = std::max<int64_t>(start, 0);
-    size = std::max<int64_t>(std::min(start + axis.kernel, axis.input) - begin, 0);
-    padded_size = std::min(axis.kernel, axis.input + axis.pad - start);
-  }
-
-  int64_t begin;
-  int64_t size;
-  int64_t padded_size;
-};
 
 // One window, in a few channels that are pooled side by side as lanes. Their count is fixed so that
 // they stay in registers. Offsets count elements from the start of an array.
@@ -77,10 +64,10 @@ void RunChannels(const Pooling& pooling, int64_t image, int64_t channel, Step st
                                     .output_plane = pooling.output_pixels(),
                                     .steps = {y.input * x.input * pixel, x.input * pixel, pixel}};
   for (int64_t row = 0; row < z.output * y.output; ++row) {
-    const Span in_z(z, row / y.output);
-    const Span in_y(y, row % y.output);
+    const WindowSpan in_z(z, row / y.output);
+    const WindowSpan in_y(y, row % y.output);
     for (int64_t column = 0; column < x.output; ++column, box.output += pixel) {
-      const Span in_x(x, column);
+      const WindowSpan in_x(x, column);
       box.input = first + (in_z.begin * box.steps[0]) + (in_y.begin * box.steps[1]) +
                   (in_x.begin * box.steps[2]);
       box.sizes = {in_z.size, in_y.size, in_x.size};

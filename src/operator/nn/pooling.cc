@@ -4,7 +4,10 @@
 #include <algorithm>
 
 #include "kernel/cpu/pooling.h"
+#include "kernel/cpu/tiled/pooling.h"
+#include "ndarray/ndarray.h"
 #include "operator/builder.h"
+#include "operator/nn/tiled_convolution.h"
 #include "operator/nn/window.h"
 #include "operator/registry.h"
 
@@ -164,6 +167,15 @@ bool PoolingChannelsLast(ChannelsLastCall& call) {
   return true;
 }
 
+bool SuitsTiledPooling(const Signature& call) {
+  return HasOnlyFloats(call) && tiled::SuitsPooling(PoolingOf(call.attrs, call.inputs[0].shape));
+}
+
+void TiledPooling(const KernelCallEx& call) {
+  tiled::Pool(PoolingOf(call.attrs, call.inputs[0].shape()), call.inputs[0].tensor().data<float>(),
+              call.outputs[0].tensor().data<float>());
+}
+
 template <class Params>
 OpDefinition RegisterPooling(std::string_view name, std::string_view doc) {
   return Register<Params>(name, doc).InferType(SameFloatTypes).WidenHalves();
@@ -199,6 +211,7 @@ const OperatorFamily kFamily([] {
       .Compute([](const KernelCall& call) {
         cpu::Pool(PoolingOf(call.attrs, call.inputs[0].shape), call.inputs[0], call.outputs[0]);
       })
+      .ComputeEx(SuitsTiledPooling, TiledPooling)
       .Gradient(PoolingSaves, PoolingGradient)
       .ChannelsLast(PoolingChannelsLast);
 

@@ -6,6 +6,7 @@
 #include "operator/fused.h"
 #include "operator/nn/convolution.h"
 #include "operator/nn/convolution_params.h"
+#include "operator/nn/depthwise_block.h"
 #include "operator/nn/epilogue.h"
 
 namespace mxnet {
@@ -72,6 +73,20 @@ bool TakesEpilogue(const Signature& call) {
   const bool is_forward = call.attrs.op().name == "_convolution";
   return call.params<CoreParams>().channels_last &&
          (is_forward ? SuitsTiledForward(call) : SuitsTiledDataGradient(call));
+}
+
+std::optional<ConvolutionStage> StageOf(const Signature& call) {
+  const std::string_view name = call.attrs.op().name;
+  if (name == "fused:convolution") {
+    const auto& params = call.params<FusedParams>();
+    if (!params.is_reversed) return ConvolutionStage{params.On(call.inputs[0].shape), params};
+  } else if (name == "_convolution" && TakesEpilogue(call)) {
+    const cpu::Epilogue none;
+    return ConvolutionStage{
+        ConvolutionOf(call.attrs, call.inputs[0].shape),
+        {.has_shift = call.inputs.size() > 2, .low = none.low, .high = none.high}};
+  }
+  return std::nullopt;
 }
 
 void TiledForward(const KernelCallEx& call) {

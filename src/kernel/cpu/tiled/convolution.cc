@@ -6,6 +6,7 @@
 #include "kernel/cpu/convolution.h"
 #include "kernel/cpu/reduce.h"
 #include "kernel/cpu/region.h"
+#include "kernel/cpu/tiled/depthwise.h"
 #include "kernel/cpu/tiled/direct.h"
 #include "kernel/cpu/tiled/winograd.h"
 
@@ -79,11 +80,25 @@ PackedCopy Packed(const Winograd& method, const FilterLayout& layout, Weight wei
   });
 }
 
+// A depthwise convolution has a filter for each channel even when it is reversed.
+FilterLayout OnePerChannel(FilterLayout layout) {
+  layout.filters *= std::exchange(layout.channels, 1);
+  layout.filter_stride = layout.taps;
+  return layout;
+}
+
 void Run(const Convolution& convolution, const FilterLayout& layout, const Tensor& data,
          Weight weight, const cpu::Epilogue& epilogue, const Tensor& output, Scratch scratch) {
   const ChannelsLast inputs(convolution, data, convolution.channels, scratch);
   const ChannelsLast outputs(convolution, output, convolution.filters, scratch);
   const float* const images = inputs.Read();
+  if (cpu::IsDepthwise(convolution)) {
+    const PackedCopy packed = PackedPanels(OnePerChannel(layout), weight, scratch);
+    cpu::Convolve({.convolution = convolution, .depthwise = {packed->data<float>(), epilogue}},
+                  images, outputs.data(), scratch);
+    outputs.WriteBack();
+    return;
+  }
   const Winograd method = MethodFor(convolution);
   // The direct way also puts each infinity and NaN exactly where it belongs.
   if (method.tile == 0 || !cpu::Convolve(method, convolution, images,
@@ -101,12 +116,16 @@ bool IsEnabled() {
   return GetSetting(Setting::kUseOneDnn) != 0 && GetSetting(Setting::kUseTiledKernels) != 0;
 }
 
+PackedCopy PackedPanels(const FilterLayout& layout, Weight weight, Scratch scratch) {
+  return Packed({}, layout, weight, scratch);
+}
+
 bool SuitsForward(const Convolution& convolution) {
   // Wider padding than the window would mostly copy zeros.
   const auto is_moderate = [](const WindowAxis& axis) {
     return axis.pad >= 0 && axis.pad < axis.extent() && axis.pad <= (2 * axis.input) + 8;
   };
-  return IsEnabled() && convolution.groups == 1 &&
+  return IsEnabled() && (convolution.groups == 1 || cpu::IsDepthwise(convolution)) &&
          std::ranges::all_of(convolution.axes, is_moderate);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel/cpu/tiled/epilogue.h"
+#include "kernel/cpu/tiled/filters.h"
 #include "kernel/packed_weights.h"
 #include "kernel/window.h"
 #include "storage/scratch.h"
@@ -10,6 +11,9 @@ namespace mxnet::tiled {
 
 // Whether the settings allow these kernels.
 bool IsEnabled();
+
+// The filters in RowOrder::kByTap, from the cache if they are there.
+PackedCopy PackedPanels(const cpu::FilterLayout& layout, Weight weight, Scratch scratch);
 
 // Whether each is the fastest way that we have. It must not be called otherwise.
 bool SuitsForward(const Convolution& convolution);

@@ -1,0 +1,205 @@
+"""The kernels and passes around dense convolutions, against plain float64 calls."""
+
+import random
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import mxnet as mx
+from mxnet import autograd, nd
+from mxnet.gluon import HybridBlock, nn
+
+pytestmark = pytest.mark.skipif(
+    not mx.runtime.Features().is_enabled("MKLDNN"), reason="the build has plain kernels only"
+)
+
+
+@pytest.fixture(params=["baseline", "avx2", "avx512"])
+def isa(request):
+    with mx.config.override(MXNET_MAX_CPU_ISA=request.param):
+        yield
+
+
+def assert_close(actual, exact):
+    exact = exact.asnumpy()
+    assert_allclose(actual.asnumpy(), exact, rtol=0, atol=1e-5 * np.abs(exact).max())
+
+
+@pytest.fixture
+def steps_of(tmp_path):
+    """Names the operators that a call of a block runs."""
+
+    def run(block, data):
+        nd.waitall()
+        mx.profiler.set_config(filename=tmp_path / "trace.json", aggregate_stats=True)
+        mx.profiler.set_state("run")
+        block(data)
+        nd.waitall()
+        mx.profiler.set_state("stop")
+        mx.profiler.dump()
+        return mx.profiler.dumps(reset=True)
+
+    yield run
+    mx.profiler.set_config()
+
+
+def random_window(choose, rank):
+    """The parameters of a depthwise convolution, and the size of images that it fits."""
+    kernel = [choose.choice([1, 2, 3, 3, 3, 3, 5]) for _ in range(rank)]
+    dilate = [choose.choice([1, 1, 1, 2]) for _ in kernel]
+    extents = [(k - 1) * d + 1 for k, d in zip(kernel, dilate, strict=True)]
+    pad = [choose.randrange(extent) for extent in extents]
+    stride = [choose.choice([1, 1, 2, 2, 3]) for _ in kernel]
+    image = [
+        max(extent - 2 * p, choose.choice([1, 2, 7, 13, 38]))
+        for extent, p in zip(extents, pad, strict=True)
+    ]
+    return {"kernel": kernel, "stride": stride, "pad": pad, "dilate": dilate}, image
+
+
+def test_depthwise_convolutions_and_their_gradients(isa):
+    for seed in range(40):
+        choose, generator = random.Random(seed), np.random.default_rng(seed)
+        window, image = random_window(choose, choose.choice([1, 2, 2, 2]))
+        channels = choose.choice([2, 16, 19, 70])
+        shapes = (choose.randint(1, 3), channels, *image), (channels, 1, *window["kernel"])
+        values = [generator.normal(size=shape) for shape in (*shapes, channels)]
+        results = []
+        for dtype in "float32", "float64":
+            data, *weights = (nd.array(value, dtype=dtype) for value in values)
+            data.attach_grad()
+            with autograd.record():
+                output = nd.Convolution(
+                    data, *weights, num_filter=channels, num_group=channels, **window
+                )
+            output.backward(nd.sin(output))
+            results.append((output, data.grad))
+        for actual, exact in zip(*results, strict=True):
+            assert_close(actual, exact)
+
+
+class Block(HybridBlock):
+    """Layers in a row. Their input may be added at the end, and a middle value returned too."""
+
+    def __init__(self, layers, adds=False, exposes=None):
+        super().__init__()
+        self.adds, self.exposes = adds, exposes
+        self.layers = nn.HybridSequential()
+        self.layers.add(*layers)
+
+    def hybrid_forward(self, F, data):
+        values = [data]
+        for layer in self.layers:
+            values.append(layer(values[-1]))
+        output = values[-1] + data if self.adds else values[-1]
+        return [output] if self.exposes is None else [output, values[self.exposes]]
+
+
+def randomize(block, data, seed=0):
+    generator = np.random.default_rng(seed)
+    block.initialize(force_reinit=True)
+    block(data)
+    for name, parameter in block.collect_params().items():
+        values = generator.normal(size=parameter.shape) / np.sqrt(np.prod(parameter.shape[1:]))
+        parameter.set_data(nd.array(np.abs(values) + 0.5 if name.endswith("var") else values))
+
+
+def check_plan(block, shape, seed=0):
+    data = nd.array(np.random.default_rng(seed).normal(size=shape))
+    block.hybridize()
+    randomize(block, data, seed)
+    outputs = block(data)
+    block.hybridize(False)
+    block.cast("float64")
+    for actual, exact in zip(outputs, block(data.astype("float64")), strict=True):
+        assert_close(actual, exact)
+
+
+def random_finish(choose):
+    bounds = [[], [nn.Activation("relu")], [nn.HybridLambda(lambda F, x: F.clip(x, -0.3, 0.7))]]
+    return choose.choice([[], [nn.BatchNorm()]]) + choose.choice(bounds)
+
+
+def test_blocks_of_any_shape(isa):
+    for seed in range(30):
+        choose = random.Random(seed)
+        window, image = random_window(choose, 2)
+        adds = choose.random() < 0.3
+        if adds:
+            window = {"kernel": 3, "stride": 1, "pad": 1, "dilate": 1}
+        inputs = choose.choice([3, 21])
+        expands, projects = choose.choice([(1, 1), (1, 1), (1, 0), (0, 1), (0, 0)])
+        middle = choose.choice([5, 150]) if expands and (projects or not adds) else inputs
+        bias = {"use_bias": choose.random() < 0.5}
+        layers = [nn.Conv2D(middle, 1, **bias), *random_finish(choose)] if expands else []
+        layers += [
+            nn.Conv2D(middle, *window.values(), groups=middle, **bias),
+            *random_finish(choose),
+        ]
+        if projects:
+            outputs = inputs if adds else choose.choice([1, 70])
+            layers += [nn.Conv2D(outputs, 1, **bias), *random_finish(choose)]
+        block = Block(layers, adds, exposes=choose.choice([None, None, None, 1]))
+        check_plan(block, (choose.randint(1, 3), inputs, *image), seed)
+
+
+def inverted_residual(channels, middle, stride=1, kernel=3):
+    layers = [nn.Conv2D(middle, 1), nn.BatchNorm(), nn.Activation("relu")]
+    layers += [nn.Conv2D(middle, kernel, stride, kernel // 2, groups=middle), nn.BatchNorm()]
+    layers += [nn.Activation("relu"), nn.Conv2D(channels, 1), nn.BatchNorm()]
+    return Block(layers, adds=stride == 1)
+
+
+# Many bands to an image, and so few pixels that threads share the channels instead.
+@pytest.mark.parametrize(
+    ("side", "middle", "stride", "kernel"),
+    [(53, 200, 1, 3), (53, 200, 2, 5), (53, 200, 4, 3), (3, 1000, 1, 3)],
+)
+def test_blocks_however_the_work_is_shared(isa, side, middle, stride, kernel):
+    check_plan(inverted_residual(40, middle, stride, kernel), (1, 40, side, side))
+
+
+def test_a_block_is_one_step_that_follows_its_weights_and_keeps_nan(isa, steps_of):
+    block = inverted_residual(8, 24)
+    block.hybridize()
+    data = nd.ones((1, 8, 9, 9))
+    randomize(block, data)
+    assert "fused:depthwise_block" in steps_of(block, data)
+    check_plan(block, data.shape, seed=1)
+
+    block.cast("float32")
+    block.hybridize()
+    data[0, 2, 0, 4] = np.nan
+    expected = np.zeros(data.shape, bool)
+    expected[:, :, :2, 3:6] = True
+    assert_array_equal(np.isnan(block(data)[0].asnumpy()), expected)
+
+
+def test_pooling_of_channels_last_images(isa):
+    for seed in range(80):
+        choose, generator = random.Random(seed), np.random.default_rng(seed)
+        rank = choose.choice([1, 2, 2])
+        window, image = random_window(choose, rank)
+        options = {
+            "kernel": window["kernel"],
+            "stride": window["stride"],
+            "pad": window["pad"],
+            "pool_type": choose.choice(["max", "avg", "sum"]),
+            "global_pool": choose.random() < 0.2,
+            "pooling_convention": choose.choice(["valid", "full"]),
+            "count_include_pad": choose.random() < 0.5,
+            "layout": "NWC" if rank == 1 else "NHWC",
+        }
+        shape = choose.randint(1, 2), *image, choose.choice([1, 19, 150])
+        data = nd.array(generator.integers(-999, 999, shape))  # Their sums are exact.
+        data.reshape(-1)[-1] = choose.choice([0, np.nan, np.inf])
+        with mx.config.override(MXNET_MKLDNN_ENABLED=False):
+            expected = nd.Pooling(data, **options).asnumpy()
+        assert_allclose(nd.Pooling(data, **options).asnumpy(), expected, rtol=2e-7)
+
+
+def test_the_average_of_a_large_image_is_accurate(isa):
+    data = nd.full((1, 500, 500, 3), 0.1)
+    average = nd.Pooling(data, global_pool=True, pool_type="avg", layout="NHWC")
+    assert_allclose(average.asnumpy(), 0.1, rtol=1e-5)
