@@ -19,6 +19,7 @@ void BindRuntime(nb::module_& module);
 void BindArray(nb::module_& module);
 void BindBorrowedArrays(nb::module_& module);
 void BindOperators(nb::module_& module);
+void BindArithmetic(nb::module_& module);
 void BindAutograd(nb::module_& module);
 void BindExecutor(nb::module_& module);
 void ConnectCustomOperators();

@@ -9,6 +9,7 @@ NB_MODULE(_core, module) {
   BindArray(module);
   BindBorrowedArrays(module);
   BindOperators(module);
+  BindArithmetic(module);
   BindAutograd(module);
   BindSymbol(module);
   BindExecutor(module);

@@ -110,16 +110,6 @@ class Arguments {
   nb::handle out_;
 };
 
-nb::object CallUnary(const Op& op, nb::handle input, nb::handle scalar) {
-  const OpAttrsPtr attrs = ParseOp(op, {{"scalar", AttrText(scalar)}});
-  return ToPython(std::move(Invoke(attrs, {&ToArray(input, "the operand"), 1})[0]));
-}
-
-nb::object CallBinary(const Op& op, nb::handle left, nb::handle right) {
-  const NDArrays inputs = {ToArray(left, "the operand"), ToArray(right, "the operand")};
-  return ToPython(std::move(Invoke(ParseOp(op), inputs)[0]));
-}
-
 }  // namespace
 
 void BindOperators(nb::module_& module) {
@@ -151,13 +141,9 @@ void BindOperators(nb::module_& module) {
            [](const Op& op, const nb::tuple& args, const nb::dict& kwargs) {
              return Arguments(op, args, kwargs).Call(/*shares_views=*/false);
            })
-      .def("view",
-           [](const Op& op, const nb::tuple& args, const nb::dict& kwargs) {
-             return Arguments(op, args, kwargs).Call(/*shares_views=*/true);
-           })
-      // Shorter ways for the arithmetic operators, which have no keywords to sort.
-      .def("call_with_scalar", CallUnary)
-      .def("call_with_pair", CallBinary);
+      .def("view", [](const Op& op, const nb::tuple& args, const nb::dict& kwargs) {
+        return Arguments(op, args, kwargs).Call(/*shares_views=*/true);
+      });
 
   module.def("list_operators", [] {
     nb::list operators;

@@ -4,11 +4,13 @@ import operator as python
 from collections.abc import Callable
 from typing import Any
 
-from .._core import Array
+from .._core import Array, Form, arithmetic_method, call_with_pair, call_with_scalar
 from ..base import numeric_types
 from ._calls import call, operator
 
 Binary = Callable[[Any, Any], Any]
+
+_OPERATORS: dict[Binary, tuple[str, str, str]] = {}
 
 
 def _binary(name: str, pair: str, right: str, left: str, on_numbers: Binary) -> Binary:
@@ -17,18 +19,19 @@ def _binary(name: str, pair: str, right: str, left: str, on_numbers: Binary) -> 
     def function(lhs: Any, rhs: Any) -> Any:
         if isinstance(lhs, Array):
             if isinstance(rhs, Array):
-                return operator(pair).call_with_pair(lhs, rhs)
+                return call_with_pair(operator(pair), lhs, rhs)
             if isinstance(rhs, numeric_types):
-                return operator(right).call_with_scalar(lhs, as_scalar(rhs))
+                return call_with_scalar(operator(right), lhs, as_scalar(rhs))
         elif isinstance(lhs, numeric_types):
             if isinstance(rhs, Array):
-                return operator(left).call_with_scalar(rhs, as_scalar(lhs))
+                return call_with_scalar(operator(left), rhs, as_scalar(lhs))
             if isinstance(rhs, numeric_types):
                 return on_numbers(lhs, rhs)
         raise _operand_error(name, lhs, rhs)
 
     function.__name__ = function.__qualname__ = name
     function.__doc__ = f"The operator `{pair}`, where either side may also be a number."
+    _OPERATORS[function] = pair, right, left
     return function
 
 
@@ -58,21 +61,28 @@ def as_scalar(number: Any) -> int | float:
     return python.index(number) if hasattr(type(number), "__index__") else float(number)
 
 
-def in_place(pair: str, right: str) -> Binary:
+def method(function: Binary) -> Any:
+    """The method for an array on the left. It leaves only rare operands to `function`."""
+    pair, right, _ = map(operator, _OPERATORS[function])
+    return arithmetic_method(pair, right, Form.PLAIN, function)
+
+
+def reflected(function: Binary) -> Any:
+    """The method for an array on the right."""
+    pair, _, left = map(operator, _OPERATORS[function])
+    return arithmetic_method(pair, left, Form.REFLECTED, lambda self, other: function(other, self))
+
+
+def in_place(function: Binary) -> Any:
     """The method behind an assignment such as `+=`."""
+    pair, right, _ = _OPERATORS[function]
 
-    def method(self: Any, other: Any) -> Any:
-        if isinstance(other, Array):
-            return call(pair, self, other, out=self)
-        if isinstance(other, numeric_types):
-            return call(right, self, scalar=as_scalar(other), out=self)
-        raise _operand_error(pair, self, other)
+    def otherwise(self: Any, other: Any) -> Any:
+        if not isinstance(other, numeric_types):
+            raise _operand_error(pair, self, other)
+        return call(right, self, scalar=as_scalar(other), out=self)
 
-    return method
-
-
-def reflected(function: Binary) -> Binary:
-    return lambda self, other: function(other, self)
+    return arithmetic_method(operator(pair), operator(right), Form.IN_PLACE, otherwise)
 
 
 add: Binary = _binary("add", "broadcast_add", "_plus_scalar", "_plus_scalar", python.add)
@@ -91,6 +101,9 @@ _power: Binary = _binary("power", "broadcast_power", "_power_scalar", "_rpower_s
 def power(base: Any, exp: Any) -> Any:
     """The operator `broadcast_power`, where either side may also be a number."""
     return _power(base, exp)
+
+
+_OPERATORS[power] = _OPERATORS[_power]
 
 
 equal: Binary = _comparison("equal", "equal", python.eq)

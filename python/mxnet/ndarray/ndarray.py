@@ -226,27 +226,27 @@ class NDArray(_core.Array):  # type: ignore[misc]
     def __abs__(self) -> "NDArray":
         return call("abs", self)
 
-    __add__ = __radd__ = _arithmetic.add
-    __sub__ = _arithmetic.subtract
-    __mul__ = __rmul__ = _arithmetic.multiply
-    __truediv__ = __div__ = _arithmetic.divide
-    __mod__ = _arithmetic.modulo
-    __pow__ = _arithmetic.power
+    __add__ = __radd__ = _arithmetic.method(_arithmetic.add)
+    __sub__ = _arithmetic.method(_arithmetic.subtract)
+    __mul__ = __rmul__ = _arithmetic.method(_arithmetic.multiply)
+    __truediv__ = __div__ = _arithmetic.method(_arithmetic.divide)
+    __mod__ = _arithmetic.method(_arithmetic.modulo)
+    __pow__ = _arithmetic.method(_arithmetic.power)
     __rsub__ = _arithmetic.reflected(_arithmetic.subtract)
     __rtruediv__ = __rdiv__ = _arithmetic.reflected(_arithmetic.divide)
     __rmod__ = _arithmetic.reflected(_arithmetic.modulo)
     __rpow__ = _arithmetic.reflected(_arithmetic.power)
-    __iadd__ = _arithmetic.in_place("broadcast_add", "_plus_scalar")
-    __isub__ = _arithmetic.in_place("broadcast_sub", "_minus_scalar")
-    __imul__ = _arithmetic.in_place("broadcast_mul", "_mul_scalar")
-    __itruediv__ = __idiv__ = _arithmetic.in_place("broadcast_div", "_div_scalar")
-    __imod__ = _arithmetic.in_place("broadcast_mod", "_mod_scalar")
-    __eq__ = _arithmetic.equal
-    __ne__ = _arithmetic.not_equal
-    __gt__ = _arithmetic.greater
-    __ge__ = _arithmetic.greater_equal
-    __lt__ = _arithmetic.lesser
-    __le__ = _arithmetic.lesser_equal
+    __iadd__ = _arithmetic.in_place(_arithmetic.add)
+    __isub__ = _arithmetic.in_place(_arithmetic.subtract)
+    __imul__ = _arithmetic.in_place(_arithmetic.multiply)
+    __itruediv__ = __idiv__ = _arithmetic.in_place(_arithmetic.divide)
+    __imod__ = _arithmetic.in_place(_arithmetic.modulo)
+    __eq__ = _arithmetic.method(_arithmetic.equal)
+    __ne__ = _arithmetic.method(_arithmetic.not_equal)
+    __gt__ = _arithmetic.method(_arithmetic.greater)
+    __ge__ = _arithmetic.method(_arithmetic.greater_equal)
+    __lt__ = _arithmetic.method(_arithmetic.lesser)
+    __le__ = _arithmetic.method(_arithmetic.lesser_equal)
     __hash__ = object.__hash__
 
 
