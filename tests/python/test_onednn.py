@@ -26,6 +26,14 @@ LAYERS = [
 ]
 
 
+@pytest.fixture(autouse=True)
+def _without_our_own_kernels(monkeypatch):
+    """They would take most of these calls from oneDNN."""
+    monkeypatch.setenv("MXNET_CPU_TILED_KERNELS", "0")
+    with mx.config.override(MXNET_CPU_TILED_KERNELS=False):
+        yield
+
+
 def normal(shape):
     return mx.nd.array(np.random.normal(size=shape))
 

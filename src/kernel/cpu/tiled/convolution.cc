@@ -64,7 +64,7 @@ class ChannelsLast {
 PackedCopy Packed(const Winograd& method, const FilterLayout& layout, Weight weight,
                   Scratch scratch) {
   CacheKey key;
-  key << cpu::Panels(1).full_width << method.tile << method.stores_planes << layout.filters
+  key << cpu::Panels(1).full_width << method.tile << method.filters << layout.filters
       << layout.channels << layout.taps << layout.filter_stride << layout.channel_stride
       << layout.tap_stride;
   return PackedWeight(weight, key, [&] {

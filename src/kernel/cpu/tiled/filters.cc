@@ -1,5 +1,10 @@
 #include "kernel/cpu/tiled/filters.h"
 
+#include <array>
+#include <span>
+#include <utility>
+#include <vector>
+
 #include "base/parallel.h"
 #include "kernel/cpu/highway_targets.h"
 #undef HWY_TARGET_INCLUDE
@@ -8,22 +13,87 @@
 // After foreach_target.h.
 #include "kernel/cpu/tiled/lanes-inl.h"
 
+#ifndef MXWEAVE_KERNEL_CPU_TILED_FILTERS_ONCE_
+#define MXWEAVE_KERNEL_CPU_TILED_FILTERS_ONCE_
+namespace mxnet::cpu {
+
+// One element of a filter: where it is in the weight, and which row of a panel it belongs to.
+struct FilterElement {
+  int64_t offset;
+  int64_t row;
+};
+
+// The same few elements, which are neighbours in the weight, of each filter in a panel.
+struct Run {
+  std::span<const FilterElement> elements;
+  int64_t filter_stride;
+  int64_t width;
+  int64_t stride;
+};
+
+}  // namespace mxnet::cpu
+#endif
+
 HWY_BEFORE_NAMESPACE();
 namespace mxnet::cpu::HWY_NAMESPACE {
 
-// One row of a panel, whose elements lie `step` apart in the weight. The padding becomes zero.
-void GatherRow(const float* weight, int64_t step, int64_t width, int64_t stride, float* row) {
-  int64_t i = 0;
-  if (step < INT32_MAX / kLanes) {
-    const hn::RebindToSigned<Floats> integers;
-    const auto offsets = hn::Mul(hn::Iota(integers, 0), hn::Set(integers, step));
-    for (; i + kLanes <= width; i += kLanes) {
-      Whole().Store(step == 1 ? Whole().Load(weight + i)
-                              : hn::GatherIndex(Floats(), weight + (i * step), offsets),
-                    row + i);
+using Square = std::array<Vector, kLanes>;
+
+HWY_INLINE void Transpose(Square& square) {
+#if HWY_TARGET != HWY_SCALAR
+#pragma GCC unroll 4
+  for (int round = 1; round < kLanes; round *= 2) {
+    Square next;
+#pragma GCC unroll 8
+    for (int i = 0; i < kLanes / 2; ++i) {
+      next[i] = hn::ConcatEven(Floats(), square[(2 * i) + 1], square[2 * i]);
+      next[i + (kLanes / 2)] = hn::ConcatOdd(Floats(), square[(2 * i) + 1], square[2 * i]);
+    }
+    square = next;
+  }
+#endif
+}
+
+// The padding becomes zero.
+void PackRun(const Run& run, const float* weight, float* panel) {
+  const Part part = {run.elements.size()};
+  weight += run.elements[0].offset;
+  for (int64_t first = 0; first < run.width; first += kLanes) {
+    Square square;
+    if (run.filter_stride == 1 && part.count == 1) {
+      square[0] = Part{static_cast<size_t>(run.width - first)}.Load(weight + first);
+    } else {
+#pragma GCC unroll 16
+      for (int i = 0; i < kLanes; ++i) {
+        square[i] = first + i < run.width ? part.Load(weight + ((first + i) * run.filter_stride))
+                                          : Splat(0);
+      }
+      Transpose(square);
+    }
+    for (size_t i = 0; i < part.count; ++i) {
+      Whole().Store(square[i], panel + (run.elements[i].row * run.stride) + first);
     }
   }
-  for (; i < stride; ++i) row[i] = i < width ? weight[i * step] : 0;
+}
+
+void UnpackRun(const Run& run, const float* panel, int64_t copies, int64_t copy_step,
+               float* weight) {
+  const Part part = {run.elements.size()};
+  weight += run.elements[0].offset;
+  for (int64_t first = 0; first < run.width; first += kLanes) {
+    Square square;
+    square.fill(Splat(0));
+    for (size_t i = 0; i < part.count; ++i) {
+      const float* const from = panel + (run.elements[i].row * run.stride) + first;
+      for (int64_t copy = 0; copy < copies; ++copy) {
+        square[i] = square[i] + Whole().Load(from + (copy * copy_step));
+      }
+    }
+    Transpose(square);
+    for (int i = 0; i < std::min<int64_t>(kLanes, run.width - first); ++i) {
+      part.Store(square[i], weight + ((first + i) * run.filter_stride));
+    }
+  }
 }
 
 }  // namespace mxnet::cpu::HWY_NAMESPACE
@@ -33,30 +103,45 @@ HWY_AFTER_NAMESPACE();
 namespace mxnet::cpu {
 namespace {
 
-constexpr int64_t kChannelsPerPiece = 16;
-
-// Calls `visit(weight offset, packed offset, panel)` for each row of each panel.
-template <class Visit>
-void ForEachRow(const FilterLayout& layout, RowOrder order, const Panels& panels,
-                const Visit& visit) {
-  const int64_t pieces = DivideUp(layout.channels, kChannelsPerPiece);
-  const auto run = [&](int64_t begin, int64_t end) {
-    for (int64_t piece = begin; piece < end; ++piece) {
-      const int64_t panel = piece / pieces;
-      const int64_t stride = panels.stride(panel);
-      const int64_t first = piece % pieces * kChannelsPerPiece;
-      for (int64_t c = first; c < std::min(first + kChannelsPerPiece, layout.channels); ++c) {
-        for (int64_t tap = 0; tap < layout.taps; ++tap) {
-          const int64_t row =
-              order == RowOrder::kByTap ? (tap * layout.channels) + c : (c * layout.taps) + tap;
-          visit(layout.first + (panels.first(panel) * layout.filter_stride) +
-                    (c * layout.channel_stride) + (tap * layout.tap_stride),
-                (panels.first(panel) * layout.channels * layout.taps) + (row * stride), panel);
-        }
-      }
+// In the order of memory.
+std::vector<FilterElement> ElementsOf(const FilterLayout& layout, RowOrder order) {
+  const bool taps_are_inner = std::abs(layout.tap_stride) < layout.channel_stride;
+  std::vector<FilterElement> elements(layout.channels * layout.taps);
+  for (int64_t c = 0; c < layout.channels; ++c) {
+    for (int64_t tap = 0; tap < layout.taps; ++tap) {
+      const auto place = [&](bool by_channel, int64_t index) {
+        return by_channel ? (c * layout.taps) + index : (index * layout.channels) + c;
+      };
+      elements[place(taps_are_inner, layout.tap_stride < 0 ? layout.taps - 1 - tap : tap)] = {
+          layout.first + (c * layout.channel_stride) + (tap * layout.tap_stride),
+          place(order != RowOrder::kByTap, tap)};
     }
-  };
-  ParallelFor(panels.count() * pieces, kChannelsPerPiece * layout.taps * panels.full_width, run);
+  }
+  return elements;
+}
+
+// Calls `visit(run, offset of its panel in the weight, and among the packed)`.
+template <class Visit>
+void ForEachRun(const FilterLayout& layout, RowOrder order, const Visit& visit) {
+  Panels panels(layout.filters);
+  if (order == RowOrder::kByChannelInVectors) panels.full_width = panels.lanes;
+  const std::vector<FilterElement> elements = ElementsOf(layout, order);
+  std::vector<size_t> starts = {0};
+  for (size_t i = 1; i < elements.size(); ++i) {
+    const bool is_full = std::cmp_equal(i - starts.back(), panels.lanes);
+    if (is_full || elements[i].offset != elements[i - 1].offset + 1) starts.push_back(i);
+  }
+  const int64_t runs = std::ssize(starts);
+  starts.push_back(elements.size());
+  ParallelFor(panels.count() * runs, 4 * panels.full_width, [&](int64_t begin, int64_t end) {
+    for (int64_t index = begin; index < end; ++index) {
+      const int64_t panel = index / runs;
+      const int64_t run = index % runs;
+      visit(Run{std::span(elements).subspan(starts[run], starts[run + 1] - starts[run]),
+                layout.filter_stride, panels.width(panel), panels.stride(panel)},
+            panels.first(panel) * layout.filter_stride, panels.first(panel) * std::ssize(elements));
+    }
+  });
 }
 
 }  // namespace
@@ -91,25 +176,18 @@ int64_t PackedSize(const FilterLayout& layout) {
 }
 
 void PackFilters(const FilterLayout& layout, RowOrder order, const float* weight, float* packed) {
-  const Panels panels(layout.filters);
-  const auto gather = MXWEAVE_BEST_VERSION(GatherRow);
-  ForEachRow(layout, order, panels, [&](int64_t from, int64_t to, int64_t panel) {
-    gather(weight + from, layout.filter_stride, panels.width(panel), panels.stride(panel),
-           packed + to);
+  const auto pack = MXWEAVE_BEST_VERSION(PackRun);
+  ForEachRun(layout, order, [&](const Run& run, int64_t in_weight, int64_t in_packed) {
+    pack(run, weight + in_weight, packed + in_packed);
   });
 }
 
 void UnpackFilters(const FilterLayout& layout, RowOrder order, const float* packed, int64_t copies,
                    float* weight) {
-  const Panels panels(layout.filters);
+  const auto unpack = MXWEAVE_BEST_VERSION(UnpackRun);
   const int64_t size = PackedSize(layout);
-  ForEachRow(layout, order, panels, [&](int64_t to, int64_t from, int64_t panel) {
-    const int64_t width = panels.width(panel);
-    for (int64_t i = 0; i < width; ++i) {
-      float sum = packed[from + i];
-      for (int64_t copy = 1; copy < copies; ++copy) sum += packed[(copy * size) + from + i];
-      weight[to + (i * layout.filter_stride)] = sum;
-    }
+  ForEachRun(layout, order, [&](const Run& run, int64_t in_weight, int64_t in_packed) {
+    unpack(run, packed + in_packed, copies, size, weight + in_weight);
   });
 }
 

@@ -26,8 +26,8 @@ struct FilterLayout {
   int64_t first = 0;
 };
 
-// Which index is the outer one among the rows of a panel.
-enum class RowOrder : uint8_t { kByTap, kByChannel };
+// Which index is the outer one among the rows of a panel. The last has panels one vector wide.
+enum class RowOrder : uint8_t { kByTap, kByChannel, kByChannelInVectors };
 
 // In elements. Panel p starts at `Panels::first(p) * channels * taps`.
 int64_t PackedSize(const FilterLayout& layout);

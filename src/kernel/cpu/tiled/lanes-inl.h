@@ -21,6 +21,14 @@ constexpr int kLanes = static_cast<int>(hn::MaxLanes(Floats()));
 
 HWY_INLINE Vector Splat(float value) { return hn::Set(Floats(), value); }
 
+constexpr int kRegisters = (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3) || HWY_ARCH_ARM_A64 ? 32 : 16;
+
+// Into the level 2 cache. The address is a number, because it may lie past the end of an array.
+HWY_INLINE void Prefetch(uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0,
+                     2);  // NOLINT(performance-no-int-to-ptr)
+}
+
 // The two ways to reach memory: a whole vector, or the first lanes of one.
 struct Whole {
   HWY_INLINE Vector Load(const float* from) const { return hn::LoadU(Floats(), from); }

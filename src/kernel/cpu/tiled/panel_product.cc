@@ -14,7 +14,7 @@ HWY_BEFORE_NAMESPACE();
 namespace mxnet::cpu::HWY_NAMESPACE {
 
 // The sums, a row of the panel and one element of the left matrix must all fit in registers.
-constexpr int kPanelVectors = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
+constexpr int kPanelVectors = kRegisters / 8;
 
 // Where a call has got to.
 struct Cursor {
@@ -65,8 +65,7 @@ void MultiplyTile(const PanelProduct& product, Cursor& at) {
     int64_t offset = product.taps.empty() ? 0 : product.taps[tap];
     const float* const end = panel + (product.depth * kVectors * kLanes);
     do {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): it may run past the end, which a pointer cannot.
-      __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);
+      Prefetch(prefetch);
       prefetch += prefetch_step;
       Vector right[kVectors];
 #pragma GCC unroll 4

@@ -15,8 +15,11 @@ namespace mxnet::cpu {
 struct Winograd {
   int64_t tile = 0;  // 2 or 4; or 0 if the direct way is faster.
   // Transformed filters are four times as large. Where they would serve few tiles, it costs less to
-  // transform them piece by piece in the cache than to fetch them from memory.
-  bool stores_planes = false;
+  // transform them again at each use than to fetch them from memory.
+  enum class Filters : uint8_t { kStored, kInCache, kInRegisters };
+  Filters filters = Filters::kStored;
+
+  bool stores_planes() const { return filters == Filters::kStored; }
 };
 
 // By a cost model, not by trials, so that a program gives the same bits every time.

@@ -170,6 +170,7 @@ template <size_t kIn, size_t kOut, Vectors<kOut> (*kMap)(const Vectors<kIn>&)>
 void ImagesToPlanes(const TileGrid& grid, const TileBlock& block, const float* images,
                     const float* zeros, const Planes& planes) {
   const int64_t step = planes.step;
+  const int64_t spread = planes.vector_step != 0 ? planes.vector_step / kLanes : 1;
   for (int64_t tile = 0; tile < block.tiles; ++tile) {
     const auto offsets = Locate<kIn>(grid, block, tile, /*is_input=*/kIn == kOut);
     std::array<const float*, kIn * kIn> pixels;
@@ -178,7 +179,7 @@ void ImagesToPlanes(const TileGrid& grid, const TileBlock& block, const float* i
     }
     float* const row = planes.data + (tile * planes.stride);
     ForEachVector(block.width, [&](int64_t column, auto access) HWY_ATTR {
-      float* to = row + column;
+      float* to = row + (column * spread);
       MapSquare<kIn, kOut, kMap>([&](size_t i) HWY_ATTR { return access.Load(pixels[i] + column); },
                                  [&](size_t /*i*/, Vector value) HWY_ATTR {
                                    Whole().Store(value, to);
@@ -224,7 +225,7 @@ bool PlanesToImages(const TileGrid& grid, const TileBlock& block, const Planes& 
 
 template <size_t kTile>
 void FiltersToPlanes(const float* packed, int64_t channels, const Planes& planes) {
-  const auto [data, stride, step] = planes;
+  const auto [data, stride, step, vector_step] = planes;
   for (int64_t channel = 0; channel < channels; ++channel, packed += 9 * stride) {
     for (int64_t column = 0; column < stride; column += kLanes) {
       float* to = data + (channel * stride) + column;
@@ -240,7 +241,7 @@ void FiltersToPlanes(const float* packed, int64_t channels, const Planes& planes
 
 template <size_t kTile>
 bool PlanesToFilters(const Planes& planes, int64_t channels, bool accumulates, float* packed) {
-  const auto [data, stride, step] = planes;
+  const auto [data, stride, step, vector_step] = planes;
   FiniteCheck check;
   for (int64_t channel = 0; channel < channels; ++channel, packed += 9 * stride) {
     for (int64_t column = 0; column < stride; column += kLanes) {
@@ -257,6 +258,88 @@ bool PlanesToFilters(const Planes& planes, int64_t channels, bool accumulates, f
     }
   }
   return check.passed();
+}
+
+// One row of planes, for one group of tiles and some channels. The filters' transform is left
+// unscaled, which spares a third of its operations; the sums are scaled at the end instead.
+template <int kRow>
+HWY_INLINE void MultiplyRow(const FewTiles& product, int64_t channels, bool is_first, bool is_last,
+                            uintptr_t& prefetch, uintptr_t prefetch_step) {
+  using Points = Algorithm<4>;
+  constexpr int kGroup = FewTiles::kGroup;
+  constexpr std::array<float, 6> kPoints = {0, Points::kA, -Points::kA, Points::kB, -Points::kB, 0};
+  constexpr std::array<float, 6> kScales = {Points::kAtZero, Points::kAtA, Points::kAtA,
+                                            Points::kAtB,    Points::kAtB, 1};
+  constexpr int kRowOffset = kRow * 6 * kGroup * kLanes;
+  float* const stored = product.sums + kRowOffset;
+  Vector sums[6 * kGroup];
+#pragma GCC unroll 24
+  for (int i = 0; i < 6 * kGroup; ++i) {
+    sums[i] = is_first ? Splat(0) : Whole().Load(stored + (i * kLanes));
+  }
+  const float* filter = product.filters;
+  const float* block = product.inputs + kRowOffset;
+  for (; channels > 0; channels -= kLanes, block += 36 * kGroup * kLanes) {
+    const float* const end = block + std::min<int64_t>(channels, kLanes);
+#pragma GCC unroll 1
+    for (const float* input = block; input != end; ++input, filter += 9 * kLanes) {
+      Prefetch(prefetch);
+      Prefetch(prefetch + (prefetch_step / 2));
+      prefetch += prefetch_step;
+      const auto tap = [&](int column) HWY_ATTR {
+        const auto at = [&](int row) HWY_ATTR {
+          return Whole().Load(filter + (((3 * row) + column) * kLanes));
+        };
+        if constexpr (kRow == 0 || kRow == 5) return at(kRow == 0 ? 0 : 2);
+        return Fma(kPoints[kRow], Fma(kPoints[kRow], at(2), at(1)), at(0));
+      };
+      const auto add = [&](int plane, Vector transformed) HWY_ATTR {
+#pragma GCC unroll 4
+        for (int i = plane * kGroup; i < (plane + 1) * kGroup; ++i) {
+          sums[i] = hn::MulAdd(Splat(input[i * kLanes]), transformed, sums[i]);
+        }
+      };
+      const Vectors<3> g = {tap(0), tap(1), tap(2)};
+      add(0, g[0]);
+      add(5, g[2]);
+#pragma GCC unroll 2
+      for (int plane = 1; plane < 5; plane += 2) {
+        const Vector even = Fma(kPoints[plane] * kPoints[plane], g[2], g[0]);
+        add(plane, Fma(kPoints[plane], g[1], even));
+        add(plane + 1, hn::NegMulAdd(Splat(kPoints[plane]), g[1], even));
+      }
+    }
+  }
+#pragma GCC unroll 24
+  for (int i = 0; i < 6 * kGroup; ++i) {
+    const float scale = is_last ? kScales[kRow] * kScales[i / kGroup] : 1;
+    Whole().Store(sums[i] * Splat(scale), stored + (i * kLanes));
+  }
+}
+
+bool HasRegisters() { return kRegisters >= 32; }
+
+HWY_FLATTEN void MultiplyFewTiles(const FewTiles& product) {
+  if constexpr (kRegisters >= 32) {
+    constexpr int64_t kChannelsAtOnce = 32;  // Their filters stay in the level 1 cache.
+    constexpr int64_t kGroupSize = 36 * FewTiles::kGroup;
+    const uintptr_t step = DivideUp(9 * sizeof(Vector), 6 * product.groups);
+    for (int64_t first = 0; first < product.channels; first += kChannelsAtOnce) {
+      const int64_t channels = std::min(kChannelsAtOnce, product.channels - first);
+      const bool is_last = first + channels == product.channels;
+      FewTiles part = product;
+      part.filters += first * 9 * kLanes;
+      part.inputs += first * kGroupSize;
+      auto prefetch = reinterpret_cast<uintptr_t>(part.filters) + (channels * 9 * sizeof(Vector));
+      for (int64_t group = 0; group < product.groups; ++group) {
+        [&]<int... kRow>(std::integer_sequence<int, kRow...>) HWY_ATTR {
+          (MultiplyRow<kRow>(part, channels, first == 0, is_last, prefetch, step), ...);
+        }(std::make_integer_sequence<int, 6>());
+        part.inputs += RoundUp(product.channels, kLanes) * kGroupSize;
+        part.sums += kLanes * kGroupSize;
+      }
+    }
+  }
 }
 
 HWY_FLATTEN void Inputs(const TileGrid& grid, const TileBlock& block, const float* images,
@@ -315,6 +398,10 @@ bool TransformOutputs(const TileGrid& grid, const TileBlock& block, const Planes
 void TransformFilters(int64_t tile, const float* packed, int64_t channels, const Planes& planes) {
   MXWEAVE_BEST_VERSION(Filters)(tile, packed, channels, planes);
 }
+
+bool HasRegistersForFewTiles() { return MXWEAVE_BEST_VERSION(HasRegisters)(); }
+
+void Multiply(const FewTiles& product) { MXWEAVE_BEST_VERSION(MultiplyFewTiles)(product); }
 
 void TransformOutputGradients(const TileGrid& grid, const TileBlock& block, const float* images,
                               const float* zeros, const Planes& planes) {

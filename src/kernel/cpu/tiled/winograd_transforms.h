@@ -36,7 +36,8 @@ struct Planes {
 
   float* data = nullptr;
   int64_t stride;
-  int64_t step;  // From one plane to the next.
+  int64_t step;             // From one plane to the next.
+  int64_t vector_step = 0;  // For TransformInputs, if a row's vectors are not side by side.
 };
 
 // Some tiles, as the rows of the planes, and some channels, as their columns.
@@ -57,8 +58,24 @@ bool TransformOutputs(const TileGrid& grid, const TileBlock& block, const Planes
 // `packed` has 9 rows of a panel for each of `channels`, and the planes have one.
 void TransformFilters(int64_t tile, const float* packed, int64_t channels, const Planes& planes);
 
-// The transposes of the last two. The second adds to `packed` if it `accumulates`, and returns
-// false if a sum is not finite.
+// For a few tiles of size 4, the products without any transformed filters in memory: each is made
+// in a register as it is needed. It needs 32 registers.
+struct FewTiles {
+  static constexpr int64_t kGroup = 4;
+
+  // For each group of tiles, vector of channels, plane and tile, one vector.
+  const float* inputs;
+  int64_t groups;
+  int64_t channels;
+  const float* filters;  // One panel in RowOrder::kByChannelInVectors.
+  float* sums;           // For each group, plane and tile, one vector.
+};
+
+bool HasRegistersForFewTiles();
+void Multiply(const FewTiles& product);
+
+// The transposes of TransformOutputs and TransformFilters. The second adds to `packed` if it
+// `accumulates`, and returns false if a sum is not finite.
 void TransformOutputGradients(const TileGrid& grid, const TileBlock& block, const float* images,
                               const float* zeros, const Planes& planes);
 bool TransformFilterGradients(int64_t tile, const Planes& planes, int64_t channels,

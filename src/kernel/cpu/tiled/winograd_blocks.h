@@ -1,0 +1,82 @@
+// How the forward pass and the weight gradient cut their tiles into blocks that fit in the cache.
+#pragma once
+
+#include <algorithm>
+#include <span>
+
+#include "kernel/cpu/tiled/winograd_transforms.h"
+#include "storage/scratch.h"
+
+namespace mxnet::cpu::winograd {
+
+// Planes, and the memory behind them.
+class Workspace {
+ public:
+  Workspace(const TileGrid& grid, int64_t rows, int64_t max_stride, Scratch scratch)
+      : rows_(rows), buffer_(scratch.Take<float>(grid.planes() * Planes(rows, max_stride).step)) {}
+
+  Planes WithStride(int64_t stride) const {
+    Planes planes(rows_, stride);
+    planes.data = buffer_.data<float>();
+    return planes;
+  }
+
+ private:
+  int64_t rows_;
+  storage::Buffer buffer_;
+};
+
+inline storage::Buffer Zeros(int64_t count, Scratch scratch) {
+  storage::Buffer zeros = scratch.Take<float>(count);
+  std::fill_n(zeros.data<float>(), count, 0.0F);
+  return zeros;
+}
+
+// Blocks of nearly equal size.
+struct Blocks {
+  Blocks(int64_t num_tiles, int64_t most, int64_t multiple)
+      : tiles(num_tiles),
+        unit(num_tiles >= 4 * most ? kTileRows : 1),
+        count(std::min(RoundUp(DivideUp(tiles, most), multiple), DivideUp(tiles, unit))) {}
+
+  int64_t first(int64_t block) const {
+    return std::min(DivideUp(tiles, unit) * block / count * unit, tiles);
+  }
+  int64_t largest() const { return DivideUp(DivideUp(tiles, unit), count) * unit; }
+  TileBlock Of(int64_t block, int64_t channels) const {
+    return {first(block), first(block + 1) - first(block), 0, channels, channels};
+  }
+
+  int64_t tiles;
+  int64_t unit;
+  int64_t count;
+};
+
+inline TileBlock PanelOf(TileBlock block, const Panels& panels, int64_t panel) {
+  return {block.first_tile, block.tiles, panels.first(panel), panels.width(panel), panels.columns};
+}
+
+// The lines of pixels that a block reads among the inputs, or writes among the outputs.
+inline std::span<const float> LinesOf(const TileGrid& grid, const TileBlock& block,
+                                      const float* images, int64_t channels, bool is_input) {
+  if (images == nullptr || block.tiles <= 0) return {};
+  const int64_t height = is_input ? grid.y.input : grid.y.output;
+  const auto line = [&](int64_t tile, int64_t offset) {
+    const int64_t row = tile / grid.across;
+    const int64_t y = (row % grid.down * grid.tile) + offset - (is_input ? grid.y.pad : 0);
+    const int64_t index = (row / grid.down * height) + std::clamp<int64_t>(y, 0, height);
+    return images + (index * (is_input ? grid.x.input : grid.x.output) * channels);
+  };
+  return {line(block.first_tile, 0),
+          line(block.first_tile + block.tiles - 1, grid.tile + (is_input ? 2 : 0))};
+}
+
+// One thread's part of the work.
+struct Share {
+  int64_t first_block;
+  int64_t last_block;
+  int64_t first_panel;
+  int64_t last_panel;
+};
+
+}  // namespace mxnet::cpu::winograd

@@ -1,0 +1,131 @@
+"""Our own convolution kernels against float64, on each instruction set that the processor has."""
+
+import random
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import mxnet as mx
+from mxnet import autograd, gluon, nd
+
+# Of the largest value in a result. docs/performance.md states these.
+DIRECT_ERROR = 3e-6
+WINOGRAD_ERROR = 1e-5
+
+
+@pytest.fixture(params=["baseline", "avx2", "avx512"])
+def isa(request):
+    with mx.config.override(MXNET_MAX_CPU_ISA=request.param):
+        yield
+
+
+def results(values, dtype, train=True, **params):
+    """The output, and the gradients of the data, the weight and the bias."""
+    arrays = [nd.array(value, dtype=dtype) for value in values]
+    for array in arrays:
+        array.attach_grad()
+    with autograd.record(train):
+        output = nd.Convolution(*arrays, num_filter=len(values[1]), **params)
+    head = np.random.default_rng(1).standard_normal(output.shape, np.float32)
+    output.backward(nd.array(head, dtype=dtype))
+    return [array.asnumpy() for array in (output, *(array.grad for array in arrays))]
+
+
+def operands(batch, channels, filters, image, kernel, channels_last=False):
+    shapes = [(batch, channels, *image), (filters, channels, *kernel)]
+    if channels_last:
+        shapes = [(shape[0], *shape[2:], shape[1]) for shape in shapes]
+    return [np.random.normal(size=shape).astype(np.float32) for shape in (*shapes, (filters,))]
+
+
+def assert_accurate(values, bound, **params):
+    exact = results(values, "float64", **params)
+    for actual, expected in zip(results(values, "float32", **params)[:3], exact, strict=False):
+        assert np.abs(actual - expected).max() <= bound * np.abs(expected).max(), params
+
+
+def test_direct_convolutions_of_any_geometry(isa):
+    choose = random.Random(0)
+    with mx.config.override(MXNET_CPU_WINOGRAD=False):
+        for _ in range(40):
+            rank = choose.choice([1, 2, 2, 3])
+            kernel, stride, dilate = ([choose.randint(1, n) for _ in range(rank)] for n in (3, 2, 2))
+            last = choose.random() < 0.3
+            values = operands(
+                choose.randint(1, 3),
+                choose.choice([1, 3, 17, 70, 400 // rank]),
+                choose.choice([1, 7, 16, 33, 70, 130]),
+                [choose.randint(5, 21 // rank) for _ in range(rank)],
+                kernel,
+                last,
+            )
+            assert_accurate(
+                values,
+                DIRECT_ERROR,
+                kernel=kernel,
+                stride=stride,
+                dilate=dilate,
+                pad=[choose.randrange(size) for size in kernel],
+                layout=["NWC", "NHWC", "NDHWC"][rank - 1] if last else None,
+            )
+
+
+# From one tile to hundreds, so that each way of transforming the filters has its turn.
+IMAGES = [(1, 4, 4), (1, 7, 7), (1, 13, 14), (3, 5, 6), (7, 2, 2), (2, 17, 19), (3, 29, 27)]
+
+
+@pytest.mark.parametrize("batch, height, width", IMAGES)
+def test_winograd_on_sizes_that_fill_no_tile_or_vector(isa, batch, height, width):
+    for channels, filters, pad in ((64, 64, 1), (37, 131, 2), (99, 45, int(height < 3))):
+        values = operands(batch, channels, filters, (height, width), (3, 3))
+        assert_accurate(values, WINOGRAD_ERROR, kernel=(3, 3), pad=(pad, pad))
+
+
+def test_winograd_can_be_turned_off_and_both_repeat_bit_for_bit():
+    values = operands(2, 64, 64, (20, 20), (3, 3))
+    outcomes = []
+    for uses_winograd in (True, True, False, False):
+        with mx.config.override(MXNET_CPU_WINOGRAD=uses_winograd):
+            outcomes.append([part.tobytes() for part in results(values, "float32", kernel=(3, 3))])
+    assert outcomes[0] == outcomes[1]
+    assert outcomes[2] == outcomes[3]
+    assert all(outcomes[0][part] != outcomes[2][part] for part in range(3))
+
+
+@pytest.mark.parametrize("special", [np.nan, np.inf])
+@pytest.mark.parametrize("image", [(7, 7), (22, 22), (40, 40)])
+def test_a_value_that_is_not_finite_reaches_its_own_outputs_only(isa, special, image):
+    values = operands(1, 64, 64, image, (3, 3))
+    values[0][0, 5, 3, 4] = special
+    actual, expected = (results(values, dtype, kernel=(3, 3)) for dtype in ("float32", "float64"))
+    for kind in (np.isnan, np.isposinf, np.isneginf):
+        for ours, exact in zip(actual, expected, strict=True):
+            assert_array_equal(kind(ours), kind(exact))
+
+
+def block():
+    net = gluon.nn.HybridSequential()
+    net.add(gluon.nn.Conv2D(64, 3, padding=1), gluon.nn.BatchNorm(), gluon.nn.Activation("relu"))
+    net.initialize(mx.init.Xavier())
+    net.hybridize()
+    return net
+
+
+def test_a_fused_relu_keeps_a_nan(isa):
+    data = nd.ones((1, 64, 9, 9))
+    data[0, 0, 4, 4] = np.nan
+    assert np.isnan(block()(data).asnumpy()).sum() == 64 * 9
+
+
+@pytest.mark.parametrize("size", [7, 20, 40])
+def test_the_next_call_sees_any_new_parameter(size):
+    net, data = block(), nd.random.normal(shape=(1, 64, size, size))
+    before = net(data).asnumpy()
+    for parameter in net.collect_params().values():
+        parameter.data().reshape(-1)[1:2] += 0.5  # Through a view.
+        after = net(data).asnumpy()
+        with mx.config.override(MXNET_MKLDNN_ENABLED=False, MXNET_EXEC_OPTIMIZE=False):
+            expected = net(data).asnumpy()
+        assert np.abs(after - expected).max() < 1e-4 < np.abs(after - before).max()
+        before = after
