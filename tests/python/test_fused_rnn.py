@@ -19,15 +19,15 @@ def problem(mode, steps, batch, features, units):
     return params, inputs, [np.random.uniform(-1, 1, shape) for shape in output_shapes]
 
 
-def derivatives(params, inputs, heads, dtype, order, train=True):
+def derivatives(params, inputs, heads, dtype, order, train=True, first=0):
     arrays, heads = ([nd.array(x, dtype=dtype) for x in group] for group in (inputs, heads))
-    for x in arrays:
+    for x in arrays[first:]:
         x.attach_grad()
     with autograd.record(train):
         results = nd.RNN(*arrays, state_outputs=True, **params)
         found = list(results)
         for _ in range(order):
-            results = autograd.grad(results, arrays, heads, create_graph=True, train_mode=train)
+            results = autograd.grad(results, arrays[first:], heads, None, True, train)
             found += results
             heads = [nd.ones_like(x) / x.size**0.5 for x in results]
     return [y.asnumpy().astype("float64") for y in found]
@@ -49,6 +49,12 @@ def test_lstm_on_each_instruction_set(isa, sizes):
     with mx.config.override(MXNET_MAX_CPU_ISA=isa):
         ours = derivatives(*call, "float32", 1)
     assert_same(ours, derivatives(*call, "float64", 1), 1e-4)
+
+
+def test_lstm_on_data_that_wants_no_gradient():
+    call = problem("lstm", 3, 2, 5, 4)
+    ours, plain = (derivatives(*call, dtype, 2, first=1) for dtype in ("float32", "float64"))
+    assert_same(ours, plain, 1e-4)
 
 
 def test_lstm_keeps_a_nan_within_its_sequence():

@@ -55,14 +55,18 @@ struct PassParams {
 // After the operands come the gradients of the results and then, with a workspace, every output.
 struct GradientParams : PassParams {
   int64_t num_args;
+  bool skips_data;
 
   static void Declare(Fields<GradientParams>& fields) {
     PassParams::Declare(fields);
     fields.Required("num_args", &GradientParams::num_args, "The number of inputs.");
+    fields.Optional("skips_data", &GradientParams::skips_data, "False",
+                    "Give an empty array in place of the gradient of the data.");
   }
 
   void Check() const {
     PassParams::Check();
+    Require(!skips_data || back_end == BackEnd::kTiled, "only the tiled kernels have skips_data");
     const int expected = operands() + results() + (workspace ? outputs() : 0);
     Require(num_args == expected, "got ", num_args, " inputs; expected ", expected);
   }
@@ -101,7 +105,8 @@ void InferGradient(ShapeInference& shapes) {
   const auto& params = shapes.params<GradientParams>();
   const std::vector<Shape> outputs = OutputShapes(shapes, params);
   if (outputs.empty()) return;
-  int input = 0;
+  shapes.SetOutput(kRnnData, params.skips_data ? Shape{0} : shapes.input(kRnnData));
+  int input = kRnnData + 1;
   for (; input < params.operands(); ++input) shapes.SetOutput(input, shapes.input(input));
   for (int i = 0; i < params.results(); ++i) shapes.SetInput(input++, outputs[i]);
   for (int i = 0; input < shapes.num_inputs(); ++i) shapes.SetInput(input++, outputs[i]);
@@ -170,8 +175,11 @@ void PassGradient(GradientCall& call) {
   for (int i = 0; i < params.operands(); ++i) inputs.push_back(call.input(i));
   for (int i = 0; i < params.results(); ++i) inputs.push_back(call.grad(i));
   for (int i = 0; i < params.outputs() && params.workspace; ++i) inputs.push_back(call.output(i));
-  const Values grads = CallAll("_rnn_pass_gradient", inputs, call.attrs.text());
-  for (int i = 0; i < params.operands(); ++i) call.Set(i, grads[i]);
+  const bool skips_data = params.back_end == BackEnd::kTiled && !call.needs(kRnnData);
+  Attrs attrs = call.attrs.text();
+  attrs.emplace_back("skips_data", skips_data);
+  const Values grads = CallAll("_rnn_pass_gradient", inputs, attrs);
+  for (int i = skips_data ? 1 : 0; i < params.operands(); ++i) call.Set(i, grads[i]);
 }
 
 // Differentiates the unrolled pass twice. That starts from the operands, so it also accounts for
@@ -188,7 +196,7 @@ void SecondGradient(GradientCall& call) {
   Values inputs;
   for (int i = 0; i < params.operands() + params.results(); ++i) inputs.push_back(call.input(i));
   Values grads(params.operands());
-  for (int i = 0; i < params.operands(); ++i) {
+  for (int i = params.skips_data ? 1 : 0; i < params.operands(); ++i) {
     if (call.has_grad(i)) grads[i] = call.grad(i);
   }
   int input = 0;

@@ -200,8 +200,10 @@ void LstmGradient(const RnnCall& call, const RnnActivations& output_grads,
 
   SumRows(gate_grads, weight_grads.input_bias.data<float>());
   cpu::Copy(weight_grads.input_bias, weight_grads.state_bias);
-  PackedMatrix(call.weights.input, false, scratch)
-      .Multiply(gate_grads.AsConst(), MatrixOf(input_grads.sequence), false);
+  if (input_grads.sequence.size() > 0) {
+    PackedMatrix(call.weights.input, false, scratch)
+        .Multiply(gate_grads.AsConst(), MatrixOf(input_grads.sequence), false);
+  }
   const auto by_gate = gate_grads.AsConst().Transposed();
   PackedMatrix(MatrixOf(call.inputs.sequence).AsConst(), scratch)
       .Multiply(by_gate, MatrixOf(weight_grads.input), false);

@@ -1,6 +1,7 @@
 #include "kernel/cpu/tiled/packed_matrix.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 
 #include "base/denormals.h"
@@ -17,6 +18,7 @@ using cpu::MatrixView;
 // A block of the left matrix, a piece of a panel and the next piece share the second-level cache.
 constexpr int64_t kBlockRows = 16 * kTileRows;
 constexpr int64_t kBlockDepth = 672;
+constexpr int64_t kLine = 16;  // The floats in a cache line.
 // A vector unit does about this many multiply-adds in the time of one simple operation.
 constexpr int64_t kProductsPerOperation = 16;
 
@@ -40,31 +42,64 @@ void TransposeSquare(const float* from, int64_t from_stride, float* to, int64_t 
   StoreQuad(high(high(a, c), high(b, d)), to + (3 * to_stride));
 }
 
-// Copies a matrix to rows that lie `stride` apart, and fills the rest of each with zeros.
-void CopyPadded(MatrixView<const float> from, float* to, int64_t stride) {
-  // So many columns fill a cache line of the copy, and are few enough to be read side by side.
-  constexpr int64_t kBand = 16;
-  const int64_t square_rows = from.column_major ? from.rows / 4 * 4 : 0;
+void CopyColumns(MatrixView<const float> from, float* to, int64_t stride) {
+  const int64_t square_rows = from.rows / 4 * 4;
   const int64_t square_columns = from.columns / 4 * 4;
-  for (int64_t band = 0; band < square_columns; band += kBand) {
+  // A band fills whole cache lines of the copy. Its columns are too short for the processor to
+  // fetch ahead by itself.
+  for (int64_t band = 0; band < square_columns; band += kLine) {
+    const int64_t end = std::min(band + kLine, square_columns);
     for (int64_t row = 0; row < square_rows; row += 4) {
-      for (int64_t column = band; column < std::min(band + kBand, square_columns); column += 4) {
+      const int64_t ahead = end + (row % kLine);
+      for (int64_t column = ahead; column < std::min(ahead + 4, from.columns); ++column) {
+        __builtin_prefetch(from.data + (column * from.stride) + (row / kLine * kLine));
+      }
+      for (int64_t column = band; column < end; column += 4) {
         TransposeSquare(from.data + (column * from.stride) + row, from.stride,
                         to + (row * stride) + column, stride);
       }
     }
   }
-  for (int64_t row = 0; row < from.rows; ++row, to += stride) {
-    if (from.column_major) {
-      for (int64_t column = row < square_rows ? square_columns : 0; column < from.columns;
-           ++column) {
-        to[column] = from.data[(column * from.stride) + row];
-      }
-    } else {
-      std::copy_n(from.data + (row * from.stride), from.columns, to);
+  for (int64_t row = 0; row < from.rows; ++row) {
+    for (int64_t column = row < square_rows ? square_columns : 0; column < from.columns; ++column) {
+      to[(row * stride) + column] = from.data[(column * from.stride) + row];
     }
+  }
+}
+
+void CopyRows(MatrixView<const float> from, float* to, int64_t stride) {
+  for (int64_t row = 0; row < from.rows; ++row, from.data += from.stride, to += stride) {
+    int64_t column = 0;
+    for (; column + kLine <= from.columns; column += kLine) {
+      std::memcpy(to + column, from.data + column, kLine * sizeof(float));
+    }
+    std::copy(from.data + column, from.data + from.columns, to + column);
+  }
+}
+
+// Copies a matrix to rows that lie `stride` apart, and fills the rest of each with zeros.
+void CopyPadded(MatrixView<const float> from, float* to, int64_t stride) {
+  (from.column_major ? CopyColumns : CopyRows)(from, to, stride);
+  for (int64_t row = 0; row < from.rows && from.columns < stride; ++row, to += stride) {
     std::fill(to + from.columns, to + stride, 0.F);
   }
+}
+
+// Threads take blocks of rows as they come free, and smaller ones towards the end, so that they
+// finish together even if one is held up.
+void ShareRows(int64_t rows, int64_t work_per_row, FunctionRef<void(int64_t, int64_t)> body) {
+  const int64_t threads = std::min<int64_t>(AvailableThreads(), DivideUp(rows, kTileRows));
+  const int64_t least = std::min(kBlockRows / 4, DivideUp(rows, threads));
+  std::atomic<int64_t> next = 0;
+  ParallelFor(threads, work_per_row * rows / threads, [&](int64_t /*begin*/, int64_t /*end*/) {
+    while (true) {
+      const int64_t share = std::clamp((rows - next) / (2 * threads), least, kBlockRows);
+      const int64_t count = cpu::RoundUp(share, kTileRows);
+      const int64_t first = next.fetch_add(count);
+      if (first >= rows) return;
+      body(first, std::min(first + count, rows));
+    }
+  });
 }
 
 MatrixView<const float> ViewOf(const NDArray& array, bool is_transposed) {
@@ -169,11 +204,9 @@ void PackedMatrix::Multiply(MatrixView<const float> left, MatrixView<float> resu
                             bool accumulates) const {
   const int threads = AvailableThreads();
   if (left.rows >= threads * kBlockRows || panels_ < threads) {
-    const int64_t work = kTileRows * depth_ * First(panels_) / kProductsPerOperation;
-    ParallelFor(DivideUp(left.rows, kTileRows), work, [&](int64_t begin, int64_t end) {
-      const int64_t first = begin * kTileRows;
-      const int64_t last = std::min(end * kTileRows, left.rows);
-      MultiplyPart(left.Rows(first, last), result.Rows(first, last), accumulates, {0, panels_});
+    const int64_t work = depth_ * First(panels_) / kProductsPerOperation;
+    ShareRows(left.rows, work, [&](int64_t begin, int64_t end) {
+      MultiplyPart(left.Rows(begin, end), result.Rows(begin, end), accumulates, {0, panels_});
     });
     return;
   }
