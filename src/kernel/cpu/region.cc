@@ -7,6 +7,7 @@
 #include "base/parallel.h"
 #include "kernel/cpu/convert.h"
 #include "kernel/cpu/element_width.h"
+#include "kernel/cpu/vectorize.h"
 
 namespace mxnet::cpu {
 namespace {
@@ -134,6 +135,20 @@ void TransposeTile(const void* source, void* target, Loop outer, Loop inner) {
   copy_from(rows, outer.count - rows, 0);
 }
 
+// The transpose of three planes of words into pixels, as of a colour image, is too narrow for
+// blocks.
+void InterleaveThree(const void* source, void* target, Loop outer, Loop inner) {
+  using Word [[gnu::may_alias]] = uint32_t;
+  const Word* const from = static_cast<const Word*>(source);
+  Word* const to = static_cast<Word*>(target);
+#pragma omp simd
+  for (int64_t i = 0; i < outer.count; ++i) {
+    to[3 * i] = from[i];
+    to[(3 * i) + 1] = from[inner.from + i];
+    to[(3 * i) + 2] = from[(2 * inner.from) + i];
+  }
+}
+
 using TileCopy = void (*)(const void* source, void* target, Loop outer, Loop inner);
 
 // A transposed tile fits the first-level cache, and covers whole cache lines on both sides.
@@ -195,6 +210,9 @@ void CopyRegion(const Tensor& source, const Region& from, const Tensor& target, 
   for (const Loop& loop : loops) tiles *= loop.count;
 
   const TileCopy copy = DispatchWidth(target.dtype, [&]<class T>(T) -> TileCopy {
+    if (transposes && sizeof(T) == 4 && inner.count == 3 && outer.to == 3) {
+      return Vectorized<&InterleaveThree>();
+    }
     return transposes ? TransposeTile<T> : CopyLines<T>;
   });
   const int64_t width = ElementSize(target.dtype);

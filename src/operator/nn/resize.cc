@@ -281,7 +281,10 @@ const OperatorFamily kFamily([] {
       .InferShape(InferAdaptiveShape)
       .InferType(SameFloatTypes)
       .Compose([](CompositionCall& call) {
-        call.Set(0, Resample(call.input(0), "area", call.output_spec().shape));
+        const Shape& shape = call.output_spec().shape;
+        call.Set(0, shape[2] * shape[3] == 1 ? Call("Pooling", {call.input(0)},
+                                                    {{"global_pool", true}, {"pool_type", "avg"}})
+                                             : Resample(call.input(0), "area", shape));
       });
 
   Register<BilinearParams>("_contrib_BilinearResize2D", "Resizes images by bilinear interpolation.")

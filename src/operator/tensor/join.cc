@@ -84,15 +84,19 @@ void ConcatGradient(GradientCall& call) {
   for (int i = 0; i < call.attrs.num_inputs(); ++i) call.Set(i, parts[i]);
 }
 
+// Where an axis goes when the channels go last.
+int MovedAxis(int64_t axis, int rank) {
+  const int index = NormalizeAxis(axis, rank);
+  return index == 1 ? rank - 1 : std::max(index - 1, 0);
+}
+
 bool ConcatChannelsLast(ChannelsLastCall& call) {
   bool follows = false;
   for (int i = 0; i < call.attrs.num_inputs(); ++i) follows = follows || call.is_channels_last(i);
   if (!follows) return false;
   Values inputs;
   for (int i = 0; i < call.attrs.num_inputs(); ++i) inputs.push_back(call.channels_last_input(i));
-  const int rank = call.output_spec(0).shape.rank();
-  const int axis = NormalizeAxis(call.params<ConcatParams>().dim, rank);
-  const int moved = axis == 1 ? rank - 1 : std::max(axis - 1, 0);
+  const int moved = MovedAxis(call.params<ConcatParams>().dim, call.output_spec(0).shape.rank());
   call.SetChannelsLast(0, Call("Concat", inputs, {{"dim", moved}}));
   return true;
 }
@@ -226,6 +230,15 @@ void SetSplitGradient(GradientCall& call, const SplitAxis& split) {
                                  : Call("Concat", grads, {{"dim", split.axis}}));
 }
 
+bool SplitChannelsLast(ChannelsLastCall& call, const SplitAxis& split) {
+  if (!call.is_channels_last(0) || split.squeeze_axis) return false;
+  const int moved = MovedAxis(split.axis, call.input_spec(0).shape.rank());
+  const Values parts = CallAll(call.attrs.op().name, {call.channels_last_input(0)},
+                               With(call.attrs.text(), {{"axis", moved}}));
+  for (int i = 0; i < std::ssize(parts); ++i) call.SetChannelsLast(i, parts[i]);
+  return true;
+}
+
 template <class Params>
 OpDefinition RegisterSplit(std::string_view name, std::string_view first_output,
                            std::string_view doc) {
@@ -237,7 +250,9 @@ OpDefinition RegisterSplit(std::string_view name, std::string_view first_output,
       .Compute([](const KernelCall& call) {
         CopyParts(call.inputs[0], call.params<Params>().axis, call.outputs, Direction::kSplit);
       })
-      .Gradient(Saves{}, [](GradientCall& call) { SetSplitGradient(call, call.params<Params>()); });
+      .Gradient(Saves{}, [](GradientCall& call) { SetSplitGradient(call, call.params<Params>()); })
+      .ChannelsLast(
+          [](ChannelsLastCall& call) { return SplitChannelsLast(call, call.params<Params>()); });
 }
 
 const OperatorFamily kFamily([] {
