@@ -90,6 +90,10 @@ NDArrays Frame::BackwardOnTape(std::span<const NDArray> output_grads,
     }
     return arrays;
   };
+  for (const Step& step : plan_->restorations) {
+    const ModeScope unrecorded({});
+    values[step.outputs[0]] = Invoke(step.attrs, gather(step.inputs))[0];
+  }
 
   // Each source gets a node of its own, so that two that are related outside stay apart here.
   NDArrays sources = gather(plan_->sources);

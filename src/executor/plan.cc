@@ -4,6 +4,7 @@
 
 #include "base/settings.h"
 #include "executor/graph_inference.h"
+#include "executor/passes/batch_norms.h"
 #include "executor/passes/channels_last.h"
 #include "executor/passes/dead_steps.h"
 #include "executor/passes/fusion.h"
@@ -11,6 +12,11 @@
 
 namespace mxnet {
 namespace {
+
+ValueIds Joined(ValueIds first, const ValueIds& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
 
 // Adds the graph's nodes to an empty program.
 Phase Lower(const PlanRequest& request, Program& program, bool optimizes) {
@@ -84,14 +90,13 @@ Plan::Plan(const PlanRequest& request) : is_train(request.is_train) {
   }
   tape = CallsOnTape(program, sources);
   saved = SavedValues(tape);
-  ValueIds wanted = saved;
-  wanted.insert(wanted.end(), outputs.begin(), outputs.end());
-  RemoveDeadSteps(forward_phase.steps, wanted, program);
+  RemoveDeadSteps(forward_phase.steps, Joined(saved, outputs), program);
 
   const std::optional<Phase> gradient = Differentiate(program, *this);
   Phase backward_phase = gradient.value_or(Phase());
   if (optimizes) {
-    Fuse(program, forward_phase.steps, wanted);
+    restorations = FuseBatchNorms(program, forward_phase, backward_phase, saved);
+    Fuse(program, forward_phase.steps, Joined(saved, outputs));
     Fuse(program, backward_phase.steps, backward_phase.results);
   }
   MemoryPlan memory = PlanMemory(program, forward_phase, backward_phase, saved, optimizes);

@@ -49,9 +49,11 @@ struct Plan {
   Run forward;
   // Missing if some operator on the way has no gradient.
   std::optional<Run> backward;
-  // The forward calls as autograd would have recorded them. All that they save is kept.
+  // The forward calls as autograd would have recorded them. What they save is either kept, or
+  // can be worked out from what is kept by one of the restorations.
   std::vector<Step> tape;
   ValueIds saved;
+  std::vector<Step> restorations;
 };
 
 }  // namespace mxnet

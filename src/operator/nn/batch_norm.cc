@@ -7,6 +7,7 @@
 #include "kernel/cpu/convert.h"
 #include "operator/builder.h"
 #include "operator/fused.h"
+#include "operator/nn/batch_norm_params.h"
 
 namespace mxnet {
 namespace {
@@ -19,38 +20,6 @@ constexpr int kMovingMean = 3;
 constexpr int kMovingVariance = 4;
 constexpr int kMean = 1;
 constexpr int kInverseStd = 2;
-
-struct BatchNormParams {
-  double eps;
-  double momentum;
-  bool fix_gamma;
-  bool use_global_stats;
-  bool output_mean_var;
-  int64_t axis;
-  bool cudnn_off;
-  std::optional<double> min_calib_range;
-  std::optional<double> max_calib_range;
-
-  static void Declare(Fields<BatchNormParams>& fields) {
-    using Self = BatchNormParams;
-    fields.Optional("eps", &Self::eps, "0.001", "Added to the variance.");
-    fields.Optional("momentum", &Self::momentum, "0.9",
-                    "The weight of a moving statistic's old value.");
-    fields.Optional("fix_gamma", &Self::fix_gamma, "True", "Whether to use ones for gamma.");
-    fields.Optional("use_global_stats", &Self::use_global_stats, "False",
-                    "Whether training, too, uses the moving statistics, and leaves them alone.");
-    fields.Optional("output_mean_var", &Self::output_mean_var, "False",
-                    "Whether to return the mean and 1 / sqrt(variance + eps) as well.");
-    fields.Optional("axis", &Self::axis, "1", "The axis of the channels.");
-    fields.Optional("cudnn_off", &Self::cudnn_off, "False", "Whether a GPU avoids cuDNN.");
-    fields.Optional("min_calib_range", &Self::min_calib_range, "None",
-                    "A note for quantisation: the lowest output seen.");
-    fields.Optional("max_calib_range", &Self::max_calib_range, "None",
-                    "A note for quantisation: the highest output seen.");
-  }
-  void Check() const { Require(eps >= 0, "eps is ", eps, "; expected at least 0"); }
-  bool UsesBatch(bool is_train) const { return is_train && !use_global_stats; }
-};
 
 struct GradientParams {
   int64_t axis;
@@ -194,11 +163,11 @@ bool BatchNormChannelsLast(ChannelsLastCall& call) {
 }
 
 template <class T>
-void MoveTowards(const Tensor& target, double momentum, const Tensor& moving) {
+void MoveTowards(const Tensor& target, const BatchNormParams& params, const Tensor& moving) {
   T* values = moving.data<T>();
   const T* targets = target.data<T>();
   for (int64_t c = 0; c < moving.shape[0]; ++c) {
-    values[c] = static_cast<T>((values[c] * momentum) + (targets[c] * (1 - momentum)));
+    values[c] = static_cast<T>(params.Moved(values[c], targets[c]));
   }
 }
 
@@ -296,8 +265,8 @@ void RunBatchNorm(const KernelCall& call, FunctionRef<void(const BatchNormForwar
           call.inputs[kBeta], mean, variance, call.outputs[0]});
   DispatchReal(data.dtype, [&]<class T>(T) {
     if (uses_batch && data.size() > 0) {  // An empty batch says nothing of the statistics.
-      MoveTowards<T>(mean, params.momentum, call.inputs[kMovingMean]);
-      MoveTowards<T>(variance, params.momentum, call.inputs[kMovingVariance]);
+      MoveTowards<T>(mean, params, call.inputs[kMovingMean]);
+      MoveTowards<T>(variance, params, call.inputs[kMovingVariance]);
     }
     for (T& value : std::span(variance.data<T>(), variance.size())) {
       value = static_cast<T>(1 / std::sqrt(value + params.eps));
