@@ -14,9 +14,11 @@ namespace mxnet::cpu {
 namespace {
 
 // In elements: the rows and the part of a panel that are to stay in the level 2 cache together.
-constexpr int64_t kRowBudget = 48 << 10;
+constexpr int64_t kRowBudget = 24 << 10;
 constexpr int64_t kMaxDepth = 1024;
-constexpr int64_t kMinRows = 16 * kTileRows;
+// Filters up to this size stay there too. Larger ones are read again for each chunk of rows.
+constexpr int64_t kResidentFilters = 128 << 10;
+constexpr int64_t kMinRows = 8 * kTileRows;
 constexpr int64_t kMaxRows = 40 * kTileRows;
 
 bool NeedsPadding(const Convolution& convolution) {
@@ -67,7 +69,9 @@ class DirectConvolution {
         rows_(convolution.batch * convolution.output_pixels()),
         total_depth_(convolution.taps() * convolution.channels) {
     ListTaps();
-    const int64_t wanted = std::clamp(kRowBudget / total_depth_, kMinRows, kMaxRows);
+    are_filters_resident_ = total_depth_ * convolution.filters <= kResidentFilters;
+    const int64_t fewest = are_filters_resident_ ? kMinRows : 2 * kMinRows;
+    const int64_t wanted = std::clamp(kRowBudget / total_depth_, fewest, kMaxRows);
     chunks_ = DivideUp(rows_, wanted);
     // Each thread takes its own share of whichever operand is larger.
     shares_panels_ = convolution.filters > rows_ && panels_.count() >= AvailableThreads();
@@ -127,11 +131,30 @@ class DirectConvolution {
       const int64_t row = FirstRow(chunk);
       const std::span corners = std::span(storage).first(FirstRow(chunk + 1) - row);
       ListCorners(row, corners);
-      for (int64_t panel = first_panel; panel < last_panel; ++panel) RunPanel(row, corners, panel);
+      for (int64_t panel = first_panel; panel < last_panel; ++panel) {
+        // The next chunk's inputs are fetched whenever there are no filters to fetch.
+        std::span<const float> upcoming;
+        if (are_filters_resident_) {
+          upcoming = NextInputs(corners, panel - first_panel, last_panel - first_panel);
+        } else if (panel + 1 == last_panel && chunk + 1 < last_chunk) {
+          upcoming = NextInputs(corners, 0, 1);
+        }
+        RunPanel(row, corners, panel, upcoming);
+      }
     }
   }
 
-  void RunPanel(int64_t row, std::span<const int64_t> corners, int64_t panel) const {
+  // One of `parts` of the inputs that follow these windows, as many as they span.
+  std::span<const float> NextInputs(std::span<const int64_t> corners, int64_t part,
+                                    int64_t parts) const {
+    const int64_t total = convolution_.batch * convolution_.input_pixels() * convolution_.channels;
+    const int64_t start = corners.back() + taps_.back() + depth_;
+    const int64_t size = std::min(corners.back() - corners.front(), total - start);
+    return {data_ + start + (size * part / parts), data_ + start + (size * (part + 1) / parts)};
+  }
+
+  void RunPanel(int64_t row, std::span<const int64_t> corners, int64_t panel,
+                std::span<const float> upcoming) const {
     const int64_t column = panels_.first(panel);
     const int64_t offset = (row * convolution_.filters) + column;
     const float* const all_end = packed_ + (panels_.padded_columns() * total_depth_);
@@ -141,7 +164,8 @@ class DirectConvolution {
                             .panel = packed_ + (column * total_depth_),
                             .width = panels_.width(panel),
                             .result = output_ + offset,
-                            .result_stride = convolution_.filters};
+                            .result_stride = convolution_.filters,
+                            .is_result_cold = true};
     const size_t taps_at_once = std::max<int64_t>(kMaxDepth / depth_, 1);
     const int64_t depth_at_once = DivideUp(depth_, DivideUp(depth_, kMaxDepth));
     for (size_t tap = 0; tap < taps_.size(); tap += taps_at_once) {
@@ -152,7 +176,10 @@ class DirectConvolution {
         const int64_t size = std::ssize(product.taps) * product.depth * panels_.stride(panel);
         const float* const next = product.panel + size;
         product.upcoming = {next, next + std::min(size, all_end - next)};
-        if (next == panel_end) product.epilogue = epilogue_.From(column, offset);
+        if (next == panel_end) {
+          product.epilogue = epilogue_.From(column, offset);
+          if (!upcoming.empty()) product.upcoming = upcoming;
+        }
         Multiply(product);
         product.panel = next;
         product.accumulates = true;
@@ -172,6 +199,7 @@ class DirectConvolution {
   std::vector<int64_t> taps_;
   int64_t chunks_ = 0;
   bool shares_panels_ = false;
+  bool are_filters_resident_ = false;
 };
 
 }  // namespace

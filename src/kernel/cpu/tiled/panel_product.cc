@@ -56,6 +56,19 @@ void MultiplyTile(const PanelProduct& product, Cursor& at) {
     for (int j = 0; j < kVectors; ++j) sums[i][j] = Splat(0);
   }
 
+  if (product.is_result_cold) {
+    const float* const residual = product.epilogue.residual;
+#pragma GCC unroll 6
+    for (int i = 0; i < kRows; ++i) {
+      const int64_t offset = (at.row + i) * product.result_stride;
+#pragma GCC unroll 4
+      for (int column = 0; column < kVectors * kLanes; column += 16) {
+        __builtin_prefetch(at.result + offset + column, 1);
+        if (residual != nullptr) __builtin_prefetch(residual + offset + column);
+      }
+    }
+  }
+
   const float* panel = at.panel;
   const int64_t depth_stride = product.depth_stride;
   const uintptr_t prefetch_step = at.prefetch_step;
