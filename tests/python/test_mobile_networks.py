@@ -5,6 +5,7 @@ import random
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from operators_run import operators_run
 
 import mxnet as mx
 from mxnet import autograd, nd
@@ -24,24 +25,6 @@ def isa(request):
 def assert_close(actual, exact):
     exact = exact.asnumpy()
     assert_allclose(actual.asnumpy(), exact, rtol=0, atol=1e-5 * np.abs(exact).max())
-
-
-@pytest.fixture
-def steps_of(tmp_path):
-    """Names the operators that a call of a block runs."""
-
-    def run(block, data):
-        nd.waitall()
-        mx.profiler.set_config(filename=tmp_path / "trace.json", aggregate_stats=True)
-        mx.profiler.set_state("run")
-        block(data)
-        nd.waitall()
-        mx.profiler.set_state("stop")
-        mx.profiler.dump()
-        return mx.profiler.dumps(reset=True)
-
-    yield run
-    mx.profiler.set_config()
 
 
 def random_window(choose, rank):
@@ -106,14 +89,17 @@ def randomize(block, data, seed=0):
 
 
 def check_plan(block, shape, seed=0):
+    """Returns the operators that the plan runs."""
     data = nd.array(np.random.default_rng(seed).normal(size=shape))
     block.hybridize()
     randomize(block, data, seed)
-    outputs = block(data)
+    with operators_run() as counts:
+        outputs = block(data)
     block.hybridize(False)
     block.cast("float64")
     for actual, exact in zip(outputs, block(data.astype("float64")), strict=True):
         assert_close(actual, exact)
+    return counts
 
 
 def random_finish(choose):
@@ -160,12 +146,14 @@ def test_blocks_however_the_work_is_shared(isa, side, middle, stride, kernel):
     check_plan(inverted_residual(40, middle, stride, kernel), (1, 40, side, side))
 
 
-def test_a_block_is_one_step_that_follows_its_weights_and_keeps_nan(isa, steps_of):
+def test_a_block_is_one_step_that_follows_its_weights_and_keeps_nan(isa):
     block = inverted_residual(8, 24)
     block.hybridize()
     data = nd.ones((1, 8, 9, 9))
     randomize(block, data)
-    assert "fused:depthwise_block" in steps_of(block, data)
+    with operators_run() as counts:
+        block(data)
+    assert counts["fused:depthwise_block"] == 1
     check_plan(block, data.shape, seed=1)
 
     block.cast("float32")
@@ -174,6 +162,25 @@ def test_a_block_is_one_step_that_follows_its_weights_and_keeps_nan(isa, steps_o
     expected = np.zeros(data.shape, bool)
     expected[:, :, :2, 3:6] = True
     assert_array_equal(np.isnan(block(data)[0].asnumpy()), expected)
+
+
+@pytest.mark.parametrize("exposes", [None, 3])
+@pytest.mark.parametrize("channels", [3, 38])
+def test_a_batch_norm_that_follows_no_convolution(isa, channels, exposes):
+    layers = [nn.Conv2D(channels, 1), nn.MaxPool2D(), nn.BatchNorm(), nn.Activation("relu")]
+    counts = check_plan(Block(layers, exposes=exposes), (2, 3, 70, 66))
+    assert (counts["fused:epilogue"], counts["BatchNorm"]) == (1, 0)
+    assert counts["Activation"] == (exposes is not None)
+
+
+@pytest.mark.parametrize("axis", [0, 1, -1])
+def test_images_stay_channels_last_through_split_concat_and_prelu(axis):
+    def swap(F, images):
+        first, second = F.split(images, 2, axis=axis)
+        return F.concat(second, first, dim=axis)
+
+    layers = [nn.Conv2D(6, 3), nn.HybridLambda(swap), nn.PReLU(in_channels=6), nn.Conv2D(5, 3)]
+    assert check_plan(Block(layers), (2, 3, 9, 12))["transpose"] == 2
 
 
 def test_pooling_of_channels_last_images(isa):

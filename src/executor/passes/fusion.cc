@@ -16,7 +16,7 @@ std::string_view TextOf(const Step& step, std::string_view key) {
 }  // namespace
 
 void Fuse(Program& program, std::vector<Step>& steps, const ValueIds& kept) {
-  for (const auto pass : {FuseEpilogues, FuseDepthwiseBlocks}) {
+  for (const auto pass : {FuseEpilogues, FuseDepthwiseBlocks, FuseFixedBatchNorms}) {
     StepIndex index(program, steps, kept);
     pass(index);
     index.Commit();

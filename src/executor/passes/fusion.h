@@ -17,6 +17,9 @@ void FuseEpilogues(StepIndex& index);
 // Runs a depthwise convolution together with the pointwise ones around it. After FuseEpilogues.
 void FuseDepthwiseBlocks(StepIndex& index);
 
+// Runs each remaining fixed BatchNorm of the last axis, with its ReLU or clip, as one pass.
+void FuseFixedBatchNorms(StepIndex& index);
+
 // For the passes: the bounds, if the step is a ReLU or a clip.
 std::optional<std::pair<double, double>> BoundsOf(const Step& step);
 // Whether the step adds two values that have the spec of its output.
