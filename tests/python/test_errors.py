@@ -75,7 +75,7 @@ def test_running_out_of_memory_is_an_error():
             print(error, mx.nd.ones(10**6).max().asscalar())
     """
     assert output_of(source).endswith("out of memory: cannot allocate 549755813888 bytes 1.0")
-    with pytest.raises(MXNetError, match="large"):
+    with pytest.raises(MXNetError, match=r"more than 2\^63 elements"):
         nd.zeros((2**40, 2**40))
 
 

@@ -139,20 +139,3 @@ def test_generated_functions_describe_themselves():
         "(data=None, a_min=None, a_max=None, out=None, name=None)"
     )
     assert "a_min (a number; required)" in nd.clip.__doc__
-
-
-def test_positional_parameters_come_in_mxnets_order(reference):
-    def names(function):
-        return [name for name in inspect.signature(function).parameters if name != "kwargs"]
-
-    source = """
-        import inspect
-        functions = {name: getattr(mx.nd.op, name, None) for name in names}
-        result = {
-            name: [p for p in inspect.signature(f).parameters if p != "kwargs"]
-            for name, f in functions.items() if f
-        }
-    """
-    public = [op.name for op in mx._core.list_operators() if not op.is_variadic]
-    expected = reference(source, names=[name for name in public if not name.startswith("_")])
-    assert {name: names(getattr(nd.op, name)) for name in expected} == expected

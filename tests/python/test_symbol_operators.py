@@ -20,11 +20,14 @@ for key, (op, params) in calls.items():
     result[key] = (node.attr("op_name"), *lists, node.attr_dict())
 """
 
+# MXNet crashes on a symbol without outputs, and gives several inputs of LAMB's the same name.
+UNCOMPARED = ("_backward", "reset_arrays", "_multi_lamb_update", "_multi_mp_lamb_update")
+
 
 def table_calls():
     for path in sorted((Path(__file__).parent / "operators").glob("cases_*.py")):
         for row in importlib.import_module(f"operators.{path.stem}").CASES:
-            if isinstance(row, Case) and not row.op.startswith("_backward"):
+            if isinstance(row, Case) and not row.op.startswith(UNCOMPARED):
                 count_field = mx._core.get_operator(row.op).count_field
                 count = {count_field: len(row.inputs)} if count_field else {}
                 yield row.op, {**row.params, **count}

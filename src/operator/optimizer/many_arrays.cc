@@ -42,6 +42,7 @@ void ResetKernel(const KernelCall& call) {
 const OperatorFamily kFamily([] {
   Register<ArraysParams>("multi_sum_sq", "The sum of the squares of each array, in float32.")
       .VariadicInputs({"data", "The arrays."}, "num_arrays")
+      .Names([](const OpAttrs& /*attrs*/, int index) { return Text("array_", index); }, nullptr)
       .InferShape([](ShapeInference& shapes) { shapes.SetOutput(0, {shapes.num_inputs()}); })
       .InferType(InferSumTypes)
       .Compute(SumsKernel);
