@@ -18,16 +18,10 @@ from . import (
     engine,
     error,
     executor,
-    gluon,
-    initializer,
-    io,
-    kvstore,
     libinfo,
-    lr_scheduler,
     name,
     ndarray,
     operator,
-    optimizer,
     random,
     registry,
     runtime,
@@ -49,8 +43,6 @@ from .util import (
     use_np_shape,
 )
 
-init = initializer
-kv = kvstore
 nd = ndarray
 rnd = random
 sym = symbol
@@ -60,17 +52,25 @@ if _typing.TYPE_CHECKING:
         callback,
         contrib,
         executor_manager,
+        gluon,
+        initializer,
+        io,
+        kvstore,
         log,
+        lr_scheduler,
         metric,
         model,
         module,
         monitor,
+        optimizer,
         profiler,
         rnn,
         test_utils,
         visualization,
     )
 
+    init = initializer
+    kv = kvstore
     mod = module
     mon = monitor
     viz = visualization
@@ -80,15 +80,23 @@ else:
         "callback",
         "contrib",
         "executor_manager",
+        "gluon",
+        "initializer",
+        "io",
+        "kvstore",
         "log",
+        "lr_scheduler",
         "metric",
         "model",
         "module",
         "monitor",
+        "optimizer",
         "profiler",
         "rnn",
         "test_utils",
         "visualization",
+        init="initializer",
+        kv="kvstore",
         mod="module",
         mon="monitor",
         viz="visualization",

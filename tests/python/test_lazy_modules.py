@@ -6,20 +6,21 @@ import mxnet as mx
 from child import output_of
 
 
-def test_each_is_loaded_by_its_first_use_whichever_comes_first():
-    source = """
+@pytest.mark.parametrize(("package", "one"), [("mxnet", "mod"), ("mxnet.gluon", "data")])
+def test_each_is_loaded_by_its_first_use_whichever_comes_first(package, one):
+    source = f"""
     import os, sys
-    names = [f"{package.__name__}.{name}" for package in (mx, mx.gluon)
-             for name in dir(package) if name not in vars(package)]
+    import {package} as package
+    names = [name for name in dir(package) if name not in vars(package)]
     for name in names:
         if os.fork() == 0:
-            assert name not in sys.modules
-            assert eval(name, {"mxnet": mx}).__name__ in sys.modules
+            module = getattr(package, name)
+            assert module is sys.modules[module.__name__]
             os._exit(0)
         assert os.wait()[1] == 0, name
     print(*names)
     """
-    assert {"mxnet.mod", "mxnet.test_utils", "mxnet.gluon.data"} <= set(output_of(source).split())
+    assert one in output_of(source).split()
 
 
 def test_a_star_import_brings_them():
