@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -95,9 +96,11 @@ class Executor:
             zeros(0, self._ctx) if output is None else output for output in self._fixed_outputs
         ]
         self._cached_graph = _core.CachedGraph(graph, self._group2ctx, False)
-        self._monitor: Callable[..., None] | None = None
+        self._monitored: tuple[Any, Callable[..., None]] | None = None
         self._recorded: list[NDArray] | None = None
         self._was_training = False
+        self._is_recording_put_off = False
+        self._differentiates_inference = False
 
     def _grads(self) -> Sequence[NDArray | None]:
         return self.grad_arrays or [None] * len(self.arg_arrays)
@@ -169,15 +172,24 @@ class Executor:
         for name, value in kwargs.items():
             arguments[name][:] = value
         self._recorded = None  # Frees the last run's memory for this one.
-        with autograd.record(is_train):
-            self._recorded = self._cached_graph.call(
-                self._inputs, self._ctx, self._fixed_outputs, self._monitor
-            )
+        # Recording keeps values that inference would fuse away. So it waits for a backward pass,
+        # unless the last inference was followed by one.
+        put_off = not is_train and not self._differentiates_inference and self._is_repeatable
+        graph, monitor = self._monitored or (self._cached_graph, None)
+        with autograd.pause() if put_off else autograd.record(is_train):
+            self._recorded = graph.call(self._inputs, self._ctx, self._fixed_outputs, monitor)
         for index, output in enumerate(self._recorded):
             if self._fixed_outputs[index] is None:
                 self.outputs[index] = output.detach()
         self._was_training = bool(is_train)
+        self._is_recording_put_off = put_off
+        if not is_train:
+            self._differentiates_inference = False
         return self.outputs
+
+    @cached_property
+    def _is_repeatable(self) -> bool:
+        return bool(self._cached_graph.is_repeatable(self._inputs, self._ctx))
 
     def backward(
         self,
@@ -187,14 +199,22 @@ class Executor:
         """Computes the gradients of the last forward pass, in the mode in which that pass ran.
 
         `out_grads` has the gradient of each output, in order or by name. Those left out are ones.
+        A forward pass with `is_train=False` may be run again, so leave its arguments as they were.
         """
         if self._recorded is None:
             raise MXNetError("backward needs a forward pass before it")
         if self._was_training and not is_train:
             raise MXNetError("backward(is_train=False) needs a forward pass with is_train=False")
         heads = None if out_grads is None else self._head_gradients(out_grads)
-        if self._has_gradients:
-            autograd.backward(self._recorded, heads, True, self._was_training)
+        if not self._has_gradients:
+            return
+        if self._is_recording_put_off:
+            with autograd.record(train_mode=False):
+                self._recorded = self._cached_graph.call(self._inputs, self._ctx, None, None)
+            self._is_recording_put_off = False
+        if not self._was_training:
+            self._differentiates_inference = True
+        autograd.backward(self._recorded, heads, True, self._was_training)
 
     def set_monitor_callback(
         self, callback: Callable[[bytes, NDArray], None], monitor_all: bool = False
@@ -209,8 +229,8 @@ class Executor:
             if monitor_all or role in outputs:
                 callback(name.encode(), array)
 
-        self._cached_graph = _core.CachedGraph(self._symbol._graph, self._group2ctx, True)
-        self._monitor = monitor
+        self._monitored = _core.CachedGraph(self._symbol._graph, self._group2ctx, True), monitor
+        self._is_repeatable = False
 
     def get_optimized_symbol(self) -> Symbol:
         """The bound symbol. Optimisations exist only inside plans, and never change it."""
@@ -291,9 +311,11 @@ class Executor:
         grads = self.grad_arrays and [
             None if grad is None else reshaped(name, grad) for name, grad in self.grad_dict.items()
         ]
-        return Executor(
+        executor = Executor(
             self._symbol, self._ctx, args, grads, self._grad_reqs, auxs, self._group2ctx
         )
+        executor._cached_graph = self._cached_graph  # With its plans for the shapes seen before.
+        return executor
 
     def debug_str(self) -> str:
         """A listing of the bound graph."""

@@ -40,6 +40,10 @@ void BindExecutor(nb::module_& module) {
   nb::class_<CachedGraph>(module, "CachedGraph")
       .def("__init__", Construct, nb::arg("graph"), nb::arg("groups"), nb::arg("is_monitored"))
       .def_prop_ro("num_plans", &CachedGraph::num_plans)
+      .def("is_repeatable",
+           [](const CachedGraph& graph, nb::handle inputs, nb::handle context) {
+             return graph.IsRepeatable(ToArrays(inputs, "an input of a graph"), ToContext(context));
+           })
       .def("call", CallGraph, nb::arg("inputs"), nb::arg("ctx").none(), nb::arg("out").none(),
            nb::arg("monitor").none());
 }

@@ -48,22 +48,34 @@ NDArrays CachedGraph::Call(const GraphCall& call) const {
   return stages_ ? stages_->Call(call, context) : CallPlan(call, context);
 }
 
-NDArrays CachedGraph::CallPlan(const GraphCall& call, Context context) const {
-  RequireReachable(call.inputs, context);
-  const bool records = ShouldRecord(call.inputs);
-  const bool is_train = ThreadMode().is_training;
+bool CachedGraph::IsRepeatable(std::span<const NDArray> inputs, Context context) const {
+  Require(inputs.size() == num_inputs_, "the graph got ", inputs.size(), " inputs; expected ",
+          num_inputs_);
+  if (stages_) return false;
+  const auto plan = PlanFor(inputs, context, false, false);
+  return plan->forward.num_random_streams == 0 &&
+         std::ranges::none_of(plan->forward.mutates, std::identity());
+}
+
+std::shared_ptr<const Plan> CachedGraph::PlanFor(std::span<const NDArray> inputs, Context context,
+                                                 bool is_train, bool records) const {
   SmallVector<bool, 64> needs_grad;
   CacheKey key;
   key << SettingsVersion() << is_train << context.processor();
-  for (const NDArray& input : call.inputs) {
+  for (const NDArray& input : inputs) {
     needs_grad.push_back(records && IsTracked(input));
     key << input.shape() << input.dtype() << input.stype() << needs_grad.back();
   }
-  auto plan = plans_.GetOrMake(key, GetSetting(Setting::kPlanCacheSize), [&] {
+  return plans_.GetOrMake(key, GetSetting(Setting::kPlanCacheSize), [&] {
     return std::make_shared<const Plan>(
-        PlanRequest{heads_, order_, SpecsOf(call.inputs), needs_grad, is_train, context});
+        PlanRequest{heads_, order_, SpecsOf(inputs), needs_grad, is_train, context});
   });
+}
 
+NDArrays CachedGraph::CallPlan(const GraphCall& call, Context context) const {
+  RequireReachable(call.inputs, context);
+  const bool records = ShouldRecord(call.inputs);
+  auto plan = PlanFor(call.inputs, context, ThreadMode().is_training, records);
   NDArrays outputs = Detached(call.out);
   outputs.resize(heads_.size());
   Frame frame(std::move(plan), context, call.inputs, outputs);

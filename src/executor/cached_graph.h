@@ -54,11 +54,17 @@ class CachedGraph {
   // As one operator: in the thread's mode, and recorded if the thread is recording.
   NDArrays Call(const GraphCall& call) const;
 
+  // Whether calling it outside training only computes outputs from inputs, so that a second call
+  // would give the same and go unnoticed.
+  bool IsRepeatable(std::span<const NDArray> inputs, Context context) const;
+
   const std::vector<Entry>& heads() const { return heads_; }
   size_t num_inputs() const { return num_inputs_; }
   size_t num_plans() const { return plans_.size(); }
 
  private:
+  std::shared_ptr<const Plan> PlanFor(std::span<const NDArray> inputs, Context context,
+                                      bool is_train, bool records) const;
   NDArrays CallPlan(const GraphCall& call, Context context) const;
 
   std::vector<Entry> heads_;
