@@ -13,6 +13,10 @@ constexpr std::string_view kFusedPrefix = "fused:";
 
 const Op& GetFusedOp(std::string_view name);
 
+struct NoFusedParams {
+  static void Declare(Fields<NoFusedParams>& /*fields*/) {}
+};
+
 // `name` starts with kFusedPrefix.
 template <class Params>
 OpDefinition RegisterFused(std::string_view name, std::string_view doc, FComputeEx kernel) {

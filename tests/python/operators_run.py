@@ -22,5 +22,6 @@ def operators_run():
     finally:
         profiler.set_state("stop")
         totals = json.loads(profiler.dumps(format="json", reset=True))
+        profiler.dump()  # Or the next trace would begin with these events.
         profiler.set_config()
     counts.update({name: row["Count"] for name, row in totals["Time"]["operator"].items()})

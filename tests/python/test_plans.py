@@ -1,5 +1,6 @@
 """A plan gives what the same operators give one at a time, whatever memory it shares."""
 
+import itertools
 import random
 
 import numpy as np
@@ -88,6 +89,123 @@ def test_random_graphs_match_the_tape(order, optimizes):
         )
         for planned, direct in zip(actual, expected, strict=True):
             assert_allclose(planned, direct, rtol=1e-9, atol=1e-9, err_msg=f"seed {seed}")
+
+
+class RandomNetwork:
+    """A graph of layers at odd sizes, and values for its inputs."""
+
+    def __init__(self, seed, poolings=("max", "avg")):
+        self.choose = choose = random.Random(seed)
+        self.generator = np.random.default_rng(seed)
+        self.values = {}
+        sizes = [1, 3, 17], [3, 17, 35], [5, 9, 14], [7, 13]
+        x = self.data = self.variable([choose.choice(options) for options in sizes])
+        for _ in range(choose.randint(1, 3)):
+            x = self.block(x, self.convolution)
+            if choose.random() < 0.4:
+                kind, stride = choose.choice(poolings), choose.choice([1, 2])
+                x = sym.Pooling(x, kernel=(3, 3), pad=(1, 1), stride=(stride,) * 2, pool_type=kind)
+        features = x
+        x = sym.flatten(x) if choose.random() < 0.5 else x.reshape((-3, -1))
+        for _ in range(choose.randint(1, 2)):
+            x = self.block(x, self.dense)
+        self.graph = sym.Group([x, features] if choose.random() < 0.3 else [x])
+
+    def variable(self, shape, scale=1.0, is_positive=False):
+        name = str(len(self.values))
+        value = self.generator.normal(size=shape) * scale
+        self.values[name] = np.float32(0.5 + abs(value) if is_positive else value)
+        return sym.var(name, shape=shape)
+
+    def convolution(self, x, channels, keeps_shape):
+        size = self.choose.choice([1, 3, 3])
+        stride = 1 if keeps_shape else self.choose.choice([1, 1, 2])
+        groups = self.choose.choice([1, 1, 1, channels])
+        filters = channels if keeps_shape or groups > 1 else self.choose.choice([5, 19, 33, 70])
+        shape = (filters, channels // groups, size, size)
+        inputs = [x, self.variable(shape, np.prod(shape[1:]) ** -0.5)]
+        if self.choose.random() < 0.5:
+            inputs.append(self.variable((filters,)))
+        window = {"kernel": (size,) * 2, "pad": (size // 2,) * 2, "stride": (stride,) * 2}
+        return sym.Convolution(
+            *inputs, num_filter=filters, num_group=groups, no_bias=len(inputs) == 2, **window
+        )
+
+    def dense(self, x, units, keeps_shape):
+        hidden = units if keeps_shape else self.choose.choice([3, 19, 67])
+        weight = self.variable((hidden, units), units**-0.5)
+        return sym.FullyConnected(x, weight, self.variable((hidden,)), num_hidden=hidden)
+
+    def block(self, x, layer):
+        channels = x.infer_shape()[1][0][1]
+        has_sum = self.choose.random() < 0.5 and channels < 200
+        y = layer(x, channels, has_sum)
+        shape = y.infer_shape()[1][0]
+        if self.choose.random() < 0.6 and np.prod(shape) > 8 * shape[1]:
+            vectors = [self.variable(shape[1:2], is_positive=i % 3 == 0) for i in range(4)]
+            y = sym.BatchNorm(y, *vectors, fix_gamma=False)
+        if has_sum:
+            y = y + x
+        return self.choose.choice(ACTIVATIONS)(y)
+
+    def run(self, dtype, is_train, optimizes=True):
+        """The outputs and, in training, the gradients and the updated statistics."""
+        inputs = [nd.array(value, dtype=dtype) for value in self.values.values()]
+        learned = [inputs[int(name)] for name in self.graph.list_arguments()] if is_train else []
+        for array in learned:
+            array.attach_grad()
+        with mx.config.override(MXNET_EXEC_OPTIMIZE=optimizes):
+            with autograd.record() if is_train else autograd.pause():
+                outputs = as_function(self.graph)(inputs)
+            if is_train:
+                heads = [np.random.default_rng(0).normal(size=y.shape) for y in outputs]
+                autograd.backward(outputs, [nd.array(head, dtype=dtype) for head in heads])
+        states = [inputs[int(name)] for name in self.graph.list_auxiliary_states()]
+        groups = outputs + states, [array.grad for array in learned]
+        return [[array.asnumpy() for array in group] for group in groups]
+
+
+ACTIVATIONS = [
+    sym.relu,
+    sym.relu,
+    sym.identity,
+    sym.tanh,
+    lambda x: sym.clip(x, 0, 6),
+    lambda x: sym.LeakyReLU(x, act_type="gelu"),
+    lambda x: x * sym.sigmoid(x),
+]
+# Relative to the largest value in the float64 result. For a gradient, that is the largest in any
+# gradient, because some are zero but for rounding.
+FLOAT32_ERROR = 2e-5
+
+
+@pytest.mark.parametrize("is_train", [False, True])
+def test_random_networks_in_float32_match_float64(is_train):
+    for seed in range(40):
+        network = RandomNetwork(seed)
+        values, grads = network.run("float64", is_train, optimizes=False)
+        largest = [abs(value).max() for value in values]
+        largest += [max(abs(grad).max() for grad in grads) for _ in grads]
+        for optimizes in (True, False):
+            results = itertools.chain(*network.run("float32", is_train, optimizes))
+            for actual, exact, scale in zip(results, values + grads, largest, strict=True):
+                message = f"seed {seed}, {optimizes=}"
+                assert_allclose(actual, exact, rtol=0, atol=FLOAT32_ERROR * scale, err_msg=message)
+
+
+@pytest.mark.parametrize("is_train", [False, True])
+@pytest.mark.parametrize("special", [np.nan, np.inf, -np.inf])
+def test_random_networks_keep_nan_and_infinity(special, is_train):
+    reached = 0
+    for seed in range(15):
+        # Max pooling passes over a NaN, and may leave a lowest value that then overflows.
+        network = RandomNetwork(seed, poolings=["avg"])
+        network.values["0"][0, 1, 2, 4] = special
+        exact, actual = network.run("float64", is_train, False), network.run("float32", is_train)
+        for result, expected in zip(actual[0], exact[0], strict=True):
+            assert_array_equal(np.isfinite(result), np.isfinite(expected), f"seed {seed}")
+        reached += not np.isfinite(exact[0][0]).all()
+    assert reached >= 5
 
 
 def test_outputs_share_memory_with_nothing():

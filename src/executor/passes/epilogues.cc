@@ -4,6 +4,9 @@
 #include "operator/fused.h"
 #include "operator/nn/batch_norm.h"
 #include "operator/nn/convolution.h"
+#include "operator/nn/matmul.h"
+#include "operator/nn/tiled_convolution.h"
+#include "operator/nn/tiled_matmul.h"
 
 namespace mxnet {
 namespace {
@@ -14,7 +17,7 @@ class Chain {
   Chain(StepIndex& index, int position)
       : index_(index), last_(position), result_(index.at(position)->outputs[0]) {}
 
-  void Run() {
+  void RunConvolution() {
     const Step head = *index_.at(last_);
     if (head.inputs.size() > 2) shift_ = head.inputs[2];
     const int first = last_;
@@ -24,19 +27,33 @@ class Chain {
     if (last_ == first) return;
 
     attrs_.emplace_back("is_reversed", head.attrs->op().name != "_convolution");
+    attrs_.emplace_back("no_bias", true);
+    attrs_ = With(head.attrs->text(), attrs_);
+    Finish("fused:convolution", head);
+  }
+
+  void RunDense() {
+    const Step head = *index_.at(last_);
+    if (head.inputs.size() > 2) shift_ = head.inputs[2];
+    TakeSum();
+    TakeBounds();
+    TakeActivation();
+    Finish("fused:dense", head);
+  }
+
+ private:
+  void Finish(std::string_view name, const Step& head) {
     Step fused = {nullptr, {head.inputs[0], head.inputs[1]}, {result_}};
     for (const auto& [key, id] : {std::pair("has_scale", scale_), std::pair("has_shift", shift_),
                                   std::pair("has_residual", residual_)}) {
       attrs_.emplace_back(key, id != kNoValue);
       if (id != kNoValue) fused.inputs.push_back(id);
     }
-    attrs_.emplace_back("no_bias", true);
-    fused.attrs = ParseOp(GetFusedOp("fused:convolution"), With(head.attrs->text(), attrs_));
+    fused.attrs = ParseOp(GetFusedOp(name), attrs_);
     steps_.push_back(std::move(fused));
     index_.Replace(last_, std::move(steps_));
   }
 
- private:
   // The step that reads the result, if its inputs could as well be read later.
   const Step* Next() const {
     const Step* const step = index_.at(index_.SoleReaderOf(result_));
@@ -84,6 +101,16 @@ class Chain {
     Advance();
   }
 
+  void TakeActivation() {
+    const Step* const step = Next();
+    if (step == nullptr) return;
+    std::string_view name = step->attrs->op().name;
+    if (name == "Activation" || name == "LeakyReLU") name = Trim(TextOf(*step, "act_type"));
+    if (name != "gelu" && name != "sigmoid" && name != "softrelu" && name != "tanh") return;
+    attrs_.emplace_back("activation", name);
+    Advance();
+  }
+
   StepIndex& index_;
   int last_;
   int result_;
@@ -94,11 +121,24 @@ class Chain {
   std::vector<Step> steps_;
 };
 
+bool SuitsDense(const StepIndex& index, const Step& step) {
+  const Specs inputs = index.program().SpecsOf(step.inputs);
+  const Specs outputs = index.program().SpecsOf(step.outputs);
+  const bool keeps_weight =
+      !index.program().is_train() && index.WriterOf(step.inputs[1]) == StepIndex::kNoStep;
+  return index.AreSteady(step.inputs) && HasOnlyFloats({{*step.attrs}, inputs, outputs}) &&
+         SuitsTiledProduct(FullyConnectedProduct(*step.attrs, inputs[0].shape, inputs[1].shape),
+                           keeps_weight);
+}
+
 }  // namespace
 
 void FuseEpilogues(StepIndex& index) {
   // From the end, so that of two convolutions that are added, the later one takes the sum.
   for (int position = index.size() - 1; position >= 0; --position) {
+    if (index.Is(position, "FullyConnected") && SuitsDense(index, *index.at(position))) {
+      Chain(index, position).RunDense();
+    }
     if (!index.Is(position, "_convolution") && !index.Is(position, "_convolution_data_gradient")) {
       continue;
     }
@@ -106,7 +146,7 @@ void FuseEpilogues(StepIndex& index) {
     const Specs inputs = index.program().SpecsOf(step.inputs);
     const Specs outputs = index.program().SpecsOf(step.outputs);
     if (index.AreSteady(step.inputs) && TakesEpilogue({{*step.attrs}, inputs, outputs})) {
-      Chain(index, position).Run();
+      Chain(index, position).RunConvolution();
     }
   }
 }

@@ -3,24 +3,40 @@
 #include <algorithm>
 #include <limits>
 
-namespace mxnet {
-namespace {
+#include "executor/passes/dead_steps.h"
 
-// As it was given, or else the default.
+namespace mxnet {
+
+void Fuse(Program& program, std::vector<Step>& steps, const ValueIds& kept) {
+  for (const auto pass : {MergeCommonSteps, FoldConstants, FuseEpilogues, FuseDepthwiseBlocks,
+                          FuseFixedBatchNorms, FuseStridedProducts, FuseElementwiseChains}) {
+    StepIndex index(program, steps, kept);
+    pass(index);
+    index.Commit();
+    RemoveDeadSteps(steps, kept, program);
+  }
+}
+
 std::string_view TextOf(const Step& step, std::string_view key) {
   const auto given = std::ranges::find(step.attrs->text(), key, &Attr::key);
   if (given != step.attrs->text().end()) return given->value;
   return std::ranges::find(step.attrs->op().fields, key, &Field::name)->default_text;
 }
 
-}  // namespace
+bool Mutates(const Step& step, const Program& program) {
+  return std::ranges::any_of(step.attrs->mutated_inputs(), [&](int input) {
+    return step.attrs->Mutates(input, program.is_train());
+  });
+}
 
-void Fuse(Program& program, std::vector<Step>& steps, const ValueIds& kept) {
-  for (const auto pass : {FuseEpilogues, FuseDepthwiseBlocks, FuseFixedBatchNorms}) {
-    StepIndex index(program, steps, kept);
-    pass(index);
-    index.Commit();
-  }
+bool IsPure(const Step& step, const StepIndex& index) {
+  const Op& op = step.attrs->op();
+  const bool is_random =
+      (op.resource_request != nullptr && op.resource_request(*step.attrs).random) ||
+      (op.resource_request_ex != nullptr &&
+       op.resource_request_ex(*step.attrs, DeviceType::kCpu, DispatchMode::kComputeEx).random);
+  return !is_random && step.attrs->subgraphs().empty() && index.AreSteady(step.inputs) &&
+         index.AreSteady(step.outputs);
 }
 
 std::optional<std::pair<double, double>> BoundsOf(const Step& step) {

@@ -11,7 +11,20 @@ namespace mxnet {
 // Runs them all, in order. `kept` are the values that something beyond these steps reads.
 void Fuse(Program& program, std::vector<Step>& steps, const ValueIds& kept);
 
-// Has a convolution do the fixed BatchNorm, the addition and the ReLU or clip that follow it.
+// Computes once what several pure steps compute from the same values.
+void MergeCommonSteps(StepIndex& index);
+
+// Has the steps that depend on no input run only once.
+void FoldConstants(StepIndex& index);
+
+// Has neighbouring element-wise steps make one pass over memory. It hides them from later passes.
+void FuseElementwiseChains(StepIndex& index);
+
+// Has batch_dot do the transposes, slices and scalings around it, by reading and writing in place.
+void FuseStridedProducts(StepIndex& index);
+
+// Has a convolution do the fixed BatchNorm, the addition and the ReLU or clip that follow it, and a
+// dense layer do its addition and activation.
 void FuseEpilogues(StepIndex& index);
 
 // Runs a depthwise convolution together with the pointwise ones around it. After FuseEpilogues.
@@ -20,7 +33,19 @@ void FuseDepthwiseBlocks(StepIndex& index);
 // Runs each remaining fixed BatchNorm of the last axis, with its ReLU or clip, as one pass.
 void FuseFixedBatchNorms(StepIndex& index);
 
-// For the passes: the bounds, if the step is a ReLU or a clip.
+// For the passes: a parameter as it was given, or else its default.
+std::string_view TextOf(const Step& step, std::string_view key);
+template <class T>
+T ParameterOf(const Step& step, std::string_view key) {
+  T value{};
+  Require(ParseValue(TextOf(step, key), value), "cannot read ", key, " of ", step.attrs->op().name);
+  return value;
+}
+// Whether the step changes any of its inputs.
+bool Mutates(const Step& step, const Program& program);
+// Whether the step is not random, and nothing changes its inputs or outputs in place.
+bool IsPure(const Step& step, const StepIndex& index);
+// The bounds, if the step is a ReLU or a clip.
 std::optional<std::pair<double, double>> BoundsOf(const Step& step);
 // Whether the step adds two values that have the spec of its output.
 bool IsPlainSum(const Step& step, const Program& program);

@@ -222,4 +222,9 @@ void Broadcast(const Tensor& input, const Tensor& output) {
   });
 }
 
+void BroadcastPart(const Tensor& input, const Shape& shape, int64_t begin, const Tensor& part) {
+  GatherFor(ElementSize(part.dtype))(MergeAxes(input.shape, shape), input.address, begin,
+                                     part.size(), part.address);
+}
+
 }  // namespace mxnet::cpu

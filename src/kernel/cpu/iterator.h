@@ -30,5 +30,7 @@ void IterateFold(const ElementLoop& loop, std::span<const Tensor> inputs, const 
 
 // Repeats the elements of `input` to fill `output`, which has the same dtype.
 void Broadcast(const Tensor& input, const Tensor& output);
+// Fills `part` with the elements of the broadcast of `input` to `shape`, from `begin` on.
+void BroadcastPart(const Tensor& input, const Shape& shape, int64_t begin, const Tensor& part);
 
 }  // namespace mxnet::cpu

@@ -1,67 +1,146 @@
 #include "kernel/cpu/softmax.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
 #include "base/parallel.h"
+#include "kernel/cpu/line_reductions.h"
 #include "kernel/cpu/vectorize.h"
 #include "kernel/math/elementary.h"
 
 namespace mxnet::cpu {
 namespace {
 
-constexpr int64_t kWorkPerElement = 8;
+using math::elementary::Exp;
 
-// `Step` is int64_t, or a constant 1 that lets the loops vectorise.
-template <class T, class Step>
-void SoftmaxLine(const T* data, T* output, int64_t length, Step step, T scale, bool logarithm) {
-  // The peak is subtracted before scaling, which is exact for the elements that matter most.
+constexpr int64_t kWorkPerElement = 8;
+constexpr int64_t kMaxColumns = 64;
+
+// It passes over a NaN, which reaches every result through the sum.
+template <class T>
+T Larger(T peak, T value) {
+  return value > peak ? value : peak;
+}
+
+// The peak is subtracted before scaling, which is exact for the elements that matter most.
+template <class T>
+void SoftmaxLine(const T* data, T* output, int64_t length, T scale, bool logarithm) {
   const T sign = scale < 0 ? -1 : 1;
-  T peak = -std::numeric_limits<T>::infinity();
-#pragma omp simd reduction(max : peak)
-  for (int64_t i = 0; i < length; ++i) {
-    const T value = sign * data[i * step];
-    peak = value > peak ? value : peak;
+  const T peak = sign * ReduceLine(
+                            0, length, -std::numeric_limits<T>::infinity(),
+                            [=](int64_t i) { return sign * data[i]; },
+                            [](T left, T right) { return Larger(left, right); });
+  if (logarithm) {
+    const auto offset = static_cast<T>(
+        std::log(SumLine<T>(length, [=](int64_t i) { return Exp((data[i] - peak) * scale); })));
+#pragma omp simd
+    for (int64_t i = 0; i < length; ++i) output[i] = ((data[i] - peak) * scale) - offset;
+    return;
   }
-  peak *= sign;
-  double sum = 0;
-#pragma omp simd reduction(+ : sum)
-  for (int64_t i = 0; i < length; ++i) {
-    const T exponent = (data[i * step] - peak) * scale;
-    const T power = math::elementary::Exp(exponent);
-    sum += power;
-    output[i * step] = logarithm ? exponent : power;
+#pragma omp simd
+  for (int64_t i = 0; i < length; ++i) output[i] = Exp((data[i] - peak) * scale);
+  const auto factor = static_cast<T>(1 / SumLine<T>(length, [=](int64_t i) { return output[i]; }));
+#pragma omp simd
+  for (int64_t i = 0; i < length; ++i) output[i] *= factor;
+}
+
+// The same, for `width` lines that lie side by side, and whose elements are `step` apart.
+template <class T>
+void SoftmaxColumns(const T* data, T* output, int64_t length, int64_t step, int64_t width, T scale,
+                    bool logarithm) {
+  const T sign = scale < 0 ? -1 : 1;
+  std::array<T, kMaxColumns> peaks;
+  std::array<T, kMaxColumns> powers;
+  std::array<double, kMaxColumns> sums;
+  std::fill_n(peaks.begin(), width, -std::numeric_limits<T>::infinity());
+  std::fill_n(sums.begin(), width, 0);
+  for (int64_t at = 0; at < length * step; at += step) {
+#pragma omp simd
+    for (int64_t i = 0; i < width; ++i) peaks[i] = Larger(peaks[i], sign * data[at + i]);
   }
-  const auto factor = static_cast<T>(logarithm ? 1 : 1 / sum);
-  const auto offset = static_cast<T>(logarithm ? std::log(sum) : 0);
-  for (int64_t i = 0; i < length; ++i) output[i * step] = (output[i * step] * factor) - offset;
+  for (int64_t at = 0; at < length * step; at += step) {
+#pragma omp simd
+    for (int64_t i = 0; i < width; ++i) {
+      output[at + i] = (data[at + i] - (sign * peaks[i])) * scale;
+    }
+    T* const target = logarithm ? powers.data() : output + at;
+#pragma omp simd
+    for (int64_t i = 0; i < width; ++i) target[i] = Exp(output[at + i]);
+#pragma omp simd
+    for (int64_t i = 0; i < width; ++i) sums[i] += target[i];
+  }
+  std::array<T, kMaxColumns> factors;
+  std::array<T, kMaxColumns> offsets;
+  for (int64_t i = 0; i < width; ++i) {
+    factors[i] = static_cast<T>(logarithm ? 1 : 1 / sums[i]);
+    offsets[i] = static_cast<T>(logarithm ? std::log(sums[i]) : 0);
+  }
+  for (int64_t at = 0; at < length * step; at += step) {
+#pragma omp simd
+    for (int64_t i = 0; i < width; ++i) output[at + i] = (output[at + i] * factors[i]) - offsets[i];
+  }
+}
+
+template <class T>
+void GradientLine(const T* grad, const T* output, T* result, int64_t length, bool logarithm) {
+  if (logarithm) {
+    const auto sum = static_cast<T>(SumLine<T>(length, [=](int64_t i) { return grad[i]; }));
+#pragma omp simd
+    for (int64_t i = 0; i < length; ++i) result[i] = grad[i] - (Exp(output[i]) * sum);
+    return;
+  }
+  const auto sum =
+      static_cast<T>(SumLine<T>(length, [=](int64_t i) { return grad[i] * output[i]; }));
+#pragma omp simd
+  for (int64_t i = 0; i < length; ++i) result[i] = output[i] * (grad[i] - sum);
 }
 
 }  // namespace
 
 void Softmax(AxisView view, const SoftmaxOptions& options, const Tensor& data,
              const Tensor& output) {
+  // Lines of their own lengths cannot go together.
+  const int64_t width = options.lengths != nullptr ? 1 : std::min(view.inner, kMaxColumns);
+  const int64_t groups = (view.inner + width - 1) / width;
   DispatchReal(data.dtype, [&]<class T>(T) {
-    const auto contiguous_line = Vectorized<&SoftmaxLine<T, std::integral_constant<int64_t, 1>>>();
+    const auto line = Vectorized<&SoftmaxLine<T>>();
+    const auto columns = Vectorized<&SoftmaxColumns<T>>();
     const auto scale = static_cast<T>(options.scale);
-    const auto run_lines = [&](int64_t begin, int64_t end) {
-      for (int64_t line = begin; line < end; ++line) {
-        const int64_t first = (line / view.inner * view.length * view.inner) + (line % view.inner);
+    const auto run_groups = [&](int64_t begin, int64_t end) {
+      for (int64_t group = begin; group < end; ++group) {
+        const int64_t column = group % groups * width;
+        const int64_t first = (group / groups * view.length * view.inner) + column;
         const int64_t length = options.lengths != nullptr
-                                   ? std::clamp<int64_t>(options.lengths[line], 0, view.length)
+                                   ? std::clamp<int64_t>(options.lengths[group], 0, view.length)
                                    : view.length;
         T* target = output.data<T>() + first;
         const T* source = data.data<T>() + first;
         if (view.inner == 1) {
-          contiguous_line(source, target, length, {}, scale, options.logarithm);
+          line(source, target, length, scale, options.logarithm);
         } else {
-          SoftmaxLine(source, target, length, view.inner, scale, options.logarithm);
+          columns(source, target, length, view.inner, std::min(width, view.inner - column), scale,
+                  options.logarithm);
         }
         for (int64_t i = length; i < view.length; ++i) target[i * view.inner] = 0;
       }
     };
-    ParallelFor(view.outer * view.inner, view.length * kWorkPerElement, run_lines);
+    ParallelFor(view.outer * groups, view.length * width * kWorkPerElement, run_groups);
+  });
+}
+
+void SoftmaxGradient(bool logarithm, const Tensor& grad, const Tensor& output,
+                     const Tensor& result) {
+  const AxisView view = AxisView::Of(output.shape, -1);
+  DispatchReal(output.dtype, [&]<class T>(T) {
+    const auto line = Vectorized<&GradientLine<T>>();
+    ParallelFor(view.outer, view.length * kWorkPerElement / 2, [&](int64_t begin, int64_t end) {
+      for (int64_t at = begin * view.length; at < end * view.length; at += view.length) {
+        line(grad.data<T>() + at, output.data<T>() + at, result.data<T>() + at, view.length,
+             logarithm);
+      }
+    });
   });
 }
 

@@ -19,4 +19,8 @@ struct SoftmaxOptions {
 void Softmax(AxisView view, const SoftmaxOptions& options, const Tensor& data,
              const Tensor& output);
 
+// The gradient for the scaled data, along the last axis. `result` may be the memory of an input.
+void SoftmaxGradient(bool logarithm, const Tensor& grad, const Tensor& output,
+                     const Tensor& result);
+
 }  // namespace mxnet::cpu

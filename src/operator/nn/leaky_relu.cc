@@ -119,11 +119,24 @@ Value ByPositive(Value x, Value where_positive, Value elsewhere) {
 
 Value NegativePart(Value x) { return CallWithScalar("_minimum_scalar", x, 0); }
 
-// The normal distribution function, plus x times its density.
-Value GeluSlope(Value x) {
-  const Value scaled = x * math::kSqrtHalf;
-  const Value bell = Call("exp", {-Call("square", {scaled})});
-  return (Call("erf", {scaled}) + 1 + (scaled * bell * math::kTwoOverSqrtPi)) / 2;
+// The slope of GELU is the normal distribution function, plus x times its density.
+struct GeluGradient : math::Polynomial {
+  template <class T>
+  static T Apply(T grad, T x) {
+    const T scaled = x * T(math::kSqrtHalf);
+    const T bell = math::elementary::Exp(-scaled * scaled);
+    return grad * (math::elementary::Erf(scaled) + 1 + (scaled * bell * T(math::kTwoOverSqrtPi))) /
+           2;
+  }
+};
+
+void SecondGeluGradient(GradientCall& call) {
+  const Value x = call.input(1);
+  if (call.needs(0)) call.Set(0, Call("_backward_gelu", {call.grad(), x}));
+  if (!call.needs(1)) return;
+  const Value square = Call("square", {x});
+  const Value density = Call("exp", {square * -0.5}) * (math::kTwoOverSqrtPi * math::kSqrtHalf / 2);
+  call.Set(1, call.grad() * call.input(0) * (density * (2 - square)));
 }
 
 void PreluGradient(GradientCall& call) {
@@ -147,7 +160,7 @@ void LeakyGradient(GradientCall& call) {
       call.Set(0, ByPositive(x, grad, grad * Call("exp", {NegativePart(x)}) * params.alpha()));
       break;
     case Kind::kGelu:
-      call.Set(0, grad * GeluSlope(x));
+      call.Set(0, Call("_backward_gelu", {grad, x}));
       break;
     case Kind::kLeaky:
       call.Set(0, ByPositive(x, grad, grad * params.slope));
@@ -190,6 +203,15 @@ const OperatorFamily kFamily([] {
       .InplaceOption({0})
       .ChannelsLast(LeakyChannelsLast)
       .Gradient(LeakySaves, LeakyGradient);
+
+  Register("_backward_gelu", "The gradient times the slope of GELU at data.")
+      .Inputs({{"grad", "The gradient of the output."}, {"data", "The input of GELU."}})
+      .InferShape(SameShapes)
+      .InferType(SameFloatTypes)
+      .Compute(BinaryKernel<GeluGradient>)
+      .Work(ElementwiseWork<GeluGradient>)
+      .Elementwise()
+      .Gradient({.inputs = {0, 1}}, SecondGeluGradient);
 });
 
 }  // namespace

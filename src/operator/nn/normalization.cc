@@ -128,7 +128,13 @@ const OperatorFamily kFamily([] {
         const auto& params = call.params<LayerNormParams>();
         const Shape& shape = call.input(0).shape();
         const int axis = NormalizeAxis(params.axis, shape.rank());
-        Normalize(call, params.eps, shape, axis, axis);
+        if (axis != shape.rank() - 1) {
+          Normalize(call, params.eps, shape, axis, axis);
+          return;
+        }
+        const Values results = CallAll("_layer_norm", {call.input(0), call.input(1), call.input(2)},
+                                       {{"eps", params.eps}});
+        for (int i = 0; i < call.attrs.num_outputs(); ++i) call.Set(i, results[i]);
       });
 
   RegisterNorm<InstanceNormParams>(

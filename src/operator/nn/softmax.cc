@@ -3,6 +3,7 @@
 
 #include "kernel/cpu/convert.h"
 #include "operator/builder.h"
+#include "operator/pullback.h"
 #include "operator/registry.h"
 
 namespace mxnet {
@@ -101,16 +102,40 @@ void SoftmaxKernel(const KernelCall& call) {
   cpu::Copy(wide, output);
 }
 
+struct GradientParams {
+  bool logarithm;
+
+  static void Declare(Fields<GradientParams>& fields) {
+    fields.Required("logarithm", &GradientParams::logarithm, "Whether it is that of log_softmax.");
+  }
+};
+
+Value ComposedGradient(Value grad, Value output, int axis, bool logarithm) {
+  Shape lines = output.shape();
+  lines[NormalizeAxis(axis, lines.rank())] = 1;
+  return logarithm ? grad - (Call("exp", {output}) * SumTo(grad, lines))
+                   : output * (grad - SumTo(grad * output, lines));
+}
+
+void SecondGradient(GradientCall& call) {
+  const auto gradient = [&](const Values& inputs) -> Values {
+    return {ComposedGradient(inputs[0], inputs[1], -1, call.params<GradientParams>().logarithm)};
+  };
+  const Values grads = Pullback(gradient, {call.input(0), call.input(1)}, {call.grad()});
+  for (const int input : {0, 1}) call.Set(input, grads[input]);
+}
+
 template <Kind kKind>
 void SoftmaxGradient(GradientCall& call) {
   const auto& params = call.params<SoftmaxParams>();
   const DType wide = ComputeDType(call.output_spec().dtype);
   const Value grad = Cast(call.grad(), wide);
   const Value output = Cast(call.output(), wide);
-  Shape lines = output.shape();
-  lines[NormalizeAxis(params.axis, lines.rank())] = 1;
-  Value result = kKind == Kind::kLogSoftmax ? grad - (Call("exp", {output}) * SumTo(grad, lines))
-                                            : output * (grad - SumTo(grad * output, lines));
+  const int axis = NormalizeAxis(params.axis, output.shape().rank());
+  const bool logarithm = kKind == Kind::kLogSoftmax;
+  Value result = axis == output.shape().rank() - 1
+                     ? Call("_softmax_gradient", {grad, output}, {{"logarithm", logarithm}})
+                     : ComposedGradient(grad, output, axis, logarithm);
   if (params.Scale(kKind) != 1) result = result * params.Scale(kKind);
   call.Set(0, Cast(result, call.input_spec(0).dtype));
 }
@@ -149,6 +174,21 @@ const OperatorFamily kFamily([] {
   RegisterSoftmax<Kind::kSoftmin>("softmin", "The softmax of -data.");
   RegisterSoftmax<Kind::kLogSoftmax>("log_softmax", "The logarithm of softmax, without underflow.")
       .Aliases({"_npx_log_softmax"});
+
+  Register<GradientParams>("_softmax_gradient", "The gradient of softmax along the last axis.")
+      .Inputs({{"grad", "The gradient of the output."}, {"output", "The output of softmax."}})
+      .InferShape([](ShapeInference& shapes) {
+        SameShapes(shapes);
+        Require(shapes.output().rank() != 0, "the arrays have no axes");
+      })
+      .InferType(SameFloatTypes)
+      .Compute([](const KernelCall& call) {
+        cpu::SoftmaxGradient(call.params<GradientParams>().logarithm, call.inputs[0],
+                             call.inputs[1], call.outputs[0]);
+      })
+      .WidenHalves()
+      .InplaceOption({0, 1})
+      .Gradient({.inputs = {0, 1}}, SecondGradient);
 
   Register<ActivationParams>("SoftmaxActivation", "An older form of softmax.")
       .Inputs({{"data", "The scores."}})

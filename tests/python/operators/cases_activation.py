@@ -14,6 +14,11 @@ def relu(x):
     return np.maximum(x, 0)
 
 
+def gelu_slope(x):
+    density = np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
+    return np.vectorize(math.erfc)(-x / math.sqrt(2)) / 2 + x * density
+
+
 def leaky(x, slope):
     return np.where(x > 0, x, x * slope)
 
@@ -65,6 +70,7 @@ CASES = [
 
     *[Case("LeakyReLU", [SHAPE], params, oracle) for params, oracle in LEAKY],
     *[Case("LeakyReLU", [EXTREMES], p, oracle, grad=0, dtypes=REALS) for p, oracle in LEAKY],
+    Case("_backward_gelu", [SHAPE, SHAPE], oracle=lambda g, x: g * gelu_slope(x)),
     Case("LeakyReLU", [[-1, 0, 1]], {}, REFERENCE, grad=REFERENCE),
     Case("LeakyReLU", [[-1, 0, 1e3]], {"act_type": "elu"}, REFERENCE, grad=REFERENCE),
     Case("LeakyReLU", [SHAPE, (3,)], PRELU, REFERENCE, infer=[SHAPE, None]),

@@ -316,6 +316,18 @@ def batch_norm_gradient(grad, x, gamma, mean, scale):
     return residual * gamma * scale, (grad * normal).sum(0), grad.sum(0)
 
 
+def layer_norm(x, gamma, beta):
+    mean, std = x.mean(-1, keepdims=True), np.sqrt(x.var(-1, keepdims=True) + 0.1)
+    return [(x - mean) / std * gamma + beta, mean, std]
+
+
+def layer_norm_gradient(grad, x, gamma):
+    normal, _, std = layer_norm(x, 1, 0)
+    scaled = grad * gamma
+    shared = scaled.mean(-1, keepdims=True) + normal * (scaled * normal).mean(-1, keepdims=True)
+    return [(scaled - shared) / std, (grad * normal).sum(0), grad.sum(0)]
+
+
 def normalizations():
     trained = {"fix_gamma": False, "eps": 1e-5, "momentum": 0.7}
     for train in (True, False):
@@ -356,6 +368,12 @@ def normalizations():
         ("GroupNorm", (2, 6, 3, 2), 3, {"num_groups": 3} | statistics),
     ]:
         yield Case(op, [shape, (scales,), (scales,)], params, REFERENCE, infer=[shape, None, None])
+    for shape in [(3, 37), (70, 5), (0, 3)]:
+        vector = shape[-1:]
+        yield Case("_layer_norm", [shape, vector, vector], {"eps": 0.1}, layer_norm)
+        yield Case(
+            "_layer_norm_gradient", [shape, shape, vector], {"eps": 0.1}, layer_norm_gradient
+        )
     yield Bad("LayerNorm", [(2, 4), (3,), (3,)], error=r"expected \(4,\)")
     yield Bad("InstanceNorm", [(2, 3), (3,), (3,)], error="at least 3 axes")
     yield Bad("GroupNorm", [(2, 4, 3), (3,), (3,)], {"num_groups": 3}, "4 channels")
@@ -383,6 +401,11 @@ def softmaxes():
         yield Case(op, [[[1000, 999, -1000], [-3000, -3002, 500]]], oracle=oracle, grad=0)
         yield Case(op, [(0, 3)], oracle=oracle)
         yield Bad(op, [(2, 3)], {"axis": 2}, "axis")
+    for logarithm, oracle in [
+        (False, lambda grad, y: y * (grad - (grad * y).sum(-1, keepdims=True))),
+        (True, lambda grad, y: grad - np.exp(y) * grad.sum(-1, keepdims=True)),
+    ]:
+        yield Case("_softmax_gradient", [(3, 19), (3, 19)], {"logarithm": logarithm}, oracle)
     inf, nan = np.inf, np.nan
     yield Case("softmax", [[[-inf, 0], [-inf, -inf], [inf, 0], [nan, 0]]], oracle=softmax, grad=0)
     yield Case("log_softmax", [[[-inf, 0, 1]]], oracle=log_softmax, grad=0)

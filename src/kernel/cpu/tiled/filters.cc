@@ -37,23 +37,6 @@ struct Run {
 HWY_BEFORE_NAMESPACE();
 namespace mxnet::cpu::HWY_NAMESPACE {
 
-using Square = std::array<Vector, kLanes>;
-
-HWY_INLINE void Transpose(Square& square) {
-#if HWY_TARGET != HWY_SCALAR
-#pragma GCC unroll 4
-  for (int round = 1; round < kLanes; round *= 2) {
-    Square next;
-#pragma GCC unroll 8
-    for (int i = 0; i < kLanes / 2; ++i) {
-      next[i] = hn::ConcatEven(Floats(), square[(2 * i) + 1], square[2 * i]);
-      next[i + (kLanes / 2)] = hn::ConcatOdd(Floats(), square[(2 * i) + 1], square[2 * i]);
-    }
-    square = next;
-  }
-#endif
-}
-
 // The padding becomes zero.
 void PackRun(const Run& run, const float* weight, float* panel) {
   const Part part = {run.elements.size()};

@@ -8,6 +8,8 @@
 
 #include <hwy/highway.h>
 
+#include <array>
+
 #include "kernel/cpu/tiled/epilogue.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -41,6 +43,23 @@ struct Part {
   HWY_INLINE Vector Load(const float* from) const { return hn::LoadN(Floats(), from, count); }
   HWY_INLINE void Store(Vector values, float* to) const { hn::StoreN(values, Floats(), to, count); }
 };
+
+using Square = std::array<Vector, kLanes>;
+
+HWY_INLINE void Transpose(Square& square) {
+#if HWY_TARGET != HWY_SCALAR
+#pragma GCC unroll 4
+  for (int round = 1; round < kLanes; round *= 2) {
+    Square next;
+#pragma GCC unroll 8
+    for (int i = 0; i < kLanes / 2; ++i) {
+      next[i] = hn::ConcatEven(Floats(), square[(2 * i) + 1], square[2 * i]);
+      next[i + (kLanes / 2)] = hn::ConcatOdd(Floats(), square[(2 * i) + 1], square[2 * i]);
+    }
+    square = next;
+  }
+#endif
+}
 
 // An epilogue, for one vector of columns.
 template <class Access>
