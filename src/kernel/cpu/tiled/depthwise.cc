@@ -69,6 +69,15 @@ Division Divide(const DepthwiseBlock& block) {
   return best;
 }
 
+// Some lines of one image, which go through all the stages together.
+struct Band {
+  Range lines;  // Of the output.
+  Range fresh;  // The lines of the input that the band before did not need.
+  int64_t first_pixel;
+  bool is_first;
+  std::span<const float> next_inputs;
+};
+
 // One thread's share of the work.
 class Worker {
  public:
@@ -109,50 +118,88 @@ class Worker {
   int64_t RingSize() const { return ring_lines_ * x_.input * panels_.full_width; }
 
   void RunImage(int64_t image, Range lines) {
-    const float* const pixels = data_ + (image * y_.input * x_.input * block_.input_channels);
+    const float* const pixels = data_ + (image * y_.input * LineSize());
     const int64_t bands = DivideUp(lines.size(), band_lines_);
-    int64_t expanded_until = 0;
     ring_start_ = std::max<int64_t>((lines.begin * y_.stride) - y_.pad, 0);
+    // With no later band to keep lines for, all the panels can use the same warm memory.
+    ring_step_ = bands > 1 ? RingSize() : 0;
+    Band band = {};
     for (int64_t i = 0; i < bands; ++i) {
       const Range share = Range::Share(lines.size(), bands, i);
-      const Range band = {lines.begin + share.begin, lines.begin + share.end};
-      const Range fresh = {std::max((band.begin * y_.stride) - y_.pad, expanded_until),
-                           std::min(((band.end - 1) * y_.stride) - y_.pad + y_.extent(), y_.input)};
-      expanded_until = std::max(fresh.end, expanded_until);
-      const int64_t first_pixel = ((image * y_.output) + band.begin) * x_.output;
-      for (int64_t panel = own_panels_.begin; panel < own_panels_.end; ++panel) {
-        if (expands()) {
-          // With no later band to keep lines for, all the panels can use the same warm memory.
-          float* const ring =
-              expanded_.data<float>() + (bands > 1 ? (panel - own_panels_.begin) * RingSize() : 0);
-          Expand(pixels, fresh, panel, ring);
-          Filter(ring, band, panel, first_pixel);
-        } else {
-          Filter(pixels + panels_.first(panel), band, panel, first_pixel);
-        }
-      }
-      if (projects()) Project(first_pixel, band.size() * x_.output);
+      band.lines = {lines.begin + share.begin, lines.begin + share.end};
+      band.fresh = {std::max((band.lines.begin * y_.stride) - y_.pad, band.fresh.end),
+                    std::min(((band.lines.end - 1) * y_.stride) - y_.pad + y_.extent(), y_.input)};
+      band.first_pixel = ((image * y_.output) + band.lines.begin) * x_.output;
+      band.is_first = i == 0;
+      const int64_t ahead = std::min(share.size() * y_.stride, y_.input - band.fresh.end);
+      band.next_inputs =
+          std::span(pixels + (band.fresh.end * LineSize()), i + 1 < bands ? ahead * LineSize() : 0);
+      RunBand(pixels, band);
     }
+  }
+
+  void RunBand(const float* pixels, const Band& band) {
+    for (int64_t panel = own_panels_.begin; panel < own_panels_.end; ++panel) {
+      if (!expands()) {
+        Filter(pixels + panels_.first(panel), band.lines, panel, band.first_pixel);
+        continue;
+      }
+      const int64_t place = panel - own_panels_.begin;
+      float* const ring = expanded_.data<float>() + (place * ring_step_);
+      // After the first band the weights are in the cache, so the inputs are fetched in their
+      // place.
+      const Range part = Range::Share(std::ssize(band.next_inputs), own_panels_.size(), place);
+      if (band.is_first) FetchFilters(panel);
+      Expand(
+          pixels, band.fresh, panel, ring,
+          band.is_first ? WeightsAfter(panel) : band.next_inputs.subspan(part.begin, part.size()));
+      Filter(ring, band.lines, panel, band.first_pixel);
+    }
+    if (projects()) Project(band.first_pixel, band.lines.size() * x_.output, band.next_inputs);
+  }
+
+  int64_t LineSize() const { return x_.input * block_.input_channels; }
+
+  std::span<const float> ExpansionPanel(int64_t panel) const {
+    return std::span(block_.expand.packed + (panels_.first(panel) * block_.input_channels),
+                     panels_.stride(panel) * block_.input_channels);
+  }
+
+  std::span<const float> WeightsAfter(int64_t panel) const {
+    if (panel + 1 < own_panels_.end) return ExpansionPanel(panel + 1);
+    return projects() ? ProjectionPanel(0) : std::span<const float>();
+  }
+
+  // They are too few for the processor to see a pattern before it has waited for each.
+  void FetchFilters(int64_t panel) const {
+    const auto fetch = [&](const float* values, int64_t per_channel) {
+      constexpr int64_t kCacheLine = 16;
+      if (values == nullptr) return;
+      for (int64_t i = 0; i < panels_.width(panel) * per_channel; i += kCacheLine) {
+        __builtin_prefetch(values + (panels_.first(panel) * per_channel) + i);
+      }
+    };
+    for (const Epilogue* epilogue : {&block_.expand.epilogue, &block_.depthwise.epilogue}) {
+      fetch(epilogue->scale, 1);
+      fetch(epilogue->shift, 1);
+    }
+    fetch(block_.depthwise.packed, y_.kernel * x_.kernel);
   }
 
   // A ring holds the latest lines of the expanded image, in the channels of one panel.
   int64_t SlotOf(int64_t line) const { return (line - ring_start_) % ring_lines_; }
 
-  void Expand(const float* pixels, Range lines, int64_t panel, float* ring) const {
+  void Expand(const float* pixels, Range lines, int64_t panel, float* ring,
+              std::span<const float> upcoming) const {
     const int64_t depth = block_.input_channels;
     const int64_t stride = panels_.stride(panel);
     PanelProduct product = {.row_stride = depth,
                             .depth = depth,
-                            .panel = block_.expand.packed + (panels_.first(panel) * depth),
+                            .panel = ExpansionPanel(panel).data(),
                             .width = panels_.width(panel),
                             .result_stride = stride,
-                            .epilogue = block_.expand.epilogue.From(panels_.first(panel), 0)};
-    if (panel + 1 < own_panels_.end) {
-      product.upcoming =
-          std::span(product.panel + (stride * depth), panels_.stride(panel + 1) * depth);
-    } else if (projects()) {
-      product.upcoming = ProjectionPanel(0);
-    }
+                            .epilogue = block_.expand.epilogue.From(panels_.first(panel), 0),
+                            .upcoming = upcoming};
     for (int64_t line = lines.begin; line < lines.end;) {
       const int64_t count = std::min(lines.end - line, ring_lines_ - SlotOf(line));
       product.left = pixels + (line * x_.input * depth);
@@ -196,27 +243,28 @@ class Worker {
 
   // The rows of a panel of the projection that this thread's channels meet.
   std::span<const float> ProjectionPanel(int64_t panel) const {
-    if (panel == output_panels_.count()) return {};
     const int64_t stride = output_panels_.stride(panel);
     return std::span(block_.project.packed + (output_panels_.first(panel) * panels_.columns) +
                          (own_channels_.begin * stride),
                      own_channels_.size() * stride);
   }
 
-  void Project(int64_t first_pixel, int64_t pixels) const {
+  void Project(int64_t first_pixel, int64_t pixels, std::span<const float> upcoming) const {
     for (int64_t panel = 0; panel < output_panels_.count(); ++panel) {
       const int64_t column = output_panels_.first(panel);
       const int64_t offset = (first_pixel * block_.output_channels) + column;
-      Multiply({.left = filtered_.data<float>(),
-                .rows = pixels,
-                .row_stride = filtered_stride_,
-                .depth = own_channels_.size(),
-                .panel = ProjectionPanel(panel).data(),
-                .width = output_panels_.width(panel),
-                .result = output_ + offset,
-                .result_stride = block_.output_channels,
-                .epilogue = block_.project.epilogue.From(column, offset),
-                .upcoming = ProjectionPanel(panel + 1)});
+      Multiply(
+          {.left = filtered_.data<float>(),
+           .rows = pixels,
+           .row_stride = filtered_stride_,
+           .depth = own_channels_.size(),
+           .panel = ProjectionPanel(panel).data(),
+           .width = output_panels_.width(panel),
+           .result = output_ + offset,
+           .result_stride = block_.output_channels,
+           .epilogue = block_.project.epilogue.From(column, offset),
+           .upcoming = panel + 1 < output_panels_.count() ? ProjectionPanel(panel + 1) : upcoming,
+           .is_result_cold = true});
     }
   }
 
@@ -233,6 +281,7 @@ class Worker {
   int64_t band_lines_ = 0;
   int64_t ring_lines_ = 0;
   int64_t ring_start_ = 0;
+  int64_t ring_step_ = 0;  // From the ring of one panel to the next.
   storage::Buffer expanded_;
   storage::Buffer filtered_;
   std::vector<const float*> window_;
