@@ -442,3 +442,24 @@ class Constant(Parameter):
     def _init_of_variable(self) -> None:
         # The value belongs in the parameter file, not spelled out in the graph's JSON.
         return None
+
+
+class ArrayFinder:
+    """Does `data(ctx)` for many parameters, in a fraction of the time that the calls would take."""
+
+    def __init__(self, params: Sequence[Parameter]) -> None:
+        self._params = params
+        self._are_plain = all(type(param).data is Parameter.data for param in params)
+        # The last context asked for, and the parameters' lists of contexts, if each began with it.
+        self._known: tuple[Context, list[list[Context]]] | None = None
+
+    def __call__(self, ctx: Context) -> list[NDArray]:
+        contexts = [param._ctx_list for param in self._params]
+        if self._known == (ctx, contexts):  # Quick, because they are the same objects.
+            arrays = [copies[0] for param in self._params if (copies := param._data)]
+            if len(arrays) == len(contexts):
+                return arrays
+        arrays = [param.data(ctx) for param in self._params]
+        if self._are_plain and all(each[0] == ctx for each in contexts):
+            self._known = ctx, contexts
+        return arrays

@@ -13,7 +13,7 @@ from ..context import Context
 from ..ndarray import NDArray
 from ..symbol import Symbol
 from ._nesting import ABSENT, ONE, Layout, flatten, regroup
-from ._parameter import Parameter
+from ._parameter import ArrayFinder, Parameter
 from ._parameter_dict import ParameterDict
 from ._parameter_files import brief_list
 from .utils import shape_is_known
@@ -127,6 +127,7 @@ class CompiledTrace:
         if unused := [str(name) for name in positions if name not in names]:
             warnings.warn(f"the block never uses input {brief_list(unused)}", stacklevel=5)
         self.params = [params[name] for name in names if name not in positions]
+        self._arrays_on = ArrayFinder(self.params)
         # Where each input goes among the parameters, in rising order.
         self._places = [(i, positions[name]) for i, name in enumerate(names) if name in positions]
         self._takes_one_array = trace.in_layout == [ONE]
@@ -134,7 +135,7 @@ class CompiledTrace:
     def __call__(self, ctx: Context, args: Sequence[Any]) -> Any:
         is_plain = self._takes_one_array and len(args) == 1 and isinstance(args[0], NDArray)
         inputs = args if is_plain else self._trace.match(args)
-        arrays = [param.data(ctx) for param in self.params]
+        arrays = self._arrays_on(ctx)
         for place, position in self._places:
             arrays.insert(place, inputs[position])
         outputs = self.op(*arrays)

@@ -134,3 +134,20 @@ def test_a_constant_says_that_it_stays_one():
     assert constant.grad_req == "null"
     with pytest.raises(RuntimeError, match="is dense"):
         constant.row_sparse_data(nd.array([0]))
+
+
+def test_a_hybridized_block_finds_arrays_that_were_replaced_or_moved():
+    layer = mx.gluon.nn.Dense(1, in_units=1, use_bias=False)
+    layer.initialize(mx.init.One(), [mx.cpu(0), mx.cpu(1)])
+    layer.hybridize()
+
+    def output_on(device):
+        return layer(mx.nd.ones((1, 1), mx.cpu(device))).asscalar()
+
+    layer.weight.data(mx.cpu(1))[:] = 2
+    assert [output_on(device) for device in (0, 0, 1, 1, 0)] == [1, 1, 2, 2, 1]
+    layer.weight._data[0] = mx.nd.full((1, 1), 3)  # As other projects do.
+    assert output_on(0) == 3
+    layer.weight.reset_ctx(mx.cpu(1))
+    with pytest.raises(RuntimeError, match=r"not on cpu\(0\)"):
+        output_on(0)
