@@ -10,7 +10,7 @@ namespace mxnet::control_flow {
 namespace {
 
 NDArray Stack(std::span<const NDArray> steps, int64_t length) {
-  const NDArray stacked = Invoke("stack", steps)[0];
+  NDArray stacked = Invoke("stack", steps)[0];
   if (std::ssize(steps) == length) return stacked;
   ArraySpec padding = stacked.spec();
   padding.shape[0] = length - std::ssize(steps);

@@ -13,7 +13,7 @@ constexpr double kTransformCost = 10;
 double CostOf(const Convolution& convolution, int64_t tile) {
   const Panels panels(convolution.filters);
   const TileGrid grid(convolution, tile);
-  const auto vectors = static_cast<double>(panels.padded_columns() / panels.lanes);
+  const auto vectors = static_cast<double>(DivideUp(panels.columns, panels.lanes));
   const auto channels = static_cast<double>(convolution.channels);
   const auto channel_vectors = static_cast<double>(DivideUp(convolution.channels, panels.lanes));
   const double per_tile = (channels * vectors) + (kTransformCost * (channel_vectors + vectors));
@@ -33,7 +33,7 @@ Winograd ChooseWinograd(const Convolution& convolution) {
   const int64_t tile = CostOf(convolution, 2) < CostOf(convolution, 4) ? 2 : 4;
   const Panels panels(convolution.filters);
   const double direct = static_cast<double>(convolution.batch * convolution.output_pixels()) * 9 *
-                        convolution.channels * (panels.padded_columns() / panels.lanes);
+                        convolution.channels * DivideUp(panels.columns, panels.lanes);
   constexpr double kRequiredGain = 1.25;  // The products are shorter, and so less efficient.
   if (CostOf(convolution, tile) * kRequiredGain > direct) return {};
   const int64_t tiles = TileGrid(convolution, tile).count;
