@@ -7,37 +7,72 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-# conda-forge packages, by the name of the peer's module in frameworks/.
-PACKAGES = {"pytorch": ("python=3.12", "numpy", "pytorch-cpu>=2.5")}
+CACHE = Path(os.environ.get("MXWEAVE_CACHE") or Path.home() / ".cache" / "mxweave")
+
+# The packages from conda-forge, and then the arguments of `pip install`.
+_RECIPES = {
+    "pytorch": (("python=3.12", "numpy", "pytorch-cpu>=2.5"), ("onnx", "onnxscript")),
+    "onnxruntime": (("python=3.12", "numpy", "pip"), ("onnxruntime",)),
+    # The one dependency that this leaves out reports usage over the network.
+    "openvino": (("python=3.12", "numpy", "packaging", "pip"), ("--no-deps", "openvino")),
+}
+NAMES = (*_RECIPES, "mxnet")
+
+
+class UnavailableError(Exception):
+    """A peer, or a file that it needs, could not be had."""
 
 
 def python_of(peer: str) -> Path:
     """Returns the interpreter that has `peer`."""
-    cache = Path(os.environ.get("MXWEAVE_CACHE") or Path.home() / ".cache" / "mxweave")
-    environment = cache / "peers" / peer
+    if peer == "mxnet":
+        return _reference_python()
+    environment = CACHE / "peers" / peer
     environment.parent.mkdir(parents=True, exist_ok=True)
-    # Written last, so an interrupted installation is made again.
-    receipt = environment / "packages.txt"
-    wanted = "\n".join(PACKAGES[peer])
+    python = environment / "bin" / "python"
+    packages, wheels = _RECIPES[peer]
+    pip = [python, "-I", "-m", "pip", "install", "--quiet", *wheels]
     with environment.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not receipt.exists() or receipt.read_text() != wanted:
-            _install(peer, environment)
-            receipt.write_text(wanted)
-    return environment / "bin" / "python"
+        _once(environment / "packages.txt", packages, lambda: _create(peer, environment))
+        _once(environment / "wheels.txt", wheels, lambda: _install(peer, pip))
+    return python
 
 
-def _install(peer: str, environment: Path) -> None:
+def _reference_python() -> Path:
+    if chosen := os.environ.get("MXWEAVE_REFERENCE_PYTHON"):
+        return Path(chosen)
+    _install("mxnet", [Path(__file__).parents[1] / "run", "reference"])
+    return CACHE / "ref" / "bin" / "python"
+
+
+def _once(receipt: Path, wanted: Sequence[str], install: Callable[[], None]) -> None:
+    text = "\n".join(wanted)
+    if not receipt.exists() or receipt.read_text() != text:
+        install()
+        receipt.write_text(text)  # Written last, so an interrupted installation is made again.
+
+
+def _create(peer: str, environment: Path) -> None:
     found = (shutil.which(name) for name in ("micromamba", "mamba", "conda"))
     conda = os.environ.get("MXWEAVE_CONDA") or next(filter(None, found), None)
-    advice = f"--python {peer}=PATH names an interpreter that already has it"
     if conda is None:
-        sys.exit(f"error: installing {peer} needs micromamba, mamba or conda; {advice}")
+        raise UnavailableError(f"installing it needs micromamba, mamba or conda; {_advice(peer)}")
     print(f"Installing {peer} in {environment}", file=sys.stderr)
     shutil.rmtree(environment, ignore_errors=True)
     command = [conda, "create", "--yes", "--quiet", "--prefix", str(environment)]
-    command += ["--override-channels", "--channel", "conda-forge", *PACKAGES[peer]]
-    if subprocess.run(command, stdout=sys.stderr, check=False).returncode != 0:
-        sys.exit(f"error: {peer} could not be installed; {advice}")
+    _install(
+        peer, [*command, "--override-channels", "--channel", "conda-forge", *_RECIPES[peer][0]]
+    )
+
+
+def _install(peer: str, command: Sequence[object]) -> None:
+    if subprocess.call([str(word) for word in command], stdout=sys.stderr) != 0:
+        raise UnavailableError(f"it could not be installed; {_advice(peer)}")
+
+
+def _advice(peer: str) -> str:
+    return f"--python {peer}=PATH names an interpreter that already has it"

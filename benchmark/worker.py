@@ -1,6 +1,7 @@
-"""Runs one workload in one framework: `worker.py FRAMEWORK MODE WORKLOAD`.
+"""Runs one workload in one framework: `worker.py MODULE MODE WORKLOAD`.
 
-Each line of input is a number of steps, and is answered with a line of JSON.
+Each line of input is a JSON list of a method of `Session` and its arguments, and is answered with
+a line of JSON.
 """
 
 from __future__ import annotations
@@ -10,25 +11,60 @@ import json
 import os
 import sys
 import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from workloads import WORKLOADS
 
 
+class Session:
+    def __init__(self, module: str, mode: str, workload: str) -> None:
+        self._framework = importlib.import_module(f"frameworks.{module}")
+        self._mode = mode
+        self._workload = WORKLOADS[workload]
+        self._results: Sequence[Any] = []
+
+    def version(self) -> str:
+        return self._framework.VERSION
+
+    def prepare(self) -> float:
+        """Builds or loads the network, and returns the seconds that this took."""
+        start = time.perf_counter()
+        self._job = self._framework.prepare(self._workload, self._mode)
+        return time.perf_counter() - start
+
+    def run(self, steps: int) -> float:
+        """Returns the seconds for each of `steps`, with the wait for the results."""
+        step = self._job.step
+        start = time.perf_counter()
+        for _ in range(steps - 1):
+            step()
+        self._results = self._job.fetch(step())
+        return (time.perf_counter() - start) / steps
+
+    def save_results(self, path: str) -> None:
+        np.savez(path, *self._results)
+
+    def peak_bytes(self) -> int:
+        # getrusage would count the parent's memory too.
+        status = Path("/proc/self/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024
+
+    def profile(self, steps: int) -> dict[str, tuple[int, float]]:
+        return self._framework.profile(lambda: self.run(steps))
+
+
 def main() -> None:
-    framework_name, mode, workload = sys.argv[1:]
     # Whatever a framework prints must stay out of the answers.
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-
-    framework = importlib.import_module(f"frameworks.{framework_name}")
-    training = framework.Training(WORKLOADS[workload], mode)
+    session = Session(*sys.argv[1:])
     for line in sys.stdin:
-        start = time.perf_counter()
-        for _ in range(int(line)):
-            training.step()
-        loss = training.finish()
-        answer = {"seconds": time.perf_counter() - start, "loss": loss}
-        print(json.dumps(answer | {"version": framework.VERSION}), file=answers, flush=True)
+        method, *arguments = json.loads(line)
+        print(json.dumps(getattr(session, method)(*arguments)), file=answers, flush=True)
 
 
 if __name__ == "__main__":

@@ -4,75 +4,167 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-Layer = tuple[Any, ...]
+Array = NDArray[np.float32]
+Shape = tuple[int, ...]
+Kind = Literal["inference", "training", "gradient", "adds", "multiplies", "import"]
+Role = Literal["weight", "scale", "shift"]
+
+CHAIN_LENGTH = 1000
+BERT_LAYERS, BERT_UNITS, BERT_HEADS, BERT_HIDDEN = 12, 768, 12, 3072
+LSTM_LAYERS, LSTM_UNITS = 2, 650
+
+# A layer is ("conv", inputs, outputs), which is 3x3 with padding 1; ("dense", inputs, outputs);
+# ("batch_norm", channels); ("relu",); ("max_pool",), which is 2x2; or ("flatten",).
+SEQUENTIAL: dict[str, tuple[tuple[Any, ...], ...]] = {
+    "convnet": (
+        *(("conv", 1, 32), ("batch_norm", 32), ("relu",), ("max_pool",)),
+        *(("conv", 32, 64), ("batch_norm", 64), ("relu",), ("max_pool",)),
+        *(("flatten",), ("dense", 64 * 7 * 7, 128), ("relu",), ("dense", 128, 10)),
+    ),
+    "mlp": (("dense", 784, 256), ("relu",), ("dense", 256, 128), ("relu",), ("dense", 128, 10)),
+}
 
 
 @dataclass(frozen=True)
 class Workload:
-    """One training step of a classifier: forward, cross-entropy, backward and update.
+    """One row of the results. By its kind, a step is:
 
-    A layer is ("conv", inputs, outputs), which is 3x3 with padding 1; ("dense", inputs, outputs);
-    ("batch_norm", channels); ("relu",); ("max_pool",), which is 2x2; or ("flatten",).
+    inference:   a forward pass, with the result fetched
+    training:    forward, cross-entropy, backward and update
+    gradient:    forward and backward, to the weights and the input
+    adds:        a chain of additions of tiny arrays
+    multiplies:  a chain of multiplications of tiny arrays, and its gradient
+    import:      starting Python and importing the framework
     """
 
     title: str
-    input_shape: tuple[int, ...]
-    layers: tuple[Layer, ...]
-    optimizer: str  # "adam", or "sgd" with momentum
-    learning_rate: float
-    steps_per_round: int
-    momentum: float = 0.0
+    kind: Kind
+    # "bert", "lstm", a key of SEQUENTIAL, a name in the model zoo, or a stored symbol's path.
+    network: str = ""
+    input_shape: Shape = ()
+    target: float = 1.0  # The speed that we aim for, as a multiple of the fastest peer's.
+    optimizer: Literal["adam", "sgd"] = "sgd"
+    learning_rate: float = 0.01
+    momentum: float = 0.9  # Of "sgd".
+    stored_weights: str = ""
 
-    def batch(self) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-        """Returns the inputs and their labels."""
-        random = np.random.RandomState(0)  # Its stream is the same in every version of NumPy.
-        inputs = random.random_sample(self.input_shape).astype(np.float32)
-        return inputs, random.randint(self.layers[-1][-1], size=len(inputs)).astype(np.int64)
+    @property
+    def is_stored(self) -> bool:
+        return self.network.endswith(".json")
 
-    def weights(self) -> dict[int, NDArray[np.float32]]:
-        """Returns the first weights by the layer's position. Biases start at zero."""
-        random = np.random.RandomState(1)
-        weights = {}
-        for position, (kind, *sizes) in enumerate(self.layers):
-            if kind in ("conv", "dense"):
-                shape = (*reversed(sizes), *((3, 3) if kind == "conv" else ()))
-                bound = math.prod(shape[1:]) ** -0.5
-                weights[position] = random.uniform(-bound, bound, shape).astype(np.float32)
-        return weights
+    def inputs(self) -> Array:
+        return uniform(0, 0, 1, self.input_shape)
 
+    def labels(self) -> NDArray[np.int64]:
+        return np.random.RandomState(1).randint(10, size=self.input_shape[0]).astype(np.int64)
 
-def _conv_block(inputs: int, outputs: int) -> tuple[Layer, ...]:
-    return ("conv", inputs, outputs), ("batch_norm", outputs), ("relu",), ("max_pool",)
+    def operand(self) -> Array:
+        """Returns an array like the input, so near to 1 that a chain of products stays in range."""
+        return uniform(2, 0.999, 1.001, self.input_shape)
+
+    def output_gradient(self, shape: Shape) -> Array:
+        return uniform(3, -1, 1, shape)
 
 
-WORKLOADS = {
+def uniform(seed: int, low: float, high: float, shape: Shape) -> Array:
+    # RandomState's stream is the same in every version of NumPy.
+    return np.random.RandomState(seed).uniform(low, high, shape).astype(np.float32)
+
+
+def parameter(position: int, role: Role, shape: Shape) -> Array:
+    """Returns the value of a network's parameter, where `position` counts in order of definition."""
+    seed = 100 + position
+    if role == "weight":
+        # This gain keeps the input's mark on the output of a deep convolutional network.
+        bound = math.sqrt((6 if len(shape) > 2 else 1) / math.prod(shape[1:]))
+        return uniform(seed, -bound, bound, shape)
+    return uniform(seed, 0.8, 1.2, shape) if role == "scale" else uniform(seed, -0.1, 0.1, shape)
+
+
+def _zoo(title: str, network: str, batch: int, target: float = 1, side: int = 224) -> Workload:
+    size = "" if side == 224 else f", {side}x{side}"
+    title = f"{title} inference, batch {batch}{size}"
+    return Workload(title, "inference", network, (batch, 3, side, side), target)
+
+
+def _stored(title: str, symbol: str, shape: Shape, weights: str = "") -> Workload:
+    title = f"{title}, stored, {'x'.join(map(str, shape))}"
+    return Workload(title, "inference", symbol, shape, stored_weights=weights)
+
+
+# Against every peer.
+_MAIN = {
+    "resnet18": _zoo("ResNet-18", "resnet18_v1", 1, 1.5),
+    "resnet18-b16": _zoo("ResNet-18", "resnet18_v1", 16, 1.5),
+    "resnet50": _zoo("ResNet-50", "resnet50_v1", 1, 1.2),
+    "resnet50-b16": _zoo("ResNet-50", "resnet50_v1", 16, 1.2),
+    "mobilenetv2": _zoo("MobileNetV2", "mobilenetv2_1.0", 1, 1.1),
+    "bert": Workload("BERT-base encoder, 128 tokens", "inference", "bert", (128, 1, BERT_UNITS)),
+    "resnet18-train": Workload(
+        "ResNet-18 training step, batch 16", "training", "resnet18_v1", (16, 3, 224, 224), 1.5
+    ),
     "convnet": Workload(
-        "Convnet training step, batch 128, Adam",
-        input_shape=(128, 1, 28, 28),
-        layers=(
-            *_conv_block(1, 32),
-            *_conv_block(32, 64),
-            ("flatten",),
-            ("dense", 64 * 7 * 7, 128),
-            ("relu",),
-            ("dense", 128, 10),
-        ),
+        "Convnet training step, batch 128",
+        "training",
+        "convnet",
+        (128, 1, 28, 28),
+        1.5,
         optimizer="adam",
         learning_rate=0.001,
-        steps_per_round=10,
     ),
-    "mlp": Workload(
-        "MLP 784-256-128-10 training step, batch 64, momentum SGD",
-        input_shape=(64, 784),
-        layers=(("dense", 784, 256), ("relu",), ("dense", 256, 128), ("relu",), ("dense", 128, 10)),
-        optimizer="sgd",
-        learning_rate=0.01,
-        momentum=0.9,
-        steps_per_round=200,
+    "mlp": Workload("MLP training step, batch 64", "training", "mlp", (64, 784), 2),
+    "lstm": Workload(
+        "LSTM 2 x 650, forward and backward", "gradient", "lstm", (35, 32, LSTM_UNITS), 1.2
+    ),
+    "adds": Workload("1000 chained 4x4 adds", "adds", input_shape=(4, 4)),
+    "multiplies": Workload("1000 4x4 multiplies and gradient", "multiplies", input_shape=(4, 4)),
+    "import": Workload("Start Python and import", "import", target=4),
+}
+
+# Against MXNet 1.9.1: networks that nothing was tuned for. Stored ones are in MXWEAVE_REAL_FILES.
+_WIDER = {
+    "vgg16": _zoo("VGG-16", "vgg16", 1),
+    "densenet121": _zoo("DenseNet-121", "densenet121", 1),
+    "inceptionv3": _zoo("Inception V3", "inceptionv3", 1, side=299),
+    "squeezenet": _zoo("SqueezeNet 1.1", "squeezenet1.1", 1),
+    "resnet18-odd": _zoo("ResNet-18", "resnet18_v1", 3, side=197),
+    "resnet50v2-odd": _zoo("ResNet-50 V2", "resnet50_v2", 1, side=251),
+    "mobilenetv2-odd": _zoo("MobileNetV2", "mobilenetv2_1.0", 1, side=173),
+    "cifar-resnet20": _stored(
+        "CIFAR ResNet-20",
+        "cifar-resnet20-v1/cifar_resnet20_v1-symbol.json",
+        (1, 3, 32, 32),
+        "cifar_resnet20_v1-0000.params",
+    ),
+    "lffd": _stored(
+        "LFFD plate detector",
+        "lffd-plate-small/symbol_64_512_16L_3scales_v1_small_deploy.json",
+        (1, 3, 480, 640),
+        "train_64_512_16L_3scales_v1_small_iter_1000000.params",
+    ),
+    "mobileface": _stored(
+        "MobileFace",
+        "mobileface-v1/MobileFace_Identification_V1-symbol.json",
+        (1, 1, 100, 100),
+        "MobileFace_Identification_V1-0000.params",
+    ),
+    "mnist-mlp": _stored(
+        "MNIST MLP", "sagemaker-mnist-2020/model-symbol.json", (1, 784), "model-0000.params"
+    ),
+    "inception-bn": _stored("Inception-BN", "symbols/Inception-BN-symbol.json", (1, 3, 224, 224)),
+    "caffenet": _stored("CaffeNet", "symbols/caffenet-symbol.json", (1, 3, 227, 227)),
+    "se-resnext101": _stored(
+        "SE-ResNeXt-101", "symbols/se_resnext101_32x4d-symbol.json", (1, 3, 224, 224)
+    ),
+    "simple-pose": _stored(
+        "Simple Pose", "symbols/simple_pose_resnet18_v1b-symbol.json", (1, 3, 256, 192)
     ),
 }
+
+SUITES = {"main": _MAIN, "wider": _WIDER}
+WORKLOADS = _MAIN | _WIDER

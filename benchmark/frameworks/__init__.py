@@ -1,5 +1,29 @@
 """A module for each framework, which only that framework's worker process imports.
 
-Each defines `VERSION` and a class `Training(workload, mode)` with two methods: `step()` starts one
-step, and `finish()` waits for all of them and returns the last one's mean loss.
+Each defines `VERSION`, and `prepare(workload, mode)`, which returns a `Job`.
 """
+
+from __future__ import annotations
+
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Job:
+    """`step` starts one step and returns its results, which `fetch` waits for and gives to NumPy."""
+
+    step: Callable[[], Any]
+    fetch: Callable[[Any], Sequence[Any]] = lambda results: results
+
+
+def importing(module: str) -> Job:
+    def step() -> Sequence[Any]:
+        # Leaving at once keeps the interpreter's teardown out of the time.
+        subprocess.check_call([sys.executable, "-c", f"import os, {module}; os._exit(0)"])
+        return []
+
+    return Job(step)

@@ -2,50 +2,111 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch import nn
 
-from workloads import Workload
+from frameworks import Job, importing, pytorch_networks
+from workloads import CHAIN_LENGTH, Workload
 
 VERSION = f"PyTorch {torch.__version__}"
 
-_LAYERS: dict[str, Callable[..., Any]] = {
-    "conv": lambda inputs, outputs: nn.Conv2d(inputs, outputs, 3, padding=1),
-    "dense": nn.Linear,
-    "batch_norm": nn.BatchNorm2d,
-    "relu": nn.ReLU,
-    "max_pool": lambda: nn.MaxPool2d(2),
-    "flatten": nn.Flatten,
-}
+
+def _network_and_inputs(workload: Workload, mode: str) -> tuple[Any, Any]:
+    network = pytorch_networks.build(workload.network).train(workload.kind != "inference")
+    inputs = torch.from_numpy(workload.inputs()).clone()
+    if mode != "eager" and inputs.ndim == 4:
+        network.to(memory_format=torch.channels_last)
+        inputs = inputs.to(memory_format=torch.channels_last)
+    if mode == "compiled":
+        # Freezing folds BatchNorm and packs the weights.
+        network = torch.compile(network, options={"freezing": workload.kind == "inference"})
+    return network, inputs
 
 
-class Training:
-    def __init__(self, workload: Workload, mode: str) -> None:
-        self._network = nn.Sequential(*(_LAYERS[kind](*sizes) for kind, *sizes in workload.layers))
-        with torch.no_grad():
-            for position, weight in workload.weights().items():
-                self._network[position].weight.copy_(torch.from_numpy(weight))
-                self._network[position].bias.zero_()
-        self._inputs, self._labels = (torch.from_numpy(part) for part in workload.batch())
-        if {"eager": False, "channels-last": True}[mode] and self._inputs.ndim == 4:
-            self._network.to(memory_format=torch.channels_last)
-            self._inputs = self._inputs.to(memory_format=torch.channels_last)
+def _inference(workload: Workload, mode: str) -> Job:
+    network, inputs = _network_and_inputs(workload, mode)
 
-        params, rate = self._network.parameters(), workload.learning_rate
-        if workload.optimizer == "sgd":
-            self._optimizer = torch.optim.SGD(params, rate, momentum=workload.momentum)
-        else:
-            self._optimizer = torch.optim.Adam(params, rate)
-        self._loss: Any = None
+    def step() -> list[Any]:
+        with torch.inference_mode():
+            return [network(inputs).numpy()]
 
-    def step(self) -> None:
-        self._optimizer.zero_grad()
-        self._loss = nn.functional.cross_entropy(self._network(self._inputs), self._labels)
-        self._loss.backward()
-        self._optimizer.step()
+    return Job(step)
 
-    def finish(self) -> float:
-        return self._loss.item()
+
+def _training(workload: Workload, mode: str) -> Job:
+    network, inputs = _network_and_inputs(workload, mode)
+    labels = torch.from_numpy(workload.labels())
+    parameters, rate = network.parameters(), workload.learning_rate
+    if workload.optimizer == "sgd":
+        optimizer = torch.optim.SGD(parameters, rate, momentum=workload.momentum, fused=True)
+    else:
+        optimizer = torch.optim.Adam(parameters, rate, fused=True)
+
+    def step() -> Any:
+        optimizer.zero_grad()
+        loss = torch.nn.functional.cross_entropy(network(inputs), labels)
+        loss.backward()
+        optimizer.step()
+        return loss
+
+    return Job(step, lambda loss: [loss.item()])
+
+
+def _gradient(workload: Workload, mode: str) -> Job:
+    network, inputs = _network_and_inputs(workload, mode)
+    inputs.requires_grad_()
+    first_weight = next(network.parameters())
+    output_gradient = torch.from_numpy(workload.output_gradient(workload.input_shape))
+
+    def step() -> list[Any]:
+        network.zero_grad()
+        inputs.grad = None
+        outputs, _ = network(inputs)
+        outputs.backward(output_gradient)
+        return [outputs.detach().numpy(), inputs.grad.numpy(), first_weight.grad.numpy()]
+
+    return Job(step)
+
+
+def _adds(workload: Workload, mode: str) -> Job:
+    first, operand = torch.from_numpy(workload.inputs()), torch.from_numpy(workload.operand())
+
+    def step() -> list[Any]:
+        x = first
+        for _ in range(CHAIN_LENGTH):
+            x = x + operand
+        return [x.numpy()]
+
+    return Job(step)
+
+
+def _multiplies(workload: Workload, mode: str) -> Job:
+    first, operand = torch.from_numpy(workload.inputs()), torch.from_numpy(workload.operand())
+    first.requires_grad_()
+    ones = torch.ones_like(first)
+
+    def step() -> list[Any]:
+        first.grad = None
+        x = first
+        for _ in range(CHAIN_LENGTH):
+            x = x * operand
+        x.backward(ones)
+        return [x.detach().numpy(), first.grad.numpy()]
+
+    return Job(step)
+
+
+def prepare(workload: Workload, mode: str) -> Job:
+    if workload.kind == "import":
+        return importing("torch")
+    # Set before its threads start, which inherit it. Long training on one batch makes denormals.
+    torch.set_flush_denormal(True)
+    jobs = {
+        "inference": _inference,
+        "training": _training,
+        "gradient": _gradient,
+        "adds": _adds,
+        "multiplies": _multiplies,
+    }
+    return jobs[workload.kind](workload, mode)

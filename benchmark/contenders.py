@@ -1,0 +1,189 @@
+"""Who runs which workload, and in what process. A contender's name is FRAMEWORK[:MODE]."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import peers
+from peers import UnavailableError
+from workloads import SUITES, WORKLOADS
+
+# Outputs are compared with those of the first that runs.
+CONTENDERS = (
+    *("pytorch:eager", "pytorch:channels-last", "pytorch:compiled", "onnxruntime", "openvino"),
+    *("mxnet:hybridized", "mxnet:fused", "mxnet:imperative"),
+    *("mxweave:hybridized", "mxweave:imperative"),
+)
+_MODULES = {
+    "pytorch": "pytorch",
+    "onnxruntime": "onnx_runtime",
+    "openvino": "open_vino",
+    "mxnet": "gluon",
+    "mxweave": "gluon",
+}
+_HERE = Path(__file__).parent
+_READ_ONNX = ("onnxruntime", "openvino")
+
+
+def framework_of(contender: str) -> str:
+    return contender.partition(":")[0]
+
+
+def is_ours(contender: str) -> bool:
+    return framework_of(contender) == "mxweave"
+
+
+def why_not(contender: str, name: str) -> str | None:
+    """Returns the reason that `contender` has no part in the workload `name`, if there is one."""
+    framework, _, mode = contender.partition(":")
+    workload = WORKLOADS[name]
+    reasons = {
+        "only MXNet's API has this network": (
+            name in SUITES["wider"] and _MODULES[framework] != "gluon"
+        ),
+        "inference only": (
+            workload.kind != "inference" and (framework in _READ_ONNX or mode == "fused")
+        ),
+        "no network to compile": not workload.network and mode in ("compiled", "hybridized"),
+        "no images": mode == "channels-last" and len(workload.input_shape) != 4,
+        "torch.compile leaves an LSTM eager": mode == "compiled" and workload.network == "lstm",
+        "a stored model is a graph": mode == "imperative" and workload.is_stored,
+        "it runs networks hybridized": contender == "mxnet:imperative" and bool(workload.network),
+        "MXWEAVE_REAL_FILES names no folder with this model": (
+            workload.is_stored
+            and not Path(os.environ.get("MXWEAVE_REAL_FILES", ""), workload.network).is_file()
+        ),
+    }
+    return next((reason for reason, holds in reasons.items() if holds), None)
+
+
+class WorkerError(Exception):
+    """A contender's process ended."""
+
+
+class Worker:
+    """A contender's process. It is stopped between turns, since idle threads spin on the cores."""
+
+    def __init__(self, command: list[str], environment: dict[str, str]) -> None:
+        self._log = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115
+        # In a group of its own, it gets SIGHUP if we die while it is stopped.
+        self._process = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env=environment,
+            text=True,
+            process_group=0,
+        )
+
+    def ask(self, method: str, *arguments: object) -> Any:
+        """Calls a method of the worker's `Session`."""
+        assert self._process.stdin and self._process.stdout
+        with suppress(BrokenPipeError):
+            print(json.dumps([method, *arguments]), file=self._process.stdin, flush=True)
+        if answer := self._process.stdout.readline():
+            return json.loads(answer)
+        status = self._process.wait()
+        self._log.seek(0)
+        log = self._log.read()
+        print(log, end="", file=sys.stderr)
+        last_line = log.strip().rpartition("\n")[2]
+        raise WorkerError(f"ended with status {status}: {last_line[:200]}")
+
+    def __enter__(self) -> Worker:
+        self._signal(signal.SIGCONT)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._signal(signal.SIGSTOP)
+
+    def close(self) -> None:
+        self._signal(signal.SIGKILL)
+        with suppress(BrokenPipeError):
+            self._process.communicate()
+        self._log.close()
+
+    def _signal(self, number: int) -> None:
+        if self._process.returncode is None:  # Until it is waited for, the id is still its own.
+            os.killpg(self._process.pid, number)
+
+
+class Launcher:
+    """Starts workers, after installing and exporting what they need."""
+
+    def __init__(self, pythons: dict[str, Path], threads: int) -> None:
+        self._pythons = {"mxweave": Path(sys.executable), **pythons}
+        self._unavailable: dict[str, UnavailableError] = {}
+        self._threads = threads
+
+    def start(self, contender: str, workload: str) -> Worker:
+        framework, _, mode = contender.partition(":")
+        command = [
+            self._python(framework),
+            _HERE / "worker.py",
+            _MODULES[framework],
+            mode,
+            workload,
+        ]
+        environment = self._environment(framework)
+        if framework in _READ_ONNX:
+            environment["BENCHMARK_ONNX_MODEL"] = str(self._onnx_model(workload))
+        return Worker([str(word) for word in command], environment)
+
+    def _python(self, framework: str) -> Path:
+        if framework in self._unavailable:
+            raise self._unavailable[framework]
+        if framework not in self._pythons:
+            try:
+                self._pythons[framework] = peers.python_of(framework)
+            except UnavailableError as error:
+                self._unavailable[framework] = error
+                raise
+        return self._pythons[framework]
+
+    def _environment(self, framework: str) -> dict[str, str]:
+        environment = os.environ | {
+            "OMP_NUM_THREADS": str(self._threads),
+            "MKL_NUM_THREADS": str(self._threads),
+            "TORCHINDUCTOR_CACHE_DIR": str(peers.CACHE / "benchmark" / "inductor"),
+            "TORCHINDUCTOR_COMPILE_THREADS": "1",  # A pool would still be starting during its turns.
+            "ORT_DISABLE_TELEMETRY": "1",
+        }
+        if framework != "mxweave":
+            environment.pop("PYTHONPATH", None)
+        return environment
+
+    def _onnx_model(self, name: str) -> Path:
+        """Returns the exported network. A stale one would fail the comparison of outputs."""
+        workload = WORKLOADS[name]
+        sources = (_HERE / "export_onnx.py", _HERE / "frameworks" / "pytorch_networks.py")
+        recipe = repr([workload.input_shape, *(source.read_text() for source in sources)])
+        digest = hashlib.sha256(recipe.encode()).hexdigest()[:12]
+        path = peers.CACHE / "benchmark" / "onnx" / f"{name}-{digest}.onnx"
+        if not path.exists():
+            print(f"Exporting {name} to {path}", file=sys.stderr)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+                partial = Path(folder, path.name)
+                export = subprocess.run(
+                    [self._python("pytorch"), sources[0], name, partial],
+                    env=self._environment("pytorch"),
+                    capture_output=True,
+                    text=True,
+                    check=False,
+                )
+                if export.returncode != 0:
+                    print(export.stderr, file=sys.stderr)
+                    raise UnavailableError("PyTorch could not export the network to ONNX")
+                partial.replace(path)
+        return path

@@ -1,0 +1,158 @@
+"""The workloads for `import mxnet`, which is mxweave or MXNet 1.9.1 as the interpreter has it."""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import mxnet as mx
+from frameworks import Job, gluon_networks, importing
+from mxnet import autograd, gluon
+from workloads import CHAIN_LENGTH, Workload
+
+_IS_MXWEAVE = hasattr(mx, "_core")
+_ONEDNN = "with" if mx.runtime.Features().is_enabled("MKLDNN") else "without"
+VERSION = f"{'mxweave' if _IS_MXWEAVE else f'MXNet {mx.__version__}'} {_ONEDNN} oneDNN"
+
+# mxweave is timed with no flags.
+_FLAGS: dict[str, Any] = {} if _IS_MXWEAVE else {"static_alloc": True, "static_shape": True}
+
+
+def _fetch(results: Sequence[Any]) -> list[Any]:
+    mx.nd.waitall()
+    return [result.asnumpy() for result in results]
+
+
+def _network(workload: Workload, mode: str, inputs: Any) -> Any:
+    network = gluon_networks.build(workload.network, inputs)
+    if workload.kind == "inference":
+        network.collect_params().setattr("grad_req", "null")
+    if mode == "fused":
+        network.optimize_for(inputs, backend="MKLDNN", **_FLAGS)
+    elif mode == "hybridized":
+        network.hybridize(**_FLAGS)
+    return network
+
+
+def _inference(workload: Workload, mode: str) -> Job:
+    inputs = mx.nd.array(workload.inputs())
+    network = _network(workload, mode, inputs)
+    return Job(lambda: [network(inputs).asnumpy()])
+
+
+def _stored_inference(workload: Workload, mode: str) -> Job:
+    """Binds a stored symbol, as Module does. One that has no weights gets random ones."""
+    if not _IS_MXWEAVE:
+        os.environ["MXNET_SUBGRAPH_BACKEND"] = "MKLDNN" if mode == "fused" else "NONE"
+    path = Path(os.environ["MXWEAVE_REAL_FILES"], workload.network)
+    symbol = mx.sym.load(str(path))
+    executor = symbol.simple_bind(mx.cpu(), grad_req="null", data=workload.input_shape)
+    arrays = executor.arg_dict | executor.aux_dict
+    arrays.pop("data")[:] = workload.inputs()
+    if workload.stored_weights:
+        stored = mx.nd.load(str(path.with_name(workload.stored_weights)))
+        values = {key.split(":")[-1]: value for key, value in stored.items()}
+    else:
+        values = {
+            name: gluon_networks.parameter(position, name, arrays[name].shape)
+            for position, name in enumerate(sorted(arrays))
+        }
+    for name, array in arrays.items():
+        if not name.endswith("label"):
+            array[:] = values[name]
+    return Job(lambda: [output.asnumpy() for output in executor.forward()])
+
+
+def _training(workload: Workload, mode: str) -> Job:
+    inputs, labels = mx.nd.array(workload.inputs()), mx.nd.array(workload.labels())
+    network = _network(workload, mode, inputs)
+    criterion = gluon.loss.SoftmaxCrossEntropyLoss()
+    criterion.hybridize(mode == "hybridized", **_FLAGS)
+    options = {"learning_rate": workload.learning_rate}
+    if workload.optimizer == "sgd":
+        options["momentum"] = workload.momentum
+    trainer = gluon.Trainer(network.collect_params(), workload.optimizer, options)
+
+    def step() -> Any:
+        with autograd.record():
+            losses = criterion(network(inputs), labels)
+        losses.backward()
+        trainer.step(workload.input_shape[0])
+        return losses
+
+    return Job(step, lambda losses: [_fetch([losses])[0].mean()])
+
+
+def _gradient(workload: Workload, mode: str) -> Job:
+    inputs = mx.nd.array(workload.inputs())
+    inputs.attach_grad()
+    network = _network(workload, mode, inputs)
+    first_weight = next(iter(network.collect_params().values()))
+    output_gradient = mx.nd.array(workload.output_gradient(workload.input_shape))
+
+    def step() -> list[Any]:
+        with autograd.record():
+            outputs = network(inputs)
+        outputs.backward(output_gradient)
+        mx.nd.waitall()
+        return [outputs, inputs.grad, first_weight.grad()]
+
+    return Job(step, _fetch)
+
+
+def _adds(workload: Workload, mode: str) -> Job:
+    first, operand = mx.nd.array(workload.inputs()), mx.nd.array(workload.operand())
+
+    def step() -> list[Any]:
+        x = first
+        for _ in range(CHAIN_LENGTH):
+            x = x + operand
+        return [x.asnumpy()]
+
+    return Job(step)
+
+
+def _multiplies(workload: Workload, mode: str) -> Job:
+    first, operand = mx.nd.array(workload.inputs()), mx.nd.array(workload.operand())
+    first.attach_grad()
+
+    def step() -> list[Any]:
+        with autograd.record():
+            x = first
+            for _ in range(CHAIN_LENGTH):
+                x = x * operand
+        x.backward()
+        return [x.asnumpy(), first.grad.asnumpy()]
+
+    return Job(step)
+
+
+def prepare(workload: Workload, mode: str) -> Job:
+    if workload.kind == "import":
+        return importing("mxnet")
+    jobs = {
+        "inference": _stored_inference if workload.is_stored else _inference,
+        "training": _training,
+        "gradient": _gradient,
+        "adds": _adds,
+        "multiplies": _multiplies,
+    }
+    job = jobs[workload.kind](workload, mode)
+    mx.nd.waitall()
+    return job
+
+
+def profile(run: Callable[[], object]) -> dict[str, tuple[int, float]]:
+    """Returns each operator's number of calls and total milliseconds during `run`."""
+    with tempfile.TemporaryDirectory() as folder:
+        trace = str(Path(folder, "trace.json"))
+        mx.profiler.set_config(profile_all=True, aggregate_stats=True, filename=trace)
+        mx.profiler.set_state("run")
+        run()
+        mx.profiler.set_state("stop")
+        totals = json.loads(mx.profiler.dumps(reset=True, format="json"))["Time"]
+    return {name: (row["Count"], row["Total"]) for name, row in totals.get("operator", {}).items()}

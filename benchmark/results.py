@@ -1,0 +1,71 @@
+"""What a run found."""
+
+from __future__ import annotations
+
+import statistics
+from dataclasses import dataclass, field
+
+from contenders import framework_of, is_ours
+
+
+@dataclass
+class Entry:
+    """One contender's figures for one workload, or the reason that it has none."""
+
+    not_applicable: str | None = None
+    failure: str | None = None
+    version: str = ""
+    setup_ms: float = 0.0
+    first_call_ms: float = 0.0
+    peak_bytes: int = 0
+    # The largest difference from the first contender's output, over that output's largest value.
+    difference: float = 0.0
+    steps_per_round: int = 0
+    rounds_ms: list[float] = field(default_factory=list)
+    # Each operator's calls and milliseconds in a step, with the slowest first.
+    operators: dict[str, tuple[float, float]] = field(default_factory=dict)
+
+    @property
+    def median_ms(self) -> float:
+        return statistics.median(self.rounds_ms)
+
+
+@dataclass
+class Row:
+    """Every contender's entry for one workload."""
+
+    title: str
+    target: float
+    entries: dict[str, Entry]
+
+    @property
+    def timed(self) -> dict[str, Entry]:
+        return {
+            name: entry
+            for name, entry in self.entries.items()
+            if entry.rounds_ms and not entry.failure
+        }
+
+    @property
+    def ours(self) -> str | None:
+        """The contender that speaks for mxweave: hybridized if that ran, and not merely the best."""
+        names = (name for name, entry in self.entries.items() if not entry.not_applicable)
+        name = next(filter(is_ours, names), None)
+        return name if name in self.timed else None
+
+    def fastest(self, framework: str) -> str | None:
+        return self._fastest([name for name in self.timed if framework_of(name) == framework])
+
+    @property
+    def fastest_peer(self) -> str | None:
+        return self._fastest([name for name in self.timed if not is_ours(name)])
+
+    @property
+    def speed(self) -> float | None:
+        """Our speed as a multiple of the fastest peer's."""
+        if self.ours is None or self.fastest_peer is None:
+            return None
+        return self.entries[self.fastest_peer].median_ms / self.entries[self.ours].median_ms
+
+    def _fastest(self, names: list[str]) -> str | None:
+        return min(names, key=lambda name: self.entries[name].median_ms, default=None)
