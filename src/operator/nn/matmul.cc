@@ -5,6 +5,7 @@
 
 #include "kernel/cpu/matmul.h"
 #include "operator/builder.h"
+#include "operator/nn/tiled_dot.h"
 #include "operator/registry.h"
 
 namespace mxnet {
@@ -193,7 +194,9 @@ const OperatorFamily kFamily([] {
                           "transpose an input is to use the axis at its other end.")
           .Aliases({"_sparse_dot"})
           .Inputs({{"lhs", "The left factor."}, {"rhs", "The right factor."}})
-          .InferShape(InferDotShape));
+          .InferShape(InferDotShape)
+          .ComputeEx(SuitsTiledDot, TiledDot)
+          .ResourceRequest(NeedsScratch));
 
   DefineProduct<BatchDotProduct>(
       Register<DotParams>("batch_dot", "Multiplies the matrices in the last two axes, in pairs.")
