@@ -188,7 +188,17 @@ void PackRight(const StridedProduct& product, float* packed) {
 }
 
 void MultiplyStrided(const StridedProduct& product, Scratch scratch) {
-  Multiplication(product).Run(scratch);
+  // Otherwise each chunk of rows packs the panels that it needs.
+  if (product.packed != nullptr || product.batch > 1 || product.rows <= 2 * kMaxRows) {
+    Multiplication(product).Run(scratch);
+    return;
+  }
+  const storage::Buffer room =
+      scratch.Take<float>(product.depth * Panels(product.columns).padded_columns());
+  PackRight(product, room.data<float>());
+  StridedProduct packed = product;
+  packed.packed = room.data<float>();
+  Multiplication(packed).Run(scratch);
 }
 
 }  // namespace mxnet::cpu
