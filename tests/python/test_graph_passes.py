@@ -1,6 +1,8 @@
 """Each pass does its work where it should, and leaves the results as they were."""
 
+import os
 import random
+import sys
 
 import numpy as np
 import pytest
@@ -89,15 +91,39 @@ def check_attention():
             check_against_float64(attention(sym.var("x")), normal(x=shape), is_train=True)
 
 
+def check_normalizations():
+    x = sym.var("x")
+    for shape in [(3, 7), (70, 131), (2, 2051)]:
+        values = normal(x=shape, gamma=shape[1:], beta=shape[1:])
+        layers = [sym.LayerNorm(x + 10, sym.var("gamma"), sym.var("beta"))]
+        layers += [op(x, axis=axis) for op in (sym.softmax, sym.log_softmax) for axis in (0, 1)]
+        for layer in layers:
+            check_against_float64(layer, values, is_train=True)
+
+
 @pytest.mark.parametrize("isa", ["baseline", "avx2", "avx512"])
-def test_products_on_each_instruction_set(isa):
+def test_kernels_on_each_instruction_set(isa):
     script = """
         import test_graph_passes as tests
         tests.check_dense_layers()
         tests.check_attention()
+        tests.check_normalizations()
     """
-    here = __file__.rpartition("/")[0]
-    output_of(f"\n        import sys; sys.path.append({here!r}){script}", MXNET_MAX_CPU_ISA=isa)
+    path = os.pathsep.join([os.path.dirname(__file__), *sys.path])
+    output_of(script, MXNET_MAX_CPU_ISA=isa, PYTHONPATH=path)
+
+
+@pytest.mark.parametrize("special", [np.nan, np.inf])
+@pytest.mark.parametrize("position", [3, 36])
+def test_a_value_that_is_not_finite_spoils_its_own_line_only(special, position):
+    values = normal(x=(17, 37), gamma=(37,), beta=(37,), w=(9, 37), b=(9,))
+    values["x"][5, position] = special
+    x = sym.var("x")
+    norm = sym.LayerNorm(x, sym.var("gamma"), sym.var("beta"))
+    columns = sym.softmax(x.transpose(), axis=0).transpose()
+    for output in run(sym.Group([norm, x.softmax(), x.log_softmax(), columns, dense(9)]), values):
+        assert not np.isfinite(output[5]).any()
+        assert np.isfinite(np.delete(output, 5, axis=0)).all()
 
 
 @needs_tiled_kernels
