@@ -97,7 +97,7 @@ def assert_close(ours, exact):
 
 @pytest.mark.usefixtures("each_isa")
 @pytest.mark.parametrize("name", GRAPHS)
-@pytest.mark.parametrize("shape", [(1, 3, 4, 5), (3, 9, 11, 37)])
+@pytest.mark.parametrize("shape", [(1, 3, 4, 5), (3, 9, 11, 37), (2, 4, 6, 19)])
 def test_fused_plans_agree_with_plain_ones(name, shape):
     graph, gone = GRAPHS[name]
     inputs = inputs_for(graph, shape)
@@ -159,7 +159,7 @@ print(hashlib.sha1(b"".join(g.asnumpy().tobytes() for g in run.grad_arrays)).hex
 def test_the_gradient_of_max_pooling_goes_to_the_first_maximum(params, channels_last):
     rank = len(params.get("kernel", "hw"))
     layout = [["NCW", "NWC"], ["NCHW", "NHWC"]][rank - 1][channels_last]
-    sizes = {"N": 2, "C": 19, "H": 7, "W": 71}
+    sizes = {"N": 2, "C": 19, "H": 6, "W": 70}
     random = np.random.RandomState(2)
     values = random.choice([-np.inf, -1, 0, 1, 2, np.nan], [sizes[axis] for axis in layout])
     grads = []

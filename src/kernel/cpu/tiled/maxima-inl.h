@@ -103,12 +103,39 @@ struct PooledGradient {
   const Interval* columns;
 };
 
+// CollectGradients, where windows lie side by side, so that each pixel is in exactly one.
+template <class Take>
+HWY_INLINE void CollectFromTiles(const PooledGradient& pooled, int64_t row, const Take& take) {
+  const WindowAxis y = pooled.pooling.axes[1];
+  const WindowAxis x = pooled.pooling.axes[2];
+  const int64_t channels = pooled.pooling.channels;
+  const int64_t padded = WinnersPerWindow(channels);
+  const int64_t first_window = row / y.kernel * x.output;
+  const int64_t first_tap = row % y.kernel * x.kernel;
+  const float* grad = pooled.grad + (first_window * channels);
+  const uint8_t* winners = pooled.winners + (first_window * padded);
+  int64_t at = row * x.input * channels;
+  for (int64_t column = 0; column < x.output; ++column, grad += channels, winners += padded) {
+    for (int64_t j = 0; j < x.kernel; ++j, at += channels) {
+      const TapVector tap = SplatTap(first_tap + j);
+      ForEachChannelVector(channels, [&](int64_t c, auto access) HWY_ATTR {
+        const auto won = hn::RebindMask(Floats(), hn::Eq(LoadWinners(winners + c), tap));
+        take(at + c, c, access, hn::IfThenElseZero(won, access.Load(grad + c)));
+      });
+    }
+  }
+}
+
 // For one row of pixels, calls `take(offset, channel, access, gradient)` for each vector of
 // channels. Each pixel collects from the windows that it won, so no place is written twice.
 template <class Take>
 HWY_INLINE void CollectGradients(const PooledGradient& pooled, int64_t row, const Take& take) {
   const WindowAxis y = pooled.pooling.axes[1];
   const WindowAxis x = pooled.pooling.axes[2];
+  if (IsTiled(y) && IsTiled(x)) {
+    CollectFromTiles(pooled, row, take);
+    return;
+  }
   const int64_t channels = pooled.pooling.channels;
   const int64_t padded = WinnersPerWindow(channels);
   const int64_t first_row = row / y.input * y.output;

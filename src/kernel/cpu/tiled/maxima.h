@@ -22,6 +22,11 @@ inline bool HasWinners(const Pooling& pooling) {
          pooling.taps() <= kNoWinner;
 }
 
+// Whether the windows cover the axis exactly once.
+inline bool IsTiled(const WindowAxis& axis) {
+  return axis.stride == axis.kernel && axis.pad == 0 && axis.output * axis.kernel == axis.input;
+}
+
 struct Interval {
   int64_t begin;
   int64_t end;
