@@ -32,7 +32,8 @@ constexpr auto kSettings = std::to_array<SettingInfo>({
     {"MXNET_ENGINE_BACKLOG_MB", Type::kInteger, "256", true,
      "A caller waits while unfinished operations refer to this many MiB of arrays."},
     {"MXNET_CPU_POOL_MB", Type::kInteger, "2048", false,
-     "MiB of freed memory that the pool may keep for reuse."},
+     "MiB of freed memory that the pool may keep, besides what a loop keeps asking for again. 0 "
+     "keeps none."},
     {"MXNET_MAX_CPU_ISA", Type::kChoice, "avx512", false,
      "The widest vector instructions that the library's own loops use, if the processor has them.",
      kCpuIsas},

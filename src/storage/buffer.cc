@@ -61,6 +61,10 @@ class Pool {
     Bin& bin = bins_[size.index];
     bin.bytes = size.bytes;
     bin.last_used = ++clock_;
+    if (bin.first == nullptr && bin.evicted > 0) {
+      --bin.evicted;
+      missed_ = std::min(missed_ + size.bytes, peak_in_use_);
+    }
     void* block = bin.first != nullptr ? Pop(bin) : SystemAllocate(size.bytes);
     if (block == nullptr) {
       TrimTo(0);
@@ -69,6 +73,7 @@ class Pool {
     }
     usage_.in_use += size.bytes;
     peak_in_use_ = std::max(peak_in_use_, usage_.in_use);
+    if (missed_ > 0) TrimTo(Limit());
     return block;
   }
 
@@ -79,9 +84,7 @@ class Pool {
     *static_cast<void**>(block) = std::exchange(bin.first, block);
     usage_.in_use -= size.bytes;
     usage_.cached += size.bytes;
-    // Tying the cache to the peak keeps ever-changing sizes from piling up.
-    TrimTo(
-        std::min((2 * peak_in_use_) + kFreeAllowance, GetSetting(Setting::kPoolMegabytes) << 20));
+    TrimTo(Limit());
   }
 
   PoolUsage Usage() {
@@ -92,6 +95,8 @@ class Pool {
   void ReleaseCached() {
     const std::scoped_lock lock(mutex_);
     TrimTo(0);
+    missed_ = 0;
+    for (Bin& bin : bins_) bin.evicted = 0;
   }
 
   std::mutex& mutex() { return mutex_; }
@@ -102,7 +107,18 @@ class Pool {
     void* first = nullptr;
     int64_t bytes = 0;
     uint64_t last_used = 0;
+    int64_t evicted = 0;  // Blocks that went back to the system, and have not been missed yet.
   };
+
+  // Tying the cache to the peak keeps ever-changing sizes from piling up. A loop that needs more
+  // than the setting would fault it in at every step, so what has been missed is allowed on top,
+  // for as long as the pool holds no more than the setting beyond its peak.
+  int64_t Limit() const {
+    const int64_t setting = GetSetting(Setting::kPoolMegabytes) << 20;
+    if (setting == 0) return 0;
+    return std::min((2 * peak_in_use_) + kFreeAllowance,
+                    setting + std::min(missed_, peak_in_use_ - usage_.in_use));
+  }
 
   void* Pop(Bin& bin) {
     usage_.cached -= bin.bytes;
@@ -115,6 +131,7 @@ class Pool {
         return bin.first != nullptr ? bin.last_used : UINT64_MAX;
       });
       SystemFree(Pop(stalest), stalest.bytes);
+      ++stalest.evicted;
     }
   }
 
@@ -122,6 +139,7 @@ class Pool {
   std::array<Bin, 192> bins_;
   PoolUsage usage_;
   int64_t peak_in_use_ = 0;
+  int64_t missed_ = 0;  // Bytes that were evicted and then asked for again.
   uint64_t clock_ = 0;
 };
 

@@ -1,9 +1,11 @@
 #include <gtest/gtest.h>
 
 #include <cstring>
+#include <string>
 #include <thread>
 #include <vector>
 
+#include "base/settings.h"
 #include "storage/buffer.h"
 #include "storage/random.h"
 #include "storage/scratch.h"
@@ -29,6 +31,19 @@ TEST(Pool, EverChangingSizesDoNotPileUp) {
   EXPECT_LT(storage::Usage().cached, 3 * kLargest);
   storage::ReleaseCached();
   EXPECT_EQ(storage::Usage().cached, 0);
+}
+
+TEST(Pool, GoesBeyondItsSettingOnlyForWhatIsAskedForAgain) {
+  constexpr int64_t kLarge = 16 << 20;
+  const std::string before = std::to_string(GetSetting(Setting::kPoolMegabytes));
+  SetSetting(Setting::kPoolMegabytes, "1");
+  storage::ReleaseCached();
+  for (const int64_t cached : {int64_t{0}, kLarge, kLarge}) {
+    storage::Buffer{kLarge};
+    EXPECT_EQ(storage::Usage().cached, cached);
+  }
+  SetSetting(Setting::kPoolMegabytes, before);
+  storage::ReleaseCached();
 }
 
 TEST(Pool, RefusesAnImpossibleSize) {

@@ -34,9 +34,18 @@ print(*(faults_in_epoch() for _ in range(8)))
 """
 
 
+def faults_by_epoch(hybridized, pool_mb):
+    output = output_of(LOOP.format(hybridized=hybridized), MXNET_CPU_POOL_MB=str(pool_mb))
+    return [int(count) for count in output.split()]
+
+
 @pytest.mark.parametrize("hybridized", [False, True])
 def test_a_steady_loop_faults_in_no_pages(hybridized):
-    first, *later = map(int, output_of(LOOP.format(hybridized=hybridized)).split())
+    first, *later = faults_by_epoch(hybridized, 2048)
     assert first > 1000
     # The interpreter's own heap may still gain a page. One activation would be hundreds.
     assert min(later[-3:]) <= 8, later
+
+
+def test_without_a_pool_every_step_faults():
+    assert min(faults_by_epoch(True, 0)) > 1000
