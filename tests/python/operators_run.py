@@ -1,9 +1,9 @@
 """Finds out which operators a piece of code runs."""
 
 import json
-import os
 from collections import Counter
 from contextlib import contextmanager
+from tempfile import TemporaryDirectory
 
 from mxnet import nd, profiler
 
@@ -13,15 +13,15 @@ def operators_run():
     """Gives a Counter of names, which is filled when the block ends."""
     counts = Counter()
     nd.waitall()
-    profiler.set_config(filename=os.devnull, aggregate_stats=True)
-    profiler.dumps(reset=True)
-    profiler.set_state("run")
-    try:
-        yield counts
-        nd.waitall()
-    finally:
-        profiler.set_state("stop")
-        totals = json.loads(profiler.dumps(format="json", reset=True))
-        profiler.dump()  # Or the next trace would begin with these events.
-        profiler.set_config()
+    with TemporaryDirectory() as folder:
+        profiler.set_config(filename=f"{folder}/trace.json", aggregate_stats=True)
+        profiler.dumps(reset=True)
+        profiler.set_state("run")
+        try:
+            yield counts
+        finally:
+            nd.waitall()
+            profiler.dump()  # Or the next trace would start with these events.
+            totals = json.loads(profiler.dumps(format="json", reset=True))
+            profiler.set_config()
     counts.update({name: row["Count"] for name, row in totals["Time"]["operator"].items()})

@@ -70,8 +70,8 @@ class Chain {
  private:
   const ArraySpec& SpecOf(int id) const { return phases_.program.SpecOf(id); }
   int AddValue(const ArraySpec& spec) { return phases_.program.AddValue(spec).id; }
-  OpAttrsPtr Parse(std::string_view name, Attrs more = {}) const {
-    return ParseOp(GetFusedOp(name), With(attrs_, std::move(more)));
+  OpAttrsPtr Parse(std::string_view name, const Attrs& more = {}) const {
+    return ParseOp(GetFusedOp(name), With(attrs_, more));
   }
   int result() const { return fused_.outputs[0]; }
 
