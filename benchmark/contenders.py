@@ -156,7 +156,7 @@ class Launcher:
             "OMP_NUM_THREADS": str(self._threads),
             "MKL_NUM_THREADS": str(self._threads),
             "TORCHINDUCTOR_CACHE_DIR": str(peers.CACHE / "benchmark" / "inductor"),
-            "TORCHINDUCTOR_COMPILE_THREADS": "1",  # A pool would still be starting during its turns.
+            "TORCHINDUCTOR_COMPILE_THREADS": "1",  # A pool would start up during its turns.
             "ORT_DISABLE_TELEMETRY": "1",
         }
         if framework != "mxweave":

@@ -30,7 +30,7 @@ def difference(actual: Sequence[Any], expected: Sequence[Any]) -> float:
         np.abs(ours - theirs).max() / max(np.abs(theirs).max(), np.finfo(np.float32).tiny)
         for ours, theirs in zip(actual, expected, strict=True)
     ]
-    return float(max(errors, default=0)) if np.isfinite(errors).all() else math.inf
+    return float(max(errors, default=0))
 
 
 class Contest:
@@ -76,6 +76,9 @@ class Contest:
             worker.ask("save_results", str(self._results_file))
             with np.load(self._results_file) as saved:
                 results = list(saved.values())
+            if not all(np.isfinite(result).all() for result in results):
+                entry.failure = f"its output has NaN or infinity in step {step + 1}"
+                return
             source, expected = self._expected.setdefault(step, (name, results))
             error = difference(results, expected)
             if error > (UPDATED_LOSS_TOLERANCE if is_training and step else TOLERANCE):

@@ -16,6 +16,10 @@ FRAMEWORKS = {
 }
 _SHOWN_OPERATORS = 10
 _COLUMNS = ("median ms", "fastest", "slowest", "speed", "setup ms", "first call", "peak MB")
+_LEGEND = """
+Below, setup is the time to make the weights and to build or load the network. The first call
+follows it, in ms, and finds `torch.compile`'s cache on disk as earlier runs left it. Peak memory is
+that of the whole process."""
 
 
 def _number(value: float) -> str:
@@ -108,9 +112,7 @@ def as_markdown(rows: Sequence[Row], conditions: str) -> Iterator[str]:
     yield f"{conditions}. {'; '.join(sorted(versions))}.\n"
     yield "Each peer is shown in its fastest mode. Speed is a multiple of the fastest peer's."
     yield from summary(rows)
-    yield "\nBelow, setup is the time to make the weights and to build or load the network. The first"
-    yield "call follows it, in ms, and finds `torch.compile`'s cache on disk as earlier runs left it."
-    yield "Peak memory is that of the whole process."
+    yield _LEGEND
     for row in rows:
         yield f"\n## {row.title}"
         yield from _table(

@@ -48,7 +48,7 @@ class Row:
 
     @property
     def ours(self) -> str | None:
-        """The contender that speaks for mxweave: hybridized if that ran, and not merely the best."""
+        """The contender that speaks for mxweave: hybridized where that applies, even if slower."""
         names = (name for name, entry in self.entries.items() if not entry.not_applicable)
         name = next(filter(is_ours, names), None)
         return name if name in self.timed else None

@@ -69,7 +69,7 @@ def parse_arguments() -> argparse.Namespace:
         "--output",
         type=Path,
         metavar="FOLDER",
-        help="for results.md, results.json and results.svg (default: benchmark in the build folder)",
+        help="for results.md, results.json and results.svg (default: build/benchmark)",
     )
     add(
         "--python",
@@ -112,12 +112,13 @@ def main() -> None:
     except OSError as error:
         sys.exit(f"error: cannot make the folder {folder}: {error.strerror}")
 
-    launcher = Launcher(dict(arguments.python), arguments.threads)
-    conditions = f"Float32, {arguments.threads} threads of {processor()}, median of {arguments.rounds} rounds"
+    threads, rounds = arguments.threads, arguments.rounds
+    launcher = Launcher(dict(arguments.python), threads)
+    conditions = f"Float32, {threads} threads of {processor()}, median of {rounds} rounds"
     print(f"{conditions}. The results go to {folder}", flush=True)
     rows = {}
     for name in arguments.workloads or SUITES[arguments.suite]:
-        rows[name] = measure(name, contenders, launcher, arguments.rounds, arguments.steps)
+        rows[name] = measure(name, contenders, launcher, rounds, arguments.steps)
         print(*report.as_text(rows[name], arguments.profile), sep="\n", flush=True)
         write(folder, rows, conditions)  # An interrupted run keeps the rows that it finished.
     if len(rows) > 1:

@@ -77,7 +77,7 @@ def uniform(seed: int, low: float, high: float, shape: Shape) -> Array:
 
 
 def parameter(position: int, role: Role, shape: Shape) -> Array:
-    """Returns the value of a network's parameter, where `position` counts in order of definition."""
+    """Returns the value of a network's parameter, whose `position` is in order of definition."""
     seed = 100 + position
     if role == "weight":
         # This gain keeps the input's mark on the output of a deep convolutional network.

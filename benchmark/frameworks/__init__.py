@@ -14,7 +14,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Job:
-    """`step` starts one step and returns its results, which `fetch` waits for and gives to NumPy."""
+    """`step` starts a step and returns its results. `fetch` waits for them, as NumPy arrays."""
 
     step: Callable[[], Any]
     fetch: Callable[[Any], Sequence[Any]] = lambda results: results

@@ -1,4 +1,4 @@
-"""The command-line trainer and the benchmark, run as their users run them."""
+"""The command-line trainer, run as its users run it."""
 
 import re
 import shutil
@@ -128,10 +128,3 @@ def test_bad_data_gets_one_line(tmp_path):
     assert_refused(train(tmp_path, tmp_path), "image 2 the label 10")
     (tmp_path / "train-labels-idx1-ubyte.gz").write_bytes(b"<html>")
     assert_refused(train(tmp_path, tmp_path), "train-labels-idx1-ubyte.gz is not")
-
-
-def test_the_benchmark_runs_without_its_peers():
-    contenders = ["mxweave:hybridized", "mxweave:imperative"]
-    arguments = ["--workloads", "mlp", "--rounds", "1", "--steps", "1", "--contenders", *contenders]
-    report = subprocess.check_output([sys.executable, ROOT / "benchmark" / "run.py", *arguments])
-    assert [line.split()[0] for line in report.decode().splitlines()[-2:]] == contenders

@@ -1,0 +1,84 @@
+"""The benchmark, run as its users run it, with stand-ins for the peers."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+import mxnet as mx
+
+SCRIPT = Path(__file__).parents[3] / "benchmark" / "run.py"
+
+
+def bench(output, *arguments):
+    command = [sys.executable, SCRIPT, "--rounds", "2", "--steps", "1", "--output", output]
+    environment = os.environ | {"MXWEAVE_REAL_FILES": str(output)}
+    process = subprocess.run(
+        [*command, *arguments], env=environment, capture_output=True, text=True, check=False
+    )
+    return process, json.loads((output / "results.json").read_text())["workloads"]
+
+
+def stand_in(folder, setup=""):
+    """Returns the flag that has mxweave play MXNet, after the Python statement `setup`."""
+    python = folder / "python"
+    python.write_text(
+        f"#!{sys.executable}\n"
+        "import os, runpy, sys\n"
+        "del sys.argv[0]\n"
+        f"sys.path[:0] = [os.path.dirname(sys.argv[0]), {str(Path(mx.__file__).parents[1])!r}]\n"
+        f"{setup}\n"
+        "runpy.run_path(sys.argv[0], run_name='__main__')\n"
+    )
+    python.chmod(0o755)
+    return f"--python=mxnet={python}"
+
+
+def test_it_runs_without_its_peers(tmp_path):
+    contenders = ["mxweave:hybridized", "mxweave:imperative"]
+    process, rows = bench(tmp_path, "--workloads", "mlp", "--contenders", *contenders)
+    assert process.returncode == 0, process.stderr
+    assert [line.split()[0] for line in process.stdout.splitlines()[-2:]] == contenders
+    assert rows["mlp"]["speed"] is None
+    assert rows["mlp"]["entries"][contenders[0]]["operators"]
+
+
+def test_every_report_gives_the_ratio_to_the_peer_and_names_who_did_not_run(tmp_path):
+    contenders = ["--contenders", "openvino", "mxnet", "mxweave", stand_in(tmp_path)]
+    process, rows = bench(tmp_path, "--workloads", "multiplies", "lffd", *contenders)
+    assert process.returncode == 0, process.stderr
+    entries = rows["multiplies"]["entries"]
+    theirs, ours = (entries[f"{side}:imperative"]["rounds_ms"] for side in ("mxnet", "mxweave"))
+    assert rows["multiplies"]["speed"] == pytest.approx(sum(theirs) / sum(ours))
+
+    speed = f"{rows['multiplies']['speed']:.2f}x"
+    markdown = (tmp_path / "results.md").read_text()
+    assert f"**{speed}**" in markdown
+    assert "| openvino | n/a: inference only |" in markdown
+    assert "| mxweave:hybridized | n/a: MXWEAVE_REAL_FILES names no folder" in markdown
+    labels = [element.text for element in ElementTree.parse(tmp_path / "results.svg").iter()]
+    assert {speed, "not compared"} <= set(labels)
+
+
+@pytest.mark.parametrize(
+    ("setup", "loser", "reason"),
+    [
+        ("import workloads; workloads.CHAIN_LENGTH = 990", "mxweave", "output differs from mxnet"),
+        ("import workloads; workloads.Workload.operand = lambda _: [float('nan')]", "mxnet", "inf"),
+        ("sys.exit('out of order')", "mxnet", "ended with status 1: out of order"),
+    ],
+    ids=["disagrees", "not-a-number", "crashes"],
+)
+def test_a_contender_that_goes_wrong_is_reported_and_not_timed(tmp_path, setup, loser, reason):
+    contenders = ["--contenders", "mxnet", "mxweave", stand_in(tmp_path, setup)]
+    process, rows = bench(tmp_path, "--workloads", "adds", *contenders)
+    entry = rows["adds"]["entries"][f"{loser}:imperative"]
+    assert process.returncode == 1
+    assert reason in entry["failure"]
+    assert entry["failure"] in process.stdout
+    assert entry["rounds_ms"] == []
+    assert rows["adds"]["speed"] is None
