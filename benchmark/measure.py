@@ -111,7 +111,7 @@ def measure(
 ) -> Row:
     workload = WORKLOADS[name]
     entries = {contender: Entry(why_not(contender, name)) for contender in contenders}
-    row = Row(workload.title, workload.target, entries)
+    row = Row(workload.title, workload.target, workload.target_peer, entries)
     with ExitStack() as stack:
         workers = {}
         for contender, entry in entries.items():

@@ -50,7 +50,13 @@ def _operators(row: Row) -> list[list[str]]:
 
 
 def _target(row: Row) -> str:
-    return f"{row.target:g}x" + (", missed" if row.speed and row.speed < row.target else "")
+    text, speed = f"{row.target:g}x", row.speed
+    if row.target_peer:
+        peer = row.fastest(row.target_peer)
+        text, speed = f"{text} {FRAMEWORKS[row.target_peer]}", row.speed_over(peer)
+        if speed and peer != row.fastest_peer:
+            text += f" (is {speed:.2f}x)"
+    return text + (", missed" if speed and speed < row.target else "")
 
 
 def as_text(row: Row, with_operators: bool) -> Iterator[str]:

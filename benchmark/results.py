@@ -36,6 +36,7 @@ class Row:
 
     title: str
     target: float
+    target_peer: str
     entries: dict[str, Entry]
 
     @property
@@ -63,9 +64,12 @@ class Row:
     @property
     def speed(self) -> float | None:
         """Our speed as a multiple of the fastest peer's."""
-        if self.ours is None or self.fastest_peer is None:
+        return self.speed_over(self.fastest_peer)
+
+    def speed_over(self, peer: str | None) -> float | None:
+        if self.ours is None or peer is None:
             return None
-        return self.entries[self.fastest_peer].median_ms / self.entries[self.ours].median_ms
+        return self.entries[peer].median_ms / self.entries[self.ours].median_ms
 
     def _fastest(self, names: list[str]) -> str | None:
         return min(names, key=lambda name: self.entries[name].median_ms, default=None)

@@ -48,6 +48,7 @@ class Workload:
     network: str = ""
     input_shape: Shape = ()
     target: float = 1.0  # The speed that we aim for, as a multiple of the fastest peer's.
+    target_peer: str = ""  # The framework that the target refers to instead.
     optimizer: Literal["adam", "sgd"] = "sgd"
     learning_rate: float = 0.01
     momentum: float = 0.9  # Of "sgd".
@@ -121,9 +122,11 @@ _MAIN = {
     "lstm": Workload(
         "LSTM 2 x 650, forward and backward", "gradient", "lstm", (35, 32, LSTM_UNITS), 1.2
     ),
-    "adds": Workload("1000 chained 4x4 adds", "adds", input_shape=(4, 4)),
-    "multiplies": Workload("1000 4x4 multiplies and gradient", "multiplies", input_shape=(4, 4)),
-    "import": Workload("Start Python and import", "import", target=4),
+    "adds": Workload("1000 chained 4x4 adds", "adds", input_shape=(4, 4), target_peer="pytorch"),
+    "multiplies": Workload(
+        "1000 4x4 multiplies and gradient", "multiplies", input_shape=(4, 4), target_peer="pytorch"
+    ),
+    "import": Workload("Start Python and import", "import", target=4, target_peer="pytorch"),
 }
 
 # Against MXNet 1.9.1: networks that nothing was tuned for. Stored ones are in MXWEAVE_REAL_FILES.
