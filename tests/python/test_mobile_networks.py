@@ -5,11 +5,11 @@ import random
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from operators_run import operators_run
 
 import mxnet as mx
 from mxnet import autograd, nd
 from mxnet.gluon import HybridBlock, nn
+from operators_run import operators_run
 
 pytestmark = pytest.mark.skipif(
     not mx.runtime.Features().is_enabled("MKLDNN"), reason="the build has plain kernels only"
