@@ -50,7 +50,9 @@ def test_direct_convolutions_of_any_geometry(isa):
     with mx.config.override(MXNET_CPU_WINOGRAD=False):
         for _ in range(40):
             rank = choose.choice([1, 2, 2, 3])
-            kernel, stride, dilate = ([choose.randint(1, n) for _ in range(rank)] for n in (3, 2, 2))
+            kernel, stride, dilate = (
+                [choose.randint(1, n) for _ in range(rank)] for n in (3, 2, 2)
+            )
             last = choose.random() < 0.3
             values = operands(
                 choose.randint(1, 3),

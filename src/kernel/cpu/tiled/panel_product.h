@@ -57,7 +57,8 @@ struct PanelProduct {
 
   // What the next call will read. It is fetched bit by bit, while the arithmetic goes on.
   std::span<const float> upcoming = {};
-  // Whether the result and the residual are not in the cache. Each tile then fetches its part first.
+  // Whether the result and the residual are not in the cache. Each tile then fetches its part
+  // first.
   bool is_result_cold = false;
 };
 
