@@ -19,8 +19,12 @@ def _network_and_inputs(workload: Workload, mode: str) -> tuple[Any, Any]:
         network.to(memory_format=torch.channels_last)
         inputs = inputs.to(memory_format=torch.channels_last)
     if mode == "compiled":
-        # Freezing folds BatchNorm and packs the weights.
-        network = torch.compile(network, options={"freezing": workload.kind == "inference"})
+        # Freezing folds BatchNorm and packs the weights. Tracing must know of it already, so
+        # `torch.compile`'s options would set it too late.
+        from torch._inductor import config
+
+        config.freezing = workload.kind == "inference"
+        network = torch.compile(network)
     return network, inputs
 
 
