@@ -20,6 +20,7 @@ dependencies:
   - nanobind >=2.4,<3
   - scikit-build-core >=0.10
   - tqdm
+  - python-graphviz
   # Tests and linters
   - gtest >=1.14
   - pytest >=8
