@@ -44,7 +44,9 @@ def assert_same(ours, theirs, tolerance=1e-5, where="result"):
         for index, pair in enumerate(zip(ours, theirs, strict=True)):
             assert_same(*pair, tolerance, f"{where}[{index}]")
     elif isinstance(theirs, np.ndarray):
-        np.testing.assert_allclose(ours, theirs, tolerance, tolerance, err_msg=where, strict=True)
+        ours, theirs = np.asarray(ours), np.asarray(theirs)
+        assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype), where
+        np.testing.assert_allclose(ours, theirs, tolerance, tolerance, err_msg=where)
     elif isinstance(theirs, float | np.floating):
         np.testing.assert_allclose(ours, theirs, tolerance, err_msg=where)
     else:
