@@ -39,7 +39,7 @@ TEST(Pool, GoesBeyondItsSettingOnlyForWhatIsAskedForAgain) {
   SetSetting(Setting::kPoolMegabytes, "1");
   storage::ReleaseCached();
   for (const int64_t cached : {int64_t{0}, kLarge, kLarge}) {
-    const storage::Buffer buffer(kLarge);
+    storage::Free(storage::Allocate(kLarge), kLarge);
     EXPECT_EQ(storage::Usage().cached, cached);
   }
   SetSetting(Setting::kPoolMegabytes, before);
