@@ -61,6 +61,8 @@ def _stored_inference(workload: Workload, mode: str) -> Job:
             name: gluon_networks.parameter(position, name, arrays[name].shape)
             for position, name in enumerate(sorted(arrays))
         }
+        # At full gain, a hundred residual layers magnify rounding until no two programs agree.
+        values |= {name: value * 0.6 for name, value in values.items() if name.endswith("gamma")}
     for name, array in arrays.items():
         if not name.endswith("label"):
             array[:] = values[name]
