@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mxnet as mx
+from child import output_of
 
 pytestmark = pytest.mark.skipif(
     not mx.runtime.Features().is_enabled("MKLDNN"), reason="built without oneDNN"
@@ -348,3 +349,20 @@ def test_inference_packs_each_weight_once_within_the_bound():
     kept = reorders()
     assert len(kept) == len(set(kept)) > 0
     assert reorders(MXNET_MKLDNN_WEIGHT_CACHE_MB="0") == kept * 3
+
+
+def test_strided_pointwise_gradients_of_few_channels_stay_in_their_memory():
+    """oneDNN's AVX2 kernel for these corrupts the heap, so it must never be given them."""
+    source = """
+        data, weight = mx.nd.ones((2, 3, 6, 7)), mx.nd.ones((1, 3, 1, 1))
+        weight.attach_grad()
+        with mx.autograd.record():
+            output = mx.nd.Convolution(
+                data, weight, kernel=(1, 1), stride=(2, 1), num_filter=1, no_bias=True
+            )
+        output.backward()
+        print("sum", weight.grad.max().asscalar())
+    """
+    log = output_of(source, ONEDNN_MAX_CPU_ISA="AVX2", ONEDNN_VERBOSE="1")
+    assert "backward_weights" not in log
+    assert "sum 42.0" in log

@@ -73,13 +73,21 @@ Primitive MakeWeightGradient(const Operands& the) {
           {{DNNL_ARG_DIFF_WEIGHTS, the.held_weight}, {DNNL_ARG_DIFF_BIAS, the.bias}}};
 }
 
+// For a strided 1x1 convolution, oneDNN first gathers the pixels into scratch memory. On AVX2, 3.13
+// writes past the end of that if the channels do not fill whole vectors.
+bool OverrunsScratch(const Convolution& convolution) {
+  return convolution.taps() == 1 && convolution.channels / convolution.groups % 16 != 0 &&
+         std::ranges::any_of(convolution.axes, [](const auto& axis) { return axis.stride > 1; });
+}
+
 std::shared_ptr<const Primitive> Cached(std::string_view kind, const Convolution& convolution,
                                         bool has_bias, Primitive (*make)(const Operands&)) {
   CacheKey key = KeyOf(kind, convolution);
   key << convolution.filters << convolution.groups << convolution.weight_channels_last << has_bias;
   return CachedPrimitive(std::move(key), [&] {
-    return IsModerate(convolution, convolution.filters) ? make(Operands(convolution, has_bias))
-                                                        : Primitive();
+    const bool is_safe =
+        IsModerate(convolution, convolution.filters) && !OverrunsScratch(convolution);
+    return is_safe ? make(Operands(convolution, has_bias)) : Primitive();
   });
 }
 
