@@ -39,5 +39,7 @@ def draw(
             f"{distribution}: {' and '.join(parameters)} must be all numbers "
             f"or all {array_type.__name__}s; got {got}"
         )
-    options.pop("ctx", None)  # As in MXNet, the draws are made where the parameters are.
-    return getattr(operators, f"_sample_{distribution}")(*values, **options)
+    # The draws are made where the parameters are, so those go to `ctx` first.
+    ctx = options.pop("ctx", None)
+    arrays = values if ctx is None else [value.as_in_context(ctx) for value in values]
+    return getattr(operators, f"_sample_{distribution}")(*arrays, **options)

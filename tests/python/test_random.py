@@ -186,3 +186,9 @@ def test_bad_arguments():
         mx.random.seed(1.5)
     with pytest.raises(ValueError, match="got NDArray and int"):
         nd.random.uniform(nd.ones(2), 3)
+
+
+def test_a_sampler_with_array_parameters_draws_in_the_context_asked_for():
+    low = mx.nd.zeros(2, mx.cpu(1))
+    assert mx.nd.random.uniform(low, low + 1).context == mx.cpu(1)
+    assert mx.nd.random.uniform(low, low + 1, ctx=mx.cpu(2)).context == mx.cpu(2)
