@@ -25,6 +25,16 @@ HWY_INLINE Vector Splat(float value) { return hn::Set(Floats(), value); }
 
 constexpr int kRegisters = (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3) || HWY_ARCH_ARM_A64 ? 32 : 16;
 
+// In place and in the order written. GCC otherwise shuffles the sums of an unrolled loop between
+// registers, and runs out of them.
+HWY_INLINE void AddProduct(Vector left, Vector right, Vector& sum) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  asm volatile("vfmadd231ps %2, %1, %0" : "+v"(sum.raw) : "v"(left.raw), "v"(right.raw));
+#else
+  sum = hn::MulAdd(left, right, sum);
+#endif
+}
+
 // Into the level 2 cache. The address is a number, because it may lie past the end of an array.
 HWY_INLINE void Prefetch(uintptr_t address) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
@@ -73,8 +83,15 @@ class Finisher {
         residual_(epilogue.residual),
         access_(access) {}
 
+  HWY_INLINE Vector scale() const { return scale_; }
+  HWY_INLINE Vector shift() const { return shift_; }
+
   HWY_INLINE void Store(Vector values, float* result, int64_t offset) const {
-    values = hn::MulAdd(values, scale_, shift_);
+    StoreScaled(hn::MulAdd(values, scale_, shift_), result, offset);
+  }
+
+  // For values that have their scale and shift already.
+  HWY_INLINE void StoreScaled(Vector values, float* result, int64_t offset) const {
     if (residual_ != nullptr) values = hn::Add(values, access_.Load(residual_ + offset));
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE2
     values = hn::Min(high_, hn::Max(low_, values));  // These give their second operand for a NaN.
