@@ -22,6 +22,13 @@ def _isolated():
     mx.nd.waitall()
 
 
+@pytest.fixture(params=["baseline", "avx2", "avx512"])
+def isa(request):
+    """Runs a test on each instruction set, or the best that the processor has below it."""
+    with mx.config.override(MXNET_MAX_CPU_ISA=request.param):
+        yield
+
+
 @pytest.fixture(scope="session")
 def reference():
     """Runs Python source in the real MXNet 1.9.1: see `Reference.__call__`."""

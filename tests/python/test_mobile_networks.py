@@ -16,12 +16,6 @@ pytestmark = pytest.mark.skipif(
 )
 
 
-@pytest.fixture(params=["baseline", "avx2", "avx512"])
-def isa(request):
-    with mx.config.override(MXNET_MAX_CPU_ISA=request.param):
-        yield
-
-
 def assert_close(actual, exact):
     exact = exact.asnumpy()
     assert_allclose(actual.asnumpy(), exact, rtol=0, atol=1e-5 * np.abs(exact).max())

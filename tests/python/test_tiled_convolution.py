@@ -14,12 +14,6 @@ DIRECT_ERROR = 3e-6
 WINOGRAD_ERROR = 1e-5
 
 
-@pytest.fixture(params=["baseline", "avx2", "avx512"])
-def isa(request):
-    with mx.config.override(MXNET_MAX_CPU_ISA=request.param):
-        yield
-
-
 def results(values, dtype, train=True, **params):
     """The output, and the gradients of the data, the weight and the bias."""
     arrays = [nd.array(value, dtype=dtype) for value in values]

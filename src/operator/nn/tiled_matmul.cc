@@ -4,8 +4,10 @@
 
 #include "kernel/cpu/map.h"
 #include "kernel/cpu/tiled/convolution.h"
+#include "kernel/cpu/tiled/direct.h"
 #include "kernel/cpu/tiled/panel_product.h"
 #include "kernel/cpu/tiled/product.h"
+#include "kernel/cpu/tiled/skipping_product.h"
 #include "operator/fused.h"
 #include "operator/nn/epilogue.h"
 
@@ -75,6 +77,13 @@ void DenseKernel(const KernelCallEx& call) {
       return std::make_shared<const storage::Buffer>(std::move(room));
     });
     product.packed = packed->data<float>();
+    const Convolution pixels = cpu::AsConvolution(product.rows, depth, columns);
+    if (product.activation == nullptr &&
+        cpu::ShouldSkipZeros(pixels, product.left.data, weight, call.scratch)) {
+      cpu::ConvolveDirectly(pixels, product.left.data, product.packed, /*skips_zeros=*/true,
+                            product.epilogue, product.result.data, call.scratch);
+      return;
+    }
   }
   cpu::MultiplyStrided(product, call.scratch);
 }

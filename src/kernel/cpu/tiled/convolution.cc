@@ -8,6 +8,7 @@
 #include "kernel/cpu/region.h"
 #include "kernel/cpu/tiled/depthwise.h"
 #include "kernel/cpu/tiled/direct.h"
+#include "kernel/cpu/tiled/skipping_product.h"
 #include "kernel/cpu/tiled/winograd.h"
 
 namespace mxnet::tiled {
@@ -105,7 +106,8 @@ void Run(const Convolution& convolution, const FilterLayout& layout, const Tenso
                                          Packed(method, layout, weight, scratch)->data<float>(),
                                          epilogue, outputs.data(), scratch)) {
     cpu::ConvolveDirectly(convolution, images, Packed({}, layout, weight, scratch)->data<float>(),
-                          epilogue, outputs.data(), scratch);
+                          cpu::ShouldSkipZeros(convolution, images, weight, scratch), epilogue,
+                          outputs.data(), scratch);
   }
   outputs.WriteBack();
 }

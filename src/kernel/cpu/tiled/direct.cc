@@ -9,6 +9,7 @@
 #include "base/denormals.h"
 #include "base/parallel.h"
 #include "kernel/cpu/tiled/panel_product.h"
+#include "kernel/cpu/tiled/skipping_product.h"
 
 namespace mxnet::cpu {
 namespace {
@@ -59,7 +60,7 @@ void Pad(const Convolution& plain, const Convolution& padded, const float* data,
 class DirectConvolution {
  public:
   DirectConvolution(const Convolution& convolution, const float* data, const float* packed,
-                    const Epilogue& epilogue, float* output)
+                    const Epilogue& epilogue, float* output, bool skips_zeros, Scratch scratch)
       : convolution_(convolution),
         data_(data),
         packed_(packed),
@@ -67,24 +68,28 @@ class DirectConvolution {
         output_(output),
         panels_(convolution.filters),
         rows_(convolution.batch * convolution.output_pixels()),
-        total_depth_(convolution.taps() * convolution.channels) {
+        total_depth_(convolution.taps() * convolution.channels),
+        group_(skips_zeros ? PanelsPerGroup() : 1),
+        scratch_(scratch) {
     ListTaps();
     are_filters_resident_ = total_depth_ * convolution.filters <= kResidentFilters;
     const int64_t fewest = are_filters_resident_ ? kMinRows : 2 * kMinRows;
-    const int64_t wanted = std::clamp(kRowBudget / total_depth_, fewest, kMaxRows);
+    // Skipping zeros brings each piece of the filters to the level 1 cache, once for each chunk.
+    const int64_t wanted =
+        skips_zeros ? kMaxRows : std::clamp(kRowBudget / total_depth_, fewest, kMaxRows);
     chunks_ = DivideUp(rows_, wanted);
     // Each thread takes its own share of whichever operand is larger.
-    shares_panels_ = convolution.filters > rows_ && panels_.count() >= AvailableThreads();
+    shares_panels_ = convolution.filters > rows_ && Groups() >= AvailableThreads();
     if (!shares_panels_) chunks_ = std::min(RoundUp(chunks_, AvailableThreads()), Tiles());
   }
 
   void Run() const {
     const int64_t work = rows_ * total_depth_ * convolution_.filters / 16;
-    const int64_t count = shares_panels_ ? panels_.count() : chunks_;
+    const int64_t count = shares_panels_ ? Groups() : chunks_;
     ParallelFor(count, 1 + (work / count), [&](int64_t begin, int64_t end) {
       const FlushDenormals flush;
       if (shares_panels_) {
-        RunPart(0, chunks_, begin, end);
+        RunPart(0, chunks_, begin * group_, std::min(end * group_, panels_.count()));
       } else {
         RunPart(begin, end, 0, panels_.count());
       }
@@ -92,6 +97,7 @@ class DirectConvolution {
   }
 
  private:
+  int64_t Groups() const { return DivideUp(panels_.count(), group_); }
   int64_t Tiles() const { return DivideUp(rows_, kTileRows); }
   int64_t FirstRow(int64_t chunk) const {
     return std::min(Tiles() * chunk / chunks_ * kTileRows, rows_);
@@ -131,7 +137,8 @@ class DirectConvolution {
       const int64_t row = FirstRow(chunk);
       const std::span corners = std::span(storage).first(FirstRow(chunk + 1) - row);
       ListCorners(row, corners);
-      for (int64_t panel = first_panel; panel < last_panel; ++panel) {
+      const int64_t done = group_ > 1 ? RunGroups(row, corners, first_panel, last_panel) : 0;
+      for (int64_t panel = first_panel + done; panel < last_panel; ++panel) {
         // The next chunk's inputs are fetched whenever there are no filters to fetch.
         std::span<const float> upcoming;
         if (are_filters_resident_) {
@@ -142,6 +149,21 @@ class DirectConvolution {
         RunPanel(row, corners, panel, upcoming);
       }
     }
+  }
+
+  // Skips zeros in as many of the panels as make whole groups, and returns their number.
+  int64_t RunGroups(int64_t row, std::span<const int64_t> corners, int64_t first_panel,
+                    int64_t last_panel) const {
+    const int64_t column = panels_.first(first_panel);
+    const int64_t width = std::min(panels_.first(last_panel), panels_.columns) - column;
+    const int64_t groups = width / (group_ * panels_.full_width);
+    const int64_t offset = (row * convolution_.filters) + column;
+    if (groups == 0) return 0;
+    Multiply(
+        SkippingProduct{data_, corners, taps_, depth_, packed_ + (column * total_depth_), groups,
+                        output_ + offset, convolution_.filters, epilogue_.From(column, offset)},
+        scratch_);
+    return groups * group_;
   }
 
   // One of `parts` of the inputs that follow these windows, as many as they span.
@@ -195,6 +217,8 @@ class DirectConvolution {
   Panels panels_;
   int64_t rows_;
   int64_t total_depth_;
+  int64_t group_;  // The panels that go together: several, if zeros are skipped.
+  Scratch scratch_;
   int64_t depth_ = 0;
   std::vector<int64_t> taps_;
   int64_t chunks_ = 0;
@@ -205,16 +229,17 @@ class DirectConvolution {
 }  // namespace
 
 void ConvolveDirectly(const Convolution& convolution, const float* data, const float* packed,
-                      const Epilogue& epilogue, float* output, Scratch scratch) {
+                      bool skips_zeros, const Epilogue& epilogue, float* output, Scratch scratch) {
   if (!NeedsPadding(convolution)) {
-    DirectConvolution(convolution, data, packed, epilogue, output).Run();
+    DirectConvolution(convolution, data, packed, epilogue, output, skips_zeros, scratch).Run();
     return;
   }
   const Convolution padded = Padded(convolution);
   const storage::Buffer images =
       scratch.Take<float>(padded.batch * padded.input_pixels() * padded.channels);
   Pad(convolution, padded, data, images.data<float>());
-  DirectConvolution(padded, images.data<float>(), packed, epilogue, output).Run();
+  DirectConvolution(padded, images.data<float>(), packed, epilogue, output, skips_zeros, scratch)
+      .Run();
 }
 
 }  // namespace mxnet::cpu

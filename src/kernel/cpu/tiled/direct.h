@@ -8,8 +8,9 @@
 namespace mxnet::cpu {
 
 // For channels-last images and one group. `packed` has the filters in RowOrder::kByTap.
+// `skips_zeros` is the answer of ShouldSkipZeros.
 void ConvolveDirectly(const Convolution& convolution, const float* data, const float* packed,
-                      const Epilogue& epilogue, float* output, Scratch scratch);
+                      bool skips_zeros, const Epilogue& epilogue, float* output, Scratch scratch);
 
 // A matrix product is a convolution of one-pixel images.
 inline Convolution AsConvolution(int64_t rows, int64_t depth, int64_t columns) {
