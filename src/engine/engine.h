@@ -13,7 +13,8 @@ namespace mxnet::engine {
 
 // Below this much work, handing an operation to another thread costs more than running it.
 constexpr int64_t kInlineWork = 1 << 15;
-// From this much work on, an operation gets every thread, and so runs alone.
+// From this much work on, an operation gets every thread, and so runs alone. Anything less runs on
+// the caller if the engine is idle, because waking a worker and then the caller would take as long.
 constexpr int64_t kParallelWork = 1 << 17;
 
 struct Cost {

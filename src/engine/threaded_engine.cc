@@ -2,6 +2,7 @@
 // (one thread, any worker) or wide (every thread). Only the lead worker runs wide operations, so
 // the process has one OpenMP team, and running operations never use more threads than the budget.
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <limits>
@@ -56,8 +57,9 @@ class ThreadedEngine final : public Engine {
 
   bool TryInline(FunctionRef<void()> body, Dependencies& dependencies, const Cost& cost) override {
     MergeDuplicates(dependencies);
-    if (cost.work >= kInlineWork) return false;
+    if (cost.work >= kParallelWork) return false;
     Lock lock(mutex_);
+    if (cost.work >= kInlineWork && !backlog_.empty()) return false;
     if (!AllFree(dependencies)) return false;
     RunOnCaller(lock, body, dependencies, nullptr);
     return true;
@@ -122,6 +124,8 @@ class ThreadedEngine final : public Engine {
   static constexpr int kMaxWorkers = 8;
   // How long an interrupt may go unanswered.
   static constexpr std::chrono::milliseconds kWaitSlice{50};
+  // Long enough for a caller to read one result and push the next operation.
+  static constexpr std::chrono::microseconds kLinger{500};
 
   // A waiting caller. Whoever changes the state tests `done`, so the caller is woken only once.
   struct Sleeper {
@@ -261,16 +265,32 @@ class ThreadedEngine final : public Engine {
 
   void WakeWorker() {
     if (lead_is_idle_ && CanStart(true)) {
+      lead_is_called_.store(true, std::memory_order_relaxed);
       lead_wake_.notify_one();
     } else if (CanStart(false)) {
       others_wake_.notify_one();
     }
   }
 
+  // A lead that slept would be slow to wake, and might wake on another core, away from its cache.
+  // With a budget of one thread, though, that thread is the caller's.
+  void Linger(Lock& lock) {
+    if (limits_.threads == 1 || stopping_) return;
+    lead_is_called_.store(false, std::memory_order_relaxed);
+    lock.unlock();
+    const auto deadline = std::chrono::steady_clock::now() + kLinger;
+    while (std::chrono::steady_clock::now() < deadline) {
+      if (lead_is_called_.load(std::memory_order_relaxed) && lock.try_lock()) return;
+      std::this_thread::yield();
+    }
+    lock.lock();
+  }
+
   void Work(bool is_lead) {
     Lock lock(mutex_);
     while (true) {
       if (is_lead) lead_is_idle_ = true;
+      if (is_lead && !CanStart(true)) Linger(lock);
       while (!CanStart(is_lead)) {
         if (stopping_ && backlog_.empty()) return;
         if (!is_lead) WakeWorker();  // The next task may be one that only the lead can run.
@@ -389,6 +409,7 @@ class ThreadedEngine final : public Engine {
   std::condition_variable lead_wake_;
   std::condition_variable others_wake_;
   bool lead_is_idle_ = false;
+  std::atomic<bool> lead_is_called_ = false;  // Read without the lock, by the lingering lead.
   bool stopping_ = false;
   std::vector<Sleeper*> sleepers_;
 };

@@ -13,7 +13,7 @@ class FailureTest : public testing::TestWithParam<Way> {
  protected:
   void Push(std::function<void()> body, const Dependencies& dependencies) {
     engine_->Push(std::move(body), dependencies,
-                  {.work = GetParam() == Way::kQueued ? kInlineWork : 0});
+                  {.work = GetParam() == Way::kQueued ? kParallelWork : 0});
   }
   void PushFailure(Var& var, Access access) {
     Push([] { Fail("it broke"); }, {{&var, access}});

@@ -2,9 +2,11 @@
 #include "engine/engine.h"
 
 #include <gtest/gtest.h>
+#include <pthread.h>
 
 #include <atomic>
 #include <chrono>
+#include <ctime>
 #include <latch>
 #include <thread>
 #include <vector>
@@ -14,7 +16,7 @@
 namespace mxnet::engine {
 namespace {
 
-constexpr Cost kQueued = {.work = kInlineWork};
+constexpr Cost kNarrow = {.work = kInlineWork};
 constexpr Cost kWide = {.work = kParallelWork};
 
 class EngineTest : public testing::Test {
@@ -24,7 +26,7 @@ class EngineTest : public testing::Test {
   Dependency Updates() const { return {var_.get(), Access::kUpdate}; }
   // Keeps `var_` and one worker busy until `gate_` opens.
   void Block() {
-    engine_->Push([this] { gate_.wait(); }, {Updates()}, kQueued);
+    engine_->Enqueue([this] { gate_.wait(); }, {Updates()}, kNarrow);
   }
 
   std::latch gate_{1};
@@ -36,6 +38,41 @@ TEST_F(EngineTest, SmallReadyWorkRunsOnTheCaller) {
   std::thread::id ran_on;
   engine_->Push([&] { ran_on = std::this_thread::get_id(); }, {Updates()}, {});
   EXPECT_EQ(ran_on, std::this_thread::get_id());
+}
+
+TEST_F(EngineTest, NarrowWorkRunsOnTheCallerOnlyWhileTheEngineIsIdle) {
+  const auto runs_inline = [&](const Cost& cost) {
+    Dependencies none;
+    return engine_->TryInline([] {}, none, cost);
+  };
+  EXPECT_TRUE(runs_inline({.work = kParallelWork - 1}));
+  EXPECT_FALSE(runs_inline(kWide));
+  Block();
+  EXPECT_TRUE(runs_inline({.work = kInlineWork - 1}));
+  EXPECT_FALSE(runs_inline(kNarrow));
+  gate_.count_down();
+  engine_->WaitAll();
+  EXPECT_TRUE(runs_inline(kNarrow));
+}
+
+// The pauses end before, while and after the lead gives up waiting and goes to sleep.
+TEST_F(EngineTest, WideWorkRunsAfterAPauseOfAnyLength) {
+  int runs = 0;
+  for (int i = 0; i < 100; ++i) {
+    engine_->Push([&] { ++runs; }, {Updates()}, kWide);
+    engine_->RunAndWait([&] { EXPECT_EQ(runs, i + 1); }, {Reads()});
+    std::this_thread::sleep_for(std::chrono::microseconds(10 * i));
+  }
+}
+
+TEST_F(EngineTest, AnIdleLeadUsesNoProcessorTime) {
+  clockid_t lead_clock = 0;
+  engine_->Push([&] { pthread_getcpuclockid(pthread_self(), &lead_clock); }, {}, kWide);
+  engine_->WaitAll();
+  std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  timespec used = {};
+  ASSERT_EQ(clock_gettime(lead_clock, &used), 0);
+  EXPECT_LT(std::chrono::nanoseconds(used.tv_nsec), std::chrono::milliseconds(50));
 }
 
 TEST_F(EngineTest, SmallWorkQueuesBehindABusyVariable) {
@@ -51,7 +88,7 @@ TEST_F(EngineTest, SmallWorkQueuesBehindABusyVariable) {
 TEST_F(EngineTest, ReadsRunTogether) {
   std::latch all_started(3);  // Would never open if the reads took turns.
   for (int i = 0; i < 3; ++i) {
-    engine_->Push([&] { all_started.arrive_and_wait(); }, {Reads()}, kQueued);
+    engine_->Enqueue([&] { all_started.arrive_and_wait(); }, {Reads()}, kNarrow);
   }
   engine_->WaitAll();
   EXPECT_TRUE(all_started.try_wait());
@@ -81,7 +118,7 @@ TEST_F(EngineTest, RunningOperationsStayWithinTheThreadBudget) {
       std::this_thread::yield();
       busy -= threads;
     };
-    engine_->Push(body, {}, i % 3 == 0 ? kWide : kQueued);
+    engine_->Push(body, {}, i % 3 == 0 ? kWide : kNarrow);
   }
   engine_->WaitAll();
   EXPECT_EQ(num_wide, 100);
@@ -98,7 +135,7 @@ TEST_F(EngineTest, AProducerThatRunsAheadWaits) {
         std::this_thread::sleep_for(std::chrono::microseconds(20));
         ++finished;
       };
-      engine_->Push(body, {Updates()}, {.work = kInlineWork, .bytes = 100});
+      engine_->Enqueue(body, {Updates()}, {.work = kInlineWork, .bytes = 100});
       ASSERT_LE(++pushed - finished, 8);
     }
     engine_->WaitAll();
@@ -108,7 +145,7 @@ TEST_F(EngineTest, AProducerThatRunsAheadWaits) {
 TEST_F(EngineTest, AnOperationLargerThanTheBacklogStillRuns) {
   int runs = 0;
   for (int i = 0; i < 5; ++i) {
-    engine_->Push([&] { ++runs; }, {Updates()}, {.work = kInlineWork, .bytes = INT64_MAX});
+    engine_->Enqueue([&] { ++runs; }, {Updates()}, {.work = kInlineWork, .bytes = INT64_MAX});
   }
   engine_->WaitAll();
   EXPECT_EQ(runs, 5);
@@ -127,8 +164,8 @@ TEST_F(EngineTest, AnInterruptedWaitNeverRunsItsBody) {
 }
 
 TEST_F(EngineTest, EachWriteChangesTheVersion) {
-  engine_->Push([] {}, {Updates()}, kQueued);
-  engine_->Push([] {}, {Reads()}, kQueued);
+  engine_->Enqueue([] {}, {Updates()}, kNarrow);
+  engine_->Push([] {}, {Reads()}, kNarrow);
   engine_->Push([] {}, {Reads(), Updates()}, {});
   engine_->WaitAll();
   EXPECT_EQ(var_->version(), 2);
