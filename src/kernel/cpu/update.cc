@@ -256,21 +256,24 @@ void StepPart(StepRule rule, const Step& step, int64_t begin, int64_t end) {
   }
 }
 
-// Ranges of several lengths, laid end to end so that they can be shared evenly among threads.
+// Ranges of several lengths, laid end to end.
 class Ranges {
  public:
   void Add(int64_t length) { starts_.push_back(total() + length); }
   int64_t start(size_t range) const { return starts_[range]; }
   int64_t total() const { return starts_.back(); }
 
-  // Calls `body(range, begin, end)` on parts of single ranges, which together cover them all.
+  // Calls `body(range, begin, end)` on parts of single ranges, which together cover them all. Each
+  // thread takes the same share of every range, because that is how products divide a weight and
+  // its gradient, and so what the thread has in its cache.
   void InParallel(int64_t work_per_item, FunctionRef<void(size_t, int64_t, int64_t)> body) const {
-    ParallelFor(total(), work_per_item, [&](int64_t begin, int64_t end) {
-      size_t range = std::ranges::upper_bound(starts_, begin) - starts_.begin() - 1;
-      for (; start(range) < end; ++range) {
-        const int64_t first = std::max(begin, start(range));
-        const int64_t last = std::min(end, start(range + 1));
-        if (first < last) body(range, first - start(range), last - start(range));
+    const int64_t shares = AvailableThreads();
+    ParallelFor(shares, total() * work_per_item / shares, [&](int64_t begin, int64_t end) {
+      for (size_t range = 0; range + 1 < starts_.size(); ++range) {
+        const int64_t length = start(range + 1) - start(range);
+        const int64_t first = length * begin / shares;
+        const int64_t last = length * end / shares;
+        if (first < last) body(range, first, last);
       }
     });
   }

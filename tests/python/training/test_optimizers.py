@@ -144,6 +144,15 @@ def test_a_subclass_sees_each_update():
     assert seen == [3, 4]
 
 
+def test_threads_update_each_element_of_uneven_weights_once():
+    weights = [mx.nd.arange(size) for size in (1, 100_003, 2, 17, 50_000)]
+    grads = [mx.nd.ones_like(weight) for weight in weights]
+    updater = mx.optimizer.get_updater(mx.optimizer.SGD(learning_rate=1))
+    updater(list(range(len(weights))), grads, weights)
+    for weight in weights:
+        np.testing.assert_array_equal(weight.asnumpy(), np.arange(weight.size) - 1)
+
+
 def test_many_weights_can_be_written_over_each_other():
     a, b, grad = mx.nd.full(50000, 1), mx.nd.full(50000, 2), mx.nd.ones(50000)
     mx.nd.multi_sgd_update(a, grad, b, grad, lrs=[10, 20], wds=[0, 0], num_weights=2, out=[b, a])
