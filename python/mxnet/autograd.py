@@ -31,46 +31,24 @@ def set_training(train_mode: bool) -> bool:
     return _core.set_training(bool(train_mode))
 
 
-class _ModeScope:
-    """Sets the two switches for a `with` statement. None leaves one as it is."""
-
-    def __init__(self, recording: bool | None, training: bool | None) -> None:
-        self._recording = recording
-        self._training = training
-        self._before: list[tuple[bool | None, bool | None]] = []
-
-    def __enter__(self) -> None:
-        self._before.append(self._switch(self._recording, self._training))
-
-    def __exit__(self, *exception: Any) -> None:
-        self._switch(*self._before.pop())
-
-    @staticmethod
-    def _switch(recording: bool | None, training: bool | None) -> tuple[bool | None, bool | None]:
-        return (
-            None if recording is None else set_recording(recording),
-            None if training is None else set_training(training),
-        )
-
-
-def record(train_mode: bool = True) -> _ModeScope:
+def record(train_mode: bool = True) -> _core.ModeScope:
     """A scope whose operators are recorded, so that their results can be differentiated."""
-    return _ModeScope(True, train_mode)
+    return _core.ModeScope(True, train_mode)
 
 
-def pause(train_mode: bool = False) -> _ModeScope:
+def pause(train_mode: bool = False) -> _core.ModeScope:
     """A scope whose operators are not recorded."""
-    return _ModeScope(False, train_mode)
+    return _core.ModeScope(False, train_mode)
 
 
-def train_mode() -> _ModeScope:
+def train_mode() -> _core.ModeScope:
     """A scope whose operators act as in training. Whether they are recorded does not change."""
-    return _ModeScope(None, True)
+    return _core.ModeScope(None, True)
 
 
-def predict_mode() -> _ModeScope:
+def predict_mode() -> _core.ModeScope:
     """A scope whose operators act as in inference. Whether they are recorded does not change."""
-    return _ModeScope(None, False)
+    return _core.ModeScope(None, False)
 
 
 def _as_list(arrays: Any) -> Any:
@@ -154,7 +132,7 @@ class Function:
         if self._was_called:
             raise AssertionError("a Function holds the state of one call; make a new instance")
         self._was_called = True
-        with _ModeScope(False, None):
+        with _core.ModeScope(False, None):
             outputs = self.forward(*inputs)
         if not is_recording():
             return outputs

@@ -145,6 +145,7 @@ NDArray& ToArray(nb::handle object, std::string_view role) {
 NDArrays ToArrays(nb::handle sequence, std::string_view role, bool allows_none) {
   NDArrays arrays;
   if (allows_none && sequence.is_none()) return arrays;
+  arrays.reserve(nb::len_hint(sequence));
   for (const nb::handle item : sequence) {
     arrays.push_back(allows_none && item.is_none() ? NDArray() : ToArray(item, role));
   }

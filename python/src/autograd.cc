@@ -1,6 +1,8 @@
 // The tape as `mxnet.autograd` uses it.
 #include <nanobind/stl/string_view.h>
 
+#include <optional>
+
 #include "bindings.h"
 #include "imperative/backward.h"
 #include "imperative/invoke.h"
@@ -9,6 +11,38 @@
 
 namespace mxnet::python {
 namespace {
+
+// Sets the two switches for a `with` statement, which may nest in itself. None leaves one as it is.
+class PythonModeScope {
+ public:
+  PythonModeScope(nb::handle recording, nb::handle training)
+      : recording_(ToSwitch(recording)), training_(ToSwitch(training)) {}
+
+  void Enter() {
+    Mode& mode = ThreadMode();
+    before_.push_back(mode);
+    mode = {recording_.value_or(mode.is_recording), training_.value_or(mode.is_training)};
+  }
+
+  void Exit() {
+    Require(!before_.empty(), "the scope has not been entered");
+    if (recording_) ThreadMode().is_recording = before_.back().is_recording;
+    if (training_) ThreadMode().is_training = before_.back().is_training;
+    before_.pop_back();
+  }
+
+ private:
+  static std::optional<bool> ToSwitch(nb::handle value) {
+    if (value.is_none()) return std::nullopt;
+    const int truth = PyObject_IsTrue(value.ptr());
+    if (truth < 0) throw nb::python_error();
+    return truth != 0;
+  }
+
+  std::optional<bool> recording_;
+  std::optional<bool> training_;
+  SmallVector<Mode, 4> before_;
+};
 
 // A call whose gradient is written in Python. Only threads that hold the interpreter touch a tape.
 class PythonFunction final : public TapeFunction {
@@ -80,6 +114,10 @@ nb::list GradientsOf(nb::handle heads, nb::handle head_grads, nb::handle variabl
 }  // namespace
 
 void BindAutograd(nb::module_& module) {
+  nb::class_<PythonModeScope>(module, "ModeScope")
+      .def(nb::init<nb::handle, nb::handle>(), nb::arg().none(), nb::arg().none())
+      .def("__enter__", &PythonModeScope::Enter)
+      .def("__exit__", [](PythonModeScope& scope, const nb::args&) { scope.Exit(); });
   module.def("is_recording", [] { return ThreadMode().is_recording; });
   module.def("is_training", [] { return ThreadMode().is_training; });
   module.def("set_recording", [](bool on) { return std::exchange(ThreadMode().is_recording, on); });

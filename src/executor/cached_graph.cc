@@ -13,7 +13,7 @@ namespace {
 
 class RecordedGraph final : public TapeFunction {
  public:
-  explicit RecordedGraph(Frame frame) : frame_(std::move(frame)) {}
+  explicit RecordedGraph(Frame frame) : frame_(std::move(frame)) { frame_.KeepOnlySaved(); }
 
   NDArrays Backward(const BackwardRequest& request) override {
     return ThreadMode().is_recording

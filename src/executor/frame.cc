@@ -36,7 +36,6 @@ Frame::Frame(std::shared_ptr<const Plan> plan, Context context, std::span<const 
     if (!outputs[i]) outputs[i] = arrays_.outputs[i];
     if (!outputs[i].IsSameMemory(arrays_.outputs[i])) CopyInto(arrays_.outputs[i], outputs[i]);
   }
-  KeepOnlySaved();
 }
 
 void Frame::KeepOnlySaved() {
@@ -61,6 +60,7 @@ NDArrays Frame::Backward(std::span<const NDArray> output_grads,
                                                   : Filled(spec, arrays.context, 0));
   }
   NDArrays grads(arrays.inputs.size());
+  arrays.input_grads.reserve(plan_->sources.size());
   for (const int source : plan_->sources) {
     const NDArray& destination = destinations[source];
     const bool is_usable = destination && destination.spec() == plan_->specs[source] &&

@@ -15,6 +15,9 @@ class Frame {
   Frame(std::shared_ptr<const Plan> plan, Context context, std::span<const NDArray> inputs,
         std::span<NDArray> outputs);
 
+  // Lets go of the inputs and outputs that the backward pass does not need.
+  void KeepOnlySaved();
+
   // A gradient for each input, or null if the plan has none for it. A null output gradient counts
   // as zeros. A gradient may have been put in its entry of `destinations`, if that is not null.
   NDArrays Backward(std::span<const NDArray> output_grads,
@@ -26,8 +29,6 @@ class Frame {
                           std::span<const TapeEntry> origins) const;
 
  private:
-  void KeepOnlySaved();
-
   std::shared_ptr<const Plan> plan_;
   PlanArrays arrays_;
 };

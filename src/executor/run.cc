@@ -36,6 +36,8 @@ void Execute(const Plan& plan, const Plan::Run& run, PlanArrays arrays,
 void Push(const std::shared_ptr<const Plan>& plan, const Plan::Run& run, PlanArrays arrays,
           NDArrays PlanArrays::* results) {
   engine::Dependencies dependencies;
+  dependencies.reserve(arrays.inputs.size() + arrays.input_grads.size() +
+                       (2 * arrays.outputs.size()) + 1);
   engine::Cost cost = {.work = run.work};
   const auto declare = [&](const NDArray& array, engine::Dependency (NDArray::*access)() const) {
     if (!array) return;

@@ -174,6 +174,19 @@ def test_scopes_nest_and_belong_to_their_thread():
     assert [*seen, mode()] == [(1, 1), (0, 0), (0, 1), (1, 0), (0, 0), (0, 0)]
 
 
+def test_a_scope_nests_in_itself_and_restores_only_its_own_switches():
+    scope = autograd.record(train_mode=1)
+    with pytest.raises(ZeroDivisionError), scope:
+        with scope:
+            pass
+        assert (autograd.is_recording(), autograd.is_training()) == (True, True)
+        raise ZeroDivisionError
+    assert (autograd.is_recording(), autograd.is_training()) == (False, False)
+    with autograd.train_mode():
+        autograd.set_recording(True)
+    assert (autograd.set_recording(False), autograd.is_training()) == (True, False)
+
+
 class ScaledAndExponential(autograd.Function):
     def forward(self, x, y):
         self.save_for_backward(nd.exp(y))

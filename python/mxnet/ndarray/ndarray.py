@@ -40,8 +40,9 @@ class NDArray(_core.Array):  # type: ignore[misc]
     @property
     def context(self) -> Context:
         """The device that holds the values."""
-        type_code, device_id = self._context_codes
-        return Context(Context.devtype2str[type_code], device_id)
+        context = object.__new__(Context)  # The codes need none of the constructor's checks.
+        context.device_typeid, context.device_id = self._context_codes
+        return context
 
     ctx = context
 
