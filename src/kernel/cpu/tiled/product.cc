@@ -5,6 +5,7 @@
 
 #include "base/denormals.h"
 #include "base/parallel.h"
+#include "kernel/cpu/cache_size.h"
 #include "kernel/cpu/highway_targets.h"
 #include "kernel/cpu/tiled/panel_product.h"
 #undef HWY_TARGET_INCLUDE
@@ -67,10 +68,17 @@ HWY_AFTER_NAMESPACE();
 namespace mxnet::cpu {
 namespace {
 
-// So much of the left matrix stays in the level 2 cache while the panels go by.
 constexpr int64_t kMaxRows = 22 * kTileRows;
 constexpr int64_t kMaxPieceDepth = 1024;
 constexpr int64_t kMaxPanelWidth = 64;
+// From so many panels on, it pays to copy a left matrix whose rows are not contiguous.
+constexpr int64_t kPanelsWorthCopying = 4;
+
+// So much of the left matrix stays in half of the level 2 cache while the panels go by.
+int64_t RowsInCache(int64_t depth) {
+  const int64_t rows = Level2CacheBytes() / 2 / (depth * int64_t{sizeof(float)});
+  return std::clamp(RoundUp(rows, kTileRows), 8 * kTileRows, kMaxRows);
+}
 
 void Pack(const StridedProduct& product, int64_t matrix, int64_t first_row, int64_t depth,
           int64_t column, int64_t width, float* panel) {
@@ -86,9 +94,9 @@ class Multiplication {
   explicit Multiplication(const StridedProduct& product)
       : product_(product),
         panels_(product.columns),
-        chunks_(DivideUp(product.rows, kMaxRows)),
         piece_(RoundUp(DivideUp(product.depth, DivideUp(product.depth, kMaxPieceDepth)),
-                       panels_.lanes)) {
+                       panels_.lanes)),
+        chunks_(DivideUp(product.rows, RowsInCache(piece_))) {
     // A few blocks do not share out evenly.
     const int threads = AvailableThreads();
     if (Blocks() < int64_t{8} * threads && Blocks() % threads != 0) {
@@ -106,7 +114,8 @@ class Multiplication {
       while (begin < end) {
         const int64_t first_panel = begin % panels_.count();
         const int64_t count = std::min(panels_.count() - first_panel, end - begin);
-        RunChunk(begin / panels_.count(), first_panel, first_panel + count, room.data<float>());
+        RunChunk(begin / panels_.count(), first_panel, first_panel + count, room.data<float>(),
+                 scratch);
         begin += count;
       }
     });
@@ -121,19 +130,30 @@ class Multiplication {
             static_cast<size_t>(std::min(piece_, product_.depth - k) * stride)};
   }
 
-  void RunChunk(int64_t index, int64_t first_panel, int64_t last_panel, float* room) const {
+  void RunChunk(int64_t index, int64_t first_panel, int64_t last_panel, float* room,
+                Scratch scratch) const {
     const int64_t matrix = index / chunks_;
     const int64_t row = product_.rows * (index % chunks_) / chunks_;
     const StridedMatrices& left = product_.left;
     PanelProduct call = {.rows = (product_.rows * (index % chunks_ + 1) / chunks_) - row,
-                         .row_stride = left.row_stride,
-                         .depth_stride = left.column_stride,
                          .panel = room,
                          .result_stride = product_.result.row_stride,
                          .is_result_cold = true};
+    const bool copies = left.column_stride != 1 && last_panel - first_panel >= kPanelsWorthCopying;
+    storage::Buffer copy;
+    if (copies) copy = scratch.Take<float>(call.rows * piece_);
     for (int64_t k = 0; k < product_.depth; k += piece_) {
-      call.left = left.matrix(matrix) + (row * left.row_stride) + (k * left.column_stride);
       call.depth = std::min(piece_, product_.depth - k);
+      StridedMatrices part = {
+          left.matrix(matrix) + (row * left.row_stride) + (k * left.column_stride), left.row_stride,
+          left.column_stride};
+      if (copies) {
+        MXWEAVE_BEST_VERSION(PackPanel)(part, call.rows, call.depth, copy.data<float>());
+        part = {copy.data<float>(), RoundUp(call.depth, panels_.lanes)};
+      }
+      call.left = part.data;
+      call.row_stride = part.row_stride;
+      call.depth_stride = part.column_stride;
       call.accumulates = k > 0;
       for (int64_t panel = first_panel; panel < last_panel; ++panel) {
         const int64_t column = panels_.first(panel);
@@ -147,30 +167,31 @@ class Multiplication {
           call.upcoming = panel + 1 < last_panel ? PackedPiece(panel + 1, k)
                                                  : PackedPiece(first_panel, k + call.depth);
         }
-        if (k + call.depth < product_.depth) {
-          Multiply(call);
-        } else {
-          Finish(call, product_.epilogue.From(column, offset));
+        if (k + call.depth == product_.depth) {
+          call.epilogue = product_.epilogue.From(column, offset);
+          call.epilogue.scale = factors_.data();
         }
+        Multiply(call);
       }
     }
+    const int64_t column = panels_.first(first_panel);
+    Activate(product_.result.matrix(matrix) + (row * call.result_stride) + column, call.rows,
+             std::min(panels_.first(last_panel), panels_.columns) - column);
   }
 
-  void Finish(PanelProduct call, const Epilogue& epilogue) const {
-    call.epilogue = epilogue;
-    call.epilogue.scale = factors_.data();
-    Multiply(call);
-    for (int64_t row = 0; product_.activation != nullptr && row < call.rows; ++row) {
-      float* const values = call.result + (row * call.result_stride);
+  // Along whole rows, since a panel's are too short to keep the vector units busy.
+  void Activate(float* values, int64_t rows, int64_t width) const {
+    if (product_.activation == nullptr) return;
+    for (; rows > 0; --rows, values += product_.result.row_stride) {
       const void* const input = values;
-      product_.activation(&input, values, call.width);
+      product_.activation(&input, values, width);
     }
   }
 
   const StridedProduct& product_;
   Panels panels_;
-  int64_t chunks_;
   int64_t piece_;
+  int64_t chunks_;
   std::array<float, kMaxPanelWidth> factors_{};
 };
 
