@@ -140,6 +140,26 @@ def test_blocks_however_the_work_is_shared(isa, side, middle, stride, kernel):
     check_plan(inverted_residual(40, middle, stride, kernel), (1, 40, side, side))
 
 
+@pytest.mark.parametrize(("batch", "side", "stride"), [(1, 61, 1), (3, 38, 2), (1, 9, 1)])
+def test_a_block_gives_the_same_bits_wherever_its_threads_meet(isa, batch, side, stride):
+    block = inverted_residual(24, 400, stride)
+    block.hybridize()
+    data = nd.array(np.random.default_rng(0).normal(size=(batch, 24, side, side)))
+    randomize(block, data)
+    first = block(data)[0].asnumpy()
+    for _ in range(10):
+        assert_array_equal(block(data)[0].asnumpy(), first)
+
+
+@pytest.mark.parametrize("stride", [1, 2, (3, 1)])
+@pytest.mark.parametrize("pad", [0, 1, (1, 0), 2])
+def test_the_edges_of_three_by_three_windows(isa, stride, pad):
+    for image in (2, 2), (3, 3), (4, 5), (5, 4), (1, 6):
+        if min(np.add(image, np.multiply(2, pad))) >= 3:
+            layers = [nn.Conv2D(19, 1), nn.Conv2D(19, 3, stride, pad, groups=19), nn.BatchNorm()]
+            check_plan(Block(layers), (2, 3, *image))
+
+
 def test_a_block_is_one_step_that_follows_its_weights_and_keeps_nan(isa):
     block = inverted_residual(8, 24)
     block.hybridize()

@@ -4,6 +4,7 @@
 #include "kernel/cpu/tiled/depthwise.h"
 
 #include <algorithm>
+#include <atomic>
 #include <limits>
 #include <vector>
 
@@ -19,6 +20,9 @@ namespace {
 constexpr int64_t kBandBudget = 48 << 10;  // In elements, for the buffers of one thread.
 // A band of fewer pixels would not pay for reading the weights again.
 constexpr int64_t kMinBandPixels = 16 * kTileRows;
+// Blocks of all shapes ask for the same room, so that the pool gives each thread the memory that is
+// in its cache already.
+constexpr int64_t kRoomStep = 256 << 10;
 
 // What other work costs, in multiplications of a matrix product.
 constexpr int64_t kTapCost = 2;
@@ -33,6 +37,11 @@ struct Range {
     return {count * part / parts, count * (part + 1) / parts};
   }
   int64_t size() const { return end - begin; }
+  // The other range must not lie strictly inside this one.
+  Range Without(Range other) const {
+    if (other.begin <= begin) return {std::clamp(other.end, begin, end), end};
+    return {begin, std::min(other.begin, end)};
+  }
 };
 
 // Threads share out the lines of the output, and the panels of the depthwise channels.
@@ -69,6 +78,70 @@ Division Divide(const DepthwiseBlock& block) {
   return best;
 }
 
+// How one thread's share is cut into bands, and the buffers that they need. Sizes count elements.
+struct Banding {
+  Banding(const DepthwiseBlock& block, const Division& division) {
+    const auto& [z, y, x] = block.convolution.axes;
+    const Panels panels(block.convolution.channels);
+    const int64_t own_panels = DivideUp(panels.count(), division.panel_parts);
+    const int64_t channels = std::min(own_panels * panels.full_width, panels.columns);
+    const int64_t share =
+        std::min(DivideUp(block.convolution.batch * y.output, division.line_parts), y.output);
+    const int64_t wanted = std::max(kBandBudget / (channels * ((y.stride * x.input) + x.output)),
+                                    DivideUp(kMinBandPixels, x.output));
+    lines = DivideUp(share, DivideUp(share, wanted));
+    keeps_lines = lines < share;
+    ring_lines = std::min(((lines - 1) * y.stride) + y.extent(), y.input);
+    const int64_t ring_size = ring_lines * x.input * panels.full_width;
+    // With no later band to keep lines for, all the panels can use the same warm memory.
+    ring_step = keeps_lines ? ring_size : 0;
+    if (block.expand.packed != nullptr) rings_size = ring_size + ((own_panels - 1) * ring_step);
+    // An odd number of vectors, so that pixels spread over the sets of the cache.
+    filtered_stride = (DivideUp(channels, panels.lanes) | 1) * panels.lanes;
+    if (block.project.packed != nullptr) filtered_size = lines * x.output * filtered_stride;
+  }
+
+  int64_t lines;
+  bool keeps_lines;
+  int64_t ring_lines;
+  int64_t ring_step;  // From the ring of one panel to the next.
+  int64_t rings_size = 0;
+  int64_t filtered_stride;
+  int64_t filtered_size = 0;
+};
+
+// Lines, counted through the whole batch, that two threads work on from either end until they meet.
+// So a core that is slowed down does fewer. No result depends on where they meet.
+struct alignas(storage::kAlignment) Stretch {
+  // Returns how many lines the caller is to do next. Bands get shorter towards the meeting.
+  int64_t Claim(int64_t most, bool may_shorten) {
+    const int64_t least = may_shorten && is_shared ? DivideUp(most, 2) : most;
+    int64_t before = unclaimed.load();
+    int64_t count = 0;
+    do {
+      count = std::min(std::clamp(before / 2, least, most), before);
+    } while (!unclaimed.compare_exchange_weak(before, before - count));
+    return count;
+  }
+
+  Range lines = {};
+  bool is_shared = false;
+  std::atomic<int64_t> unclaimed;
+};
+
+// One for each pair of line parts and each part of the panels.
+std::vector<Stretch> StretchesOf(const Division& division, int64_t lines) {
+  std::vector<Stretch> stretches(DivideUp(division.line_parts, 2) * division.panel_parts);
+  for (int64_t i = 0; Stretch& stretch : stretches) {
+    const int64_t first = i++ / division.panel_parts * 2;
+    const int64_t last = std::min(first + 2, division.line_parts);
+    stretch.lines = {lines * first / division.line_parts, lines * last / division.line_parts};
+    stretch.is_shared = last - first == 2;
+    stretch.unclaimed = stretch.lines.size();
+  }
+  return stretches;
+}
+
 // Some lines of one image, which go through all the stages together.
 struct Band {
   Range lines;  // Of the output.
@@ -81,9 +154,10 @@ struct Band {
 // One thread's share of the work.
 class Worker {
  public:
-  Worker(const DepthwiseBlock& block, Range panels, const float* data, float* output,
-         Scratch scratch)
+  Worker(const DepthwiseBlock& block, const Banding& banding, Range panels, const float* data,
+         float* output, float* room)
       : block_(block),
+        banding_(banding),
         y_(block.convolution.axes[1]),
         x_(block.convolution.axes[2]),
         panels_(block.convolution.channels),
@@ -92,60 +166,64 @@ class Worker {
                       std::min(panels_.first(panels.end), panels_.columns)},
         data_(data),
         output_(output),
-        // An odd number of vectors, so that pixels spread over the sets of the cache.
-        filtered_stride_((DivideUp(own_channels_.size(), panels_.lanes) | 1) * panels_.lanes) {
-    const int64_t per_line = own_channels_.size() * ((y_.stride * x_.input) + x_.output);
-    band_lines_ =
-        std::min(std::max(kBandBudget / per_line, DivideUp(kMinBandPixels, x_.output)), y_.output);
-    ring_lines_ = std::min(((band_lines_ - 1) * y_.stride) + y_.extent(), y_.input);
-    if (expands()) expanded_ = scratch.Take<float>(panels.size() * RingSize());
-    if (projects()) filtered_ = scratch.Take<float>(band_lines_ * x_.output * filtered_stride_);
-    window_.reserve(y_.kernel);
+        rings_(room),
+        filtered_(room + banding.rings_size) {
+    starts_.reserve(((banding.lines - 1) * y_.stride) + y_.extent());
   }
 
-  // `lines` counts through the whole batch.
-  void Run(Range lines) {
-    for (int64_t image = lines.begin / y_.output; image * y_.output < lines.end; ++image) {
-      const int64_t first = image * y_.output;
-      RunImage(image,
-               {std::max<int64_t>(lines.begin - first, 0), std::min(lines.end - first, y_.output)});
+  void Run(Stretch& stretch, bool goes_up) {
+    int64_t edge = goes_up ? stretch.lines.end : stretch.lines.begin;
+    Range held = {};  // The lines of the input that are in the rings.
+    for (bool is_first = true;; is_first = false) {
+      const int64_t image = (goes_up ? edge - 1 : edge) / y_.output;
+      const int64_t line = edge - (image * y_.output);
+      const int64_t remaining = goes_up ? line : y_.output - line;
+      const int64_t count =
+          stretch.Claim(std::min(banding_.lines, remaining), banding_.keeps_lines);
+      if (count == 0) return;
+      edge += goes_up ? -count : count;
+
+      const int64_t top = goes_up ? line - count : line;
+      const Range inputs = InputsOf({top, top + count});
+      const int64_t next_top = goes_up ? top - count : top + count;
+      const Range next = InputsOf({next_top, next_top + count}).Without(inputs);
+      const float* const pixels = data_ + (image * y_.input * LineSize());
+      if (held.size() == 0) ring_start_ = inputs.begin;
+      RunBand(pixels,
+              {.lines = {top, top + count},
+               .fresh = inputs.Without(held),
+               .first_pixel = ((image * y_.output) + top) * x_.output,
+               .is_first = is_first,
+               .next_inputs = std::span(pixels + (next.begin * LineSize()),
+                                        banding_.keeps_lines ? next.size() * LineSize() : 0)});
+      held = banding_.keeps_lines && count < remaining ? inputs : Range{};
     }
   }
 
  private:
   bool expands() const { return block_.expand.packed != nullptr; }
   bool projects() const { return block_.project.packed != nullptr; }
-  int64_t RingSize() const { return ring_lines_ * x_.input * panels_.full_width; }
 
-  void RunImage(int64_t image, Range lines) {
-    const float* const pixels = data_ + (image * y_.input * LineSize());
-    const int64_t bands = DivideUp(lines.size(), band_lines_);
-    ring_start_ = std::max<int64_t>((lines.begin * y_.stride) - y_.pad, 0);
-    // With no later band to keep lines for, all the panels can use the same warm memory.
-    ring_step_ = bands > 1 ? RingSize() : 0;
-    Band band = {};
-    for (int64_t i = 0; i < bands; ++i) {
-      const Range share = Range::Share(lines.size(), bands, i);
-      band.lines = {lines.begin + share.begin, lines.begin + share.end};
-      band.fresh = {std::max((band.lines.begin * y_.stride) - y_.pad, band.fresh.end),
-                    std::min(((band.lines.end - 1) * y_.stride) - y_.pad + y_.extent(), y_.input)};
-      band.first_pixel = ((image * y_.output) + band.lines.begin) * x_.output;
-      band.is_first = i == 0;
-      const int64_t ahead = std::min(share.size() * y_.stride, y_.input - band.fresh.end);
-      band.next_inputs =
-          std::span(pixels + (band.fresh.end * LineSize()), i + 1 < bands ? ahead * LineSize() : 0);
-      RunBand(pixels, band);
-    }
+  // With the padding.
+  Range WindowsOf(Range lines) const {
+    return {(lines.begin * y_.stride) - y_.pad,
+            ((lines.end - 1) * y_.stride) - y_.pad + y_.extent()};
+  }
+
+  Range InputsOf(Range lines) const {
+    const auto [begin, end] = WindowsOf(lines);
+    return {std::clamp<int64_t>(begin, 0, y_.input), std::clamp<int64_t>(end, 0, y_.input)};
   }
 
   void RunBand(const float* pixels, const Band& band) {
+    ListStarts(band.lines);
     for (int64_t panel = own_panels_.begin; panel < own_panels_.end; ++panel) {
       if (!expands()) {
-        Filter(pixels + panels_.first(panel), band.lines, panel, band.first_pixel);
+        Filter(pixels + panels_.first(panel), band, panel);
         continue;
       }
       const int64_t place = panel - own_panels_.begin;
-      float* const ring = expanded_.data<float>() + (place * ring_step_);
+      float* const ring = rings_ + (place * banding_.ring_step);
       // After the first band the weights are in the cache, so the inputs are fetched in their
       // place.
       const Range part = Range::Share(std::ssize(band.next_inputs), own_panels_.size(), place);
@@ -153,7 +231,7 @@ class Worker {
       Expand(
           pixels, band.fresh, panel, ring,
           band.is_first ? WeightsAfter(panel) : band.next_inputs.subspan(part.begin, part.size()));
-      Filter(ring, band.lines, panel, band.first_pixel);
+      Filter(ring, band, panel);
     }
     if (projects()) Project(band.first_pixel, band.lines.size() * x_.output, band.next_inputs);
   }
@@ -187,7 +265,10 @@ class Worker {
   }
 
   // A ring holds the latest lines of the expanded image, in the channels of one panel.
-  int64_t SlotOf(int64_t line) const { return (line - ring_start_) % ring_lines_; }
+  int64_t SlotOf(int64_t line) const {
+    const int64_t slot = (line - ring_start_) % banding_.ring_lines;
+    return slot < 0 ? slot + banding_.ring_lines : slot;
+  }
 
   void Expand(const float* pixels, Range lines, int64_t panel, float* ring,
               std::span<const float> upcoming) const {
@@ -201,7 +282,7 @@ class Worker {
                             .epilogue = block_.expand.epilogue.From(panels_.first(panel), 0),
                             .upcoming = upcoming};
     for (int64_t line = lines.begin; line < lines.end;) {
-      const int64_t count = std::min(lines.end - line, ring_lines_ - SlotOf(line));
+      const int64_t count = std::min(lines.end - line, banding_.ring_lines - SlotOf(line));
       product.left = pixels + (line * x_.input * depth);
       product.rows = count * x_.input;
       product.result = ring + (SlotOf(line) * x_.input * stride);
@@ -210,35 +291,34 @@ class Worker {
     }
   }
 
-  void Filter(const float* source, Range band, int64_t panel, int64_t first_pixel) {
-    const int64_t channel = panels_.first(panel);
-    const float* const filters = block_.depthwise.packed + (channel * y_.kernel * x_.kernel);
-    DepthwiseLine line = {.axis = x_,
-                          .pixel_stride = expands() ? panels_.stride(panel) : panels_.columns,
-                          .panel_stride = panels_.stride(panel),
-                          .width = panels_.width(panel),
-                          .result_stride = projects() ? filtered_stride_ : panels_.columns};
-    float* const result = projects() ? filtered_.data<float>() : output_;
-    int64_t offset =
-        projects() ? channel - own_channels_.begin : (first_pixel * panels_.columns) + channel;
-    for (int64_t row = band.begin; row < band.end; ++row) {
-      window_.clear();
-      line.panel = filters;
-      for (int64_t tap = 0; tap < y_.kernel; ++tap) {
-        const int64_t from = (row * y_.stride) - y_.pad + (tap * y_.dilation);
-        if (from < 0) {
-          line.panel += x_.kernel * line.panel_stride;
-        } else if (from < y_.input) {
-          const int64_t slot = expands() ? SlotOf(from) : from;
-          window_.push_back(source + (slot * x_.input * line.pixel_stride));
-        }
+  void ListStarts(Range lines) {
+    starts_.clear();
+    const auto [begin, end] = WindowsOf(lines);
+    for (int64_t line = begin; line < end; ++line) {
+      if (line < 0 || line >= y_.input) {
+        starts_.push_back(DepthwiseLines::kPadding);
+      } else {
+        starts_.push_back((expands() ? SlotOf(line) : line) * x_.input);
       }
-      line.lines = window_;
-      line.result = result + offset;
-      line.epilogue = block_.depthwise.epilogue.From(channel, offset);
-      Convolve(line);
-      offset += x_.output * line.result_stride;
     }
+  }
+
+  void Filter(const float* source, const Band& band, int64_t panel) const {
+    const int64_t channel = panels_.first(panel);
+    const int64_t offset =
+        projects() ? channel - own_channels_.begin : (band.first_pixel * panels_.columns) + channel;
+    Convolve({.y = y_,
+              .x = x_,
+              .count = band.lines.size(),
+              .source = source,
+              .pixel_stride = expands() ? panels_.stride(panel) : panels_.columns,
+              .starts = starts_,
+              .panel = block_.depthwise.packed + (channel * y_.kernel * x_.kernel),
+              .panel_stride = panels_.stride(panel),
+              .width = panels_.width(panel),
+              .result = (projects() ? filtered_ : output_) + offset,
+              .result_stride = projects() ? banding_.filtered_stride : panels_.columns,
+              .epilogue = block_.depthwise.epilogue.From(channel, offset)});
   }
 
   // The rows of a panel of the projection that this thread's channels meet.
@@ -254,9 +334,9 @@ class Worker {
       const int64_t column = output_panels_.first(panel);
       const int64_t offset = (first_pixel * block_.output_channels) + column;
       Multiply(
-          {.left = filtered_.data<float>(),
+          {.left = filtered_,
            .rows = pixels,
-           .row_stride = filtered_stride_,
+           .row_stride = banding_.filtered_stride,
            .depth = own_channels_.size(),
            .panel = ProjectionPanel(panel).data(),
            .width = output_panels_.width(panel),
@@ -269,6 +349,7 @@ class Worker {
   }
 
   const DepthwiseBlock& block_;
+  const Banding& banding_;
   WindowAxis y_;
   WindowAxis x_;
   Panels panels_;
@@ -277,14 +358,10 @@ class Worker {
   Range own_channels_;
   const float* data_;
   float* output_;
-  int64_t filtered_stride_;
-  int64_t band_lines_ = 0;
-  int64_t ring_lines_ = 0;
+  float* rings_;
+  float* filtered_;
   int64_t ring_start_ = 0;
-  int64_t ring_step_ = 0;  // From the ring of one panel to the next.
-  storage::Buffer expanded_;
-  storage::Buffer filtered_;
-  std::vector<const float*> window_;
+  std::vector<int64_t> starts_;
 };
 
 }  // namespace
@@ -301,18 +378,25 @@ void Convolve(const DepthwiseBlock& block, const float* data, float* output, Scr
     shared.project.epilogue = {};
     sums = scratch.Take<float>(division.panel_parts * size);
   }
-  const auto run = [&](int64_t begin, int64_t end) {
+  const Banding banding(block, division);
+  const int64_t parts = division.line_parts * division.panel_parts;
+  const int64_t room_size = RoundUp(banding.rings_size + banding.filtered_size, kRoomStep);
+  const storage::Buffer rooms = scratch.Take<float>(parts * room_size);
+
+  std::vector<Stretch> stretches =
+      StretchesOf(division, convolution.batch * convolution.axes[1].output);
+  ParallelFor(parts, 1 + (division.cost / 16), [&](int64_t begin, int64_t end) {
     const FlushDenormals flush;
     for (int64_t part = begin; part < end; ++part) {
+      const int64_t line_part = part / division.panel_parts;
       const int64_t panel_part = part % division.panel_parts;
-      Worker(shared,
+      Worker(shared, banding,
              Range::Share(Panels(convolution.channels).count(), division.panel_parts, panel_part),
-             data, has_partial_sums ? sums.data<float>() + (panel_part * size) : output, scratch)
-          .Run(Range::Share(convolution.batch * convolution.axes[1].output, division.line_parts,
-                            part / division.panel_parts));
+             data, has_partial_sums ? sums.data<float>() + (panel_part * size) : output,
+             rooms.data<float>() + (begin * room_size))
+          .Run(stretches[(line_part / 2 * division.panel_parts) + panel_part], line_part % 2 == 1);
     }
-  };
-  ParallelFor(division.line_parts * division.panel_parts, 1 + (division.cost / 16), run);
+  });
   if (has_partial_sums) {
     FinishRows(sums.data<float>(), division.panel_parts, pixels, block.output_channels,
                block.project.epilogue, output);
