@@ -42,7 +42,7 @@ constexpr auto kSettings = std::to_array<SettingInfo>({
     {"MXNET_CPU_TILED_KERNELS", Type::kFlag, "1", false,
      "Use the library's own vector kernels where they are faster than oneDNN's."},
     {"MXNET_CPU_WINOGRAD", Type::kFlag, "1", false,
-     "Let those use Winograd's algorithm for 3x3 convolutions, which rounds a little more."},
+     "Let those use Winograd's algorithm for small filters, which rounds a little more."},
     {"MXNET_MKLDNN_CACHE_NUM", Type::kInteger, "1024", false,
      "oneDNN primitives kept for reuse. 0 keeps none."},
     {"MXNET_MKLDNN_WEIGHT_CACHE_MB", Type::kInteger, "1024", false,

@@ -72,10 +72,65 @@ IMAGES = [(1, 4, 4), (1, 7, 7), (1, 13, 14), (3, 5, 6), (7, 2, 2), (2, 17, 19), 
 
 
 @pytest.mark.parametrize("batch, height, width", IMAGES)
-def test_winograd_on_sizes_that_fill_no_tile_or_vector(isa, batch, height, width):
+@pytest.mark.parametrize("train", [False, True])
+def test_winograd_on_sizes_that_fill_no_tile_or_vector(isa, train, batch, height, width):
     for channels, filters, pad in ((64, 64, 1), (37, 131, 2), (99, 45, int(height < 3))):
         values = operands(batch, channels, filters, (height, width), (3, 3))
-        assert_accurate(values, WINOGRAD_ERROR, kernel=(3, 3), pad=(pad, pad))
+        assert_accurate(values, WINOGRAD_ERROR, train=train, kernel=(3, 3), pad=(pad, pad))
+
+
+def output_of(values, dtype="float32", **params):
+    arrays = [nd.array(value, dtype=dtype) for value in values]
+    return nd.Convolution(*arrays, num_filter=len(values[1]), **params).asnumpy()
+
+
+# Batch, channels, filters, image, kernel, stride and padding.
+WIDER_FILTERS = [
+    (2, 3, 64, (61, 58), (7, 7), (2, 2), (3, 3)),
+    (1, 4, 70, (47, 52), (8, 7), (2, 2), (0, 6)),
+    (2, 3, 96, (67, 71), (11, 11), (4, 4), (2, 1)),
+    (1, 20, 45, (33, 40), (6, 3), (2, 1), (1, 1)),
+    (3, 17, 33, (27, 25), (5, 5), (2, 2), (2, 2)),
+    (1, 150, 70, (12, 11), (4, 4), (1, 1), (1, 3)),
+    (2, 48, 64, (19, 20), (5, 5), (1, 1), (2, 4)),
+    (1, 300, 40, (13, 13), (5, 5), (1, 1), (2, 2)),
+]
+
+
+@pytest.mark.parametrize("batch, channels, filters, image, kernel, stride, pad", WIDER_FILTERS)
+def test_winograd_with_wider_filters_and_strides(
+    isa, batch, channels, filters, image, kernel, stride, pad
+):
+    params = {"kernel": kernel, "stride": stride, "pad": pad}
+    for train, layout in ((True, "NCHW"), (False, "NHWC"), (False, "NCHW")):
+        values = operands(batch, channels, filters, image, kernel, layout == "NHWC")
+        assert_accurate(values, WINOGRAD_ERROR, train=train, layout=layout, **params)
+    with mx.config.override(MXNET_MAX_CPU_ISA="baseline"):  # The same choice on any machine.
+        chosen = output_of(values, **params)
+        with mx.config.override(MXNET_CPU_WINOGRAD=False):
+            assert (output_of(values, **params) != chosen).any()
+
+
+def test_one_weight_serves_several_strides(isa):
+    values = operands(1, 8, 64, (96, 96), (9, 9))
+    arrays = [nd.array(value) for value in values]
+    for stride in ((3, 4), (4, 3), (3, 3), (1, 1)):  # Each wants a packed copy of its own.
+        actual = nd.Convolution(*arrays, num_filter=64, kernel=(9, 9), stride=stride).asnumpy()
+        expected = output_of(values, "float64", kernel=(9, 9), stride=stride)
+        assert np.abs(actual - expected).max() <= WINOGRAD_ERROR * np.abs(expected).max()
+
+
+@pytest.mark.parametrize("special", [np.nan, np.inf])
+def test_a_value_that_is_not_finite_stays_in_its_windows_with_a_stride(isa, special):
+    for place in ((0, 0), (20, 21), (59, 59)):
+        values = operands(1, 3, 64, (60, 60), (7, 7))
+        values[0][0, 1][place] = special
+        actual, expected = (
+            output_of(values, dtype, kernel=(7, 7), stride=(2, 2), pad=(3, 3))
+            for dtype in ("float32", "float64")
+        )
+        for kind in (np.isnan, np.isposinf, np.isneginf):
+            assert_array_equal(kind(actual), kind(expected))
 
 
 def test_winograd_can_be_turned_off_and_both_repeat_bit_for_bit():

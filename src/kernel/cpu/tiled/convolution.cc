@@ -17,8 +17,15 @@ namespace {
 using cpu::FilterLayout;
 using cpu::Winograd;
 
-Winograd MethodFor(const Convolution& convolution) {
-  return GetSetting(Setting::kUseWinograd) != 0 ? cpu::ChooseWinograd(convolution) : Winograd();
+Winograd MethodFor(const Convolution& convolution, bool are_filters_kept) {
+  return GetSetting(Setting::kUseWinograd) != 0 ? cpu::ChooseWinograd(convolution, are_filters_kept)
+                                                : Winograd();
+}
+
+Winograd WeightGradientMethod(const Convolution& convolution) {
+  const auto suits = [](const WindowAxis& axis) { return axis.kernel == 3 && axis.stride == 1; };
+  return suits(convolution.axes[1]) && suits(convolution.axes[2]) ? MethodFor(convolution, false)
+                                                                  : Winograd();
 }
 
 // The convolution that takes the gradient of the output to that of the data, if the stride is 1.
@@ -62,21 +69,22 @@ class ChannelsLast {
   storage::Buffer buffer_;
 };
 
-PackedCopy Packed(const Winograd& method, const FilterLayout& layout, Weight weight,
-                  Scratch scratch) {
+CacheKey KeyOf(const FilterLayout& layout) {
   CacheKey key;
-  key << cpu::Panels(1).full_width << method.tile << method.filters << layout.filters
-      << layout.channels << layout.taps << layout.filter_stride << layout.channel_stride
-      << layout.tap_stride;
+  key << cpu::Panels(1).full_width << layout.filters << layout.channels << layout.taps
+      << layout.filter_stride << layout.channel_stride << layout.tap_stride;
+  return key;
+}
+
+PackedCopy Packed(const Winograd& method, const Convolution& convolution,
+                  const FilterLayout& layout, Weight weight, Scratch scratch) {
+  CacheKey key = KeyOf(layout);
+  key << method.tile << method.filters << convolution.axes[1].kernel << convolution.axes[1].stride
+      << convolution.axes[2].stride;
   return PackedWeight(weight, key, [&] {
-    const float* const values = weight.array.tensor().data<float>();
-    storage::Buffer packed =
-        scratch.Take<float>(method.tile != 0 ? PackedSize(method, layout) : PackedSize(layout));
-    if (method.tile != 0) {
-      PackFilters(method, layout, values, packed.data<float>(), scratch);
-    } else {
-      PackFilters(layout, cpu::RowOrder::kByTap, values, packed.data<float>());
-    }
+    storage::Buffer packed = scratch.Take<float>(PackedSize(method, convolution));
+    PackFilters(method, convolution, layout, weight.array.tensor().data<float>(),
+                packed.data<float>(), scratch);
     return std::make_shared<const storage::Buffer>(std::move(packed));
   });
 }
@@ -100,12 +108,13 @@ void Run(const Convolution& convolution, const FilterLayout& layout, const Tenso
     outputs.WriteBack();
     return;
   }
-  const Winograd method = MethodFor(convolution);
+  const Winograd method = MethodFor(convolution, weight.is_cacheable());
   // The direct way also puts each infinity and NaN exactly where it belongs.
-  if (method.tile == 0 || !cpu::Convolve(method, convolution, images,
-                                         Packed(method, layout, weight, scratch)->data<float>(),
-                                         epilogue, outputs.data(), scratch)) {
-    cpu::ConvolveDirectly(convolution, images, Packed({}, layout, weight, scratch)->data<float>(),
+  if (method.tile == 0 ||
+      !cpu::Convolve(method, convolution, images,
+                     Packed(method, convolution, layout, weight, scratch)->data<float>(), epilogue,
+                     outputs.data(), scratch)) {
+    cpu::ConvolveDirectly(convolution, images, PackedPanels(layout, weight, scratch)->data<float>(),
                           cpu::ShouldSkipZeros(convolution, images, weight, scratch), epilogue,
                           outputs.data(), scratch);
   }
@@ -119,7 +128,12 @@ bool IsEnabled() {
 }
 
 PackedCopy PackedPanels(const FilterLayout& layout, Weight weight, Scratch scratch) {
-  return Packed({}, layout, weight, scratch);
+  return PackedWeight(weight, KeyOf(layout), [&] {
+    storage::Buffer packed = scratch.Take<float>(PackedSize(layout));
+    PackFilters(layout, cpu::RowOrder::kByTap, weight.array.tensor().data<float>(),
+                packed.data<float>());
+    return std::make_shared<const storage::Buffer>(std::move(packed));
+  });
 }
 
 bool SuitsForward(const Convolution& convolution) {
@@ -137,7 +151,7 @@ bool SuitsDataGradient(const Convolution& convolution) {
 }
 
 bool SuitsWeightGradient(const Convolution& convolution) {
-  return IsEnabled() && MethodFor(convolution).tile != 0;
+  return IsEnabled() && WeightGradientMethod(convolution).tile != 0;
 }
 
 void Convolve(const Convolution& convolution, const Tensor& data, Weight weight,
@@ -157,7 +171,7 @@ void ConvolutionWeightGradient(const Convolution& convolution, const Tensor& dat
                                const Tensor* bias_grad, Scratch scratch) {
   const ChannelsLast inputs(convolution, data, convolution.channels, scratch);
   const ChannelsLast grads(convolution, grad, convolution.filters, scratch);
-  const Winograd method = MethodFor(convolution);
+  const Winograd method = WeightGradientMethod(convolution);
   if (method.tile == 0 ||
       !cpu::ConvolutionWeightGradient(method, convolution, inputs.Read(), grads.Read(),
                                       weight_grad.data<float>(), scratch)) {

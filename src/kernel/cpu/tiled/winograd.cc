@@ -7,17 +7,24 @@
 #include "base/denormals.h"
 #include "base/parallel.h"
 #include "kernel/cpu/tiled/winograd_blocks.h"
+#include "kernel/cpu/tiled/winograd_phases.h"
+#include "kernel/cpu/tiled/winograd_products.h"
 
 namespace mxnet::cpu {
 namespace {
 
 using namespace winograd;  // NOLINT(google-build-using-namespace)
 
-// The most tiles in a block, whose planes share a 1 MiB cache. Filters that are transformed piece
-// by piece are transformed again for each block, and so want larger ones.
-constexpr int64_t kBlockTiles = 24;
-constexpr int64_t kPieceTiles = 54;
+// The most tiles in a block. The sums of a panel are to stay in the level 2 cache, and the filters
+// are read again for each block. Those that are transformed again as well want the largest.
+constexpr int64_t kBlockSums = 24 * 64;  // Tiles times columns.
+constexpr int64_t kMaxBlockTiles = 54;
+static_assert(kMaxBlockTiles + kTileRows <= TilesByPlane::kMaxTiles);
 constexpr int64_t kPieceChannels = 32;
+
+std::span<const float> PartOf(std::span<const float> values, size_t part, size_t parts) {
+  return values.subspan(values.size() / parts * part, values.size() / parts);
+}
 
 class Forward {
  public:
@@ -27,8 +34,11 @@ class Forward {
         grid_(convolution, method.tile),
         panels_(convolution.filters),
         // With few tiles, each thread transforms them all, and takes its share of the filters.
-        shares_panels_(!method.stores_planes() && panels_.count() >= AvailableThreads()),
-        blocks_(grid_.count, method.stores_planes() ? kBlockTiles : kPieceTiles,
+        shares_panels_((!method.stores_planes() || 4 * grid_.count <= panels_.columns) &&
+                       panels_.count() >= AvailableThreads()),
+        blocks_(grid_.count,
+                method.stores_planes() ? std::min(kBlockSums / panels_.full_width, kMaxBlockTiles)
+                                       : kMaxBlockTiles,
                 shares_panels_ ? 1 : AvailableThreads()),
         scratch_(scratch) {}
 
@@ -55,9 +65,11 @@ class Forward {
     const int64_t piece_size = grid_.planes() * inputs.step;
     const storage::Buffer input_room = scratch_.Take<float>(pieces * piece_size);
     const storage::Buffer zeros = Zeros(channels_, scratch_);
-    const Workspace sum_room(grid_, blocks_.largest(), panels_.stride(0), scratch_);
-    const Workspace filter_room(grid_, method_.stores_planes() ? 0 : piece_width, panels_.stride(0),
-                                scratch_);
+    // The output transform reads even the sums that no product sets.
+    const storage::Buffer sums =
+        Zeros(blocks_.largest() * SumsPerTile(panels_.full_width), scratch_);
+    const storage::Buffer filter_room =
+        scratch_.Take<float>(grid_.side() * Planes(kPieceChannels, panels_.full_width).step);
     for (int64_t index = share.first_block; index < share.last_block; ++index) {
       TileBlock block = blocks_.Of(index, channels_);
       for (int64_t piece = 0; piece < pieces; ++piece) {
@@ -66,29 +78,27 @@ class Forward {
         inputs.data = input_room.data<float>() + (piece * piece_size);
         TransformInputs(grid_, block, data, zeros.data<float>(), inputs);
       }
+      inputs.data = input_room.data<float>();
+      const TilesByPlane tiles(grid_, block);
       for (int64_t panel = share.first_panel; panel < share.last_panel; ++panel) {
-        const Planes sums = sum_room.WithStride(panels_.stride(panel));
-        const PanelProduct product = {.left = input_room.data<float>(),
-                                      .rows = block.tiles,
-                                      .row_stride = inputs.stride,
-                                      .width = sums.stride,
-                                      .result = sums.data,
-                                      .result_stride = sums.stride,
-                                      .batch = grid_.planes(),
-                                      .left_step = inputs.step,
-                                      .result_step = sums.step};
-        const int64_t before = panels_.first(panel) * channels_;
+        const PlaneProducts products = {.tiles = tiles,
+                                        .inputs = inputs,
+                                        .width = panels_.stride(panel),
+                                        .sums = sums.data<float>()};
         if (!method_.stores_planes()) {
-          MultiplyInPieces(product, packed + (before * 9), filter_room.WithStride(sums.stride));
+          const int64_t before = panels_.first(panel) * channels_;
+          MultiplyInPieces(products, packed + (before * grid_.y.kernel * grid_.x.kernel),
+                           filter_room.data<float>());
         } else if (panel == share.first_panel) {
-          MultiplyByPlanes(product, packed + (before * grid_.planes()),
-                           {LinesOf(grid_, block, epilogue.residual, panels_.columns, false),
-                            LinesOf(grid_, block, output, panels_.columns, false),
-                            LinesOf(grid_, blocks_.Of(index + 1, 0), data, channels_, true)});
+          MultiplyByPlanes(products, packed, panel,
+                           {LinesOf(grid_, block, output, panels_.columns, false),
+                            LinesOf(grid_, blocks_.Of(index + 1, 0), data, channels_, true),
+                            LinesOf(grid_, block, epilogue.residual, panels_.columns, false)});
         } else {
-          MultiplyByPlanes(product, packed + (before * grid_.planes()), {{}});
+          MultiplyByPlanes(products, packed, panel, {});
         }
-        if (!TransformOutputs(grid_, PanelOf(block, panels_, panel), sums, epilogue, output)) {
+        if (!TransformOutputs(grid_, PanelOf(block, panels_, panel), products.sums, epilogue,
+                              output)) {
           return false;
         }
       }
@@ -96,39 +106,42 @@ class Forward {
     return true;
   }
 
-  // Meanwhile fetches each of `upcoming` in turn, or for an empty one the filters that come next.
-  void MultiplyByPlanes(PanelProduct product, const float* planes,
-                        std::initializer_list<std::span<const float>> upcoming) const {
-    product.depth = channels_;
-    product.panel = planes;
-    product.panel_step = channels_ * product.width;
-    int64_t left = product.batch;
-    auto parts = std::ssize(upcoming);
-    for (const std::span<const float> images : upcoming) {
-      product.batch = left / parts--;
-      const float* const end = product.panel + (product.batch * product.panel_step);
-      product.upcoming =
-          images.empty() ? std::span(product.panel + product.panel_step, end) : images;
-      Multiply(product);
-      left -= product.batch;
-      product.panel = end;
-      product.left += product.batch * product.left_step;
-      product.result += product.batch * product.result_step;
+  // Meanwhile fetches each of `images` in turn, or for an empty one the filters that come next.
+  void MultiplyByPlanes(PlaneProducts products, const float* packed, int64_t panel,
+                        const std::array<std::span<const float>, 3>& images) const {
+    const float* planes = packed + (panels_.first(panel) * channels_ * grid_.planes());
+    const float* const end = packed + (panels_.padded_columns() * channels_ * grid_.planes());
+    products.depth = channels_;
+    products.filter_step = channels_ * products.width;
+    const int64_t row_size = grid_.side() * products.filter_step;
+    for (; products.row < grid_.side(); ++products.row, planes += row_size) {
+      products.filters = planes;
+      const std::span<const float> lines = images[products.row / 2];
+      const float* const ahead = planes + products.filter_step;
+      products.upcoming = lines.empty() ? std::span(ahead, std::min(row_size, end - ahead))
+                                        : PartOf(lines, products.row % 2, 2);
+      Multiply(products);
     }
   }
 
-  void MultiplyInPieces(PanelProduct product, const float* filters, const Planes& piece) const {
-    product.panel = piece.data;
-    product.panel_step = piece.step;
-    for (int64_t left = channels_; left > 0; left -= product.depth) {
-      if (product.accumulates) product.left += product.batch * product.left_step;
-      product.depth = std::min(left, kPieceChannels);
-      TransformFilters(grid_.tile, filters, product.depth, piece);
-      filters += product.depth * 9 * piece.stride;
-      const int64_t next = std::min(left - product.depth, kPieceChannels);
-      product.upcoming = {filters, filters + (next * 9 * piece.stride)};
-      Multiply(product);
-      product.accumulates = true;
+  // A row of planes at a time, which is used while it is still in the level 1 cache.
+  void MultiplyInPieces(PlaneProducts products, const float* filters, float* room) const {
+    Planes piece(kPieceChannels, products.width);
+    products.filters = piece.data = room;
+    products.filter_step = piece.step;
+    const int64_t per_channel = grid_.y.kernel * grid_.x.kernel * products.width;
+    for (int64_t left = channels_; left > 0; left -= products.depth) {
+      if (products.accumulates) products.inputs.data += grid_.planes() * products.inputs.step;
+      products.depth = std::min(left, kPieceChannels);
+      const std::span next(filters + (products.depth * per_channel),
+                           std::min(left - products.depth, kPieceChannels) * per_channel);
+      for (products.row = 0; products.row < grid_.side(); ++products.row) {
+        TransformFilters(grid_, products.row, filters, products.depth, piece);
+        products.upcoming = PartOf(next, products.row, grid_.side());
+        Multiply(products);
+      }
+      filters = next.data();
+      products.accumulates = true;
     }
   }
 
@@ -147,6 +160,7 @@ bool ConvolveFewTiles(const Convolution& convolution, const float* data, const f
   const TileGrid grid(convolution, 4);
   const int64_t channels = convolution.channels;
   Panels panels(convolution.filters);
+  const int64_t group_sums = FewTiles::kGroup * SumsPerTile(panels.full_width);
   panels.full_width = panels.lanes;
   const int64_t groups = DivideUp(grid.count, FewTiles::kGroup);
   const int64_t group_size = grid.planes() * FewTiles::kGroup;
@@ -167,7 +181,7 @@ bool ConvolveFewTiles(const Convolution& convolution, const float* data, const f
     const int64_t per_group = group_size * RoundUp(channels, panels.lanes);
     const storage::Buffer zeros = Zeros(channels, scratch);
     const storage::Buffer inputs = scratch.Take<float>(groups * per_group);
-    const storage::Buffer sums = scratch.Take<float>(groups * group_size * panels.lanes);
+    const storage::Buffer sums = scratch.Take<float>(groups * group_sums);
     if (grid.count % FewTiles::kGroup != 0) {  // The last group has tiles that nothing sets.
       std::fill_n(inputs.data<float>() + ((groups - 1) * per_group), per_group, 0.0F);
     }
@@ -179,9 +193,9 @@ bool ConvolveFewTiles(const Convolution& convolution, const float* data, const f
       Multiply(FewTiles{inputs.data<float>(), groups, channels,
                         packed + (panels.first(panel) * channels * 9), sums.data<float>()});
       for (int64_t group = 0; group < groups; ++group) {
-        const Planes planes = planes_at(sums, group * group_size * panels.lanes);
+        const float* const from = sums.data<float>() + (group * group_sums);
         const TileBlock block = PanelOf(block_of(group), panels, panel);
-        if (!TransformOutputs(grid, block, planes, epilogue, output)) is_finite = false;
+        if (!TransformOutputs(grid, block, from, epilogue, output)) is_finite = false;
       }
     }
   });
@@ -190,13 +204,22 @@ bool ConvolveFewTiles(const Convolution& convolution, const float* data, const f
 
 }  // namespace
 
-int64_t PackedSize(const Winograd& method, const FilterLayout& layout) {
-  const int64_t side = method.stores_planes() ? method.tile + 2 : 3;
-  return PackedSize(layout) / 9 * side * side;
+int64_t PackedSize(const Winograd& method, const Convolution& convolution) {
+  const Convolution unstrided = Unstrided(convolution);
+  return Panels(unstrided.filters).padded_columns() * unstrided.channels *
+         (method.stores_planes() ? TileGrid(unstrided, method.tile).planes() : unstrided.taps());
 }
 
-void PackFilters(const Winograd& method, const FilterLayout& layout, const float* weight,
-                 float* packed, Scratch scratch) {
+void PackFilters(const Winograd& method, const Convolution& convolution, const FilterLayout& layout,
+                 const float* weight, float* packed, Scratch scratch) {
+  if (IsStrided(convolution)) {
+    const Convolution unstrided = Unstrided(convolution);
+    const FilterLayout moved_layout(unstrided);
+    const storage::Buffer moved = scratch.Take<float>(PackedSize(moved_layout));
+    UnstrideFilters(convolution, layout, weight, moved.data<float>());
+    PackFilters(method, unstrided, moved_layout, moved.data<float>(), packed, scratch);
+    return;
+  }
   if (!method.stores_planes()) {
     const bool in_registers = method.filters == Winograd::Filters::kInRegisters;
     PackFilters(layout, in_registers ? RowOrder::kByChannelInVectors : RowOrder::kByChannel, weight,
@@ -206,22 +229,32 @@ void PackFilters(const Winograd& method, const FilterLayout& layout, const float
   const storage::Buffer plain = scratch.Take<float>(PackedSize(layout));
   PackFilters(layout, RowOrder::kByChannel, weight, plain.data<float>());
   const Panels panels(layout.filters);
-  const int64_t planes_count = (method.tile + 2) * (method.tile + 2);
-  const int64_t work = layout.channels * panels.full_width * planes_count / 4;
+  const TileGrid grid(convolution, method.tile);
+  const int64_t work = layout.channels * panels.full_width * grid.planes() / 4;
   ParallelFor(panels.count(), work, [&](int64_t begin, int64_t end) {
     const FlushDenormals flush;
     for (int64_t panel = begin; panel < end; ++panel) {
       const int64_t before = panels.first(panel) * layout.channels;
       Planes planes(layout.channels, panels.stride(panel));
-      planes.data = packed + (before * planes_count);
       planes.step = layout.channels * planes.stride;
-      TransformFilters(method.tile, plain.data<float>() + (before * 9), layout.channels, planes);
+      for (int64_t row = 0; row < grid.side(); ++row) {
+        planes.data = packed + (before * grid.planes()) + (row * grid.side() * planes.step);
+        TransformFilters(grid, row, plain.data<float>() + (before * layout.taps), layout.channels,
+                         planes);
+      }
     }
   });
 }
 
 bool Convolve(const Winograd& method, const Convolution& convolution, const float* data,
               const float* packed, const Epilogue& epilogue, float* output, Scratch scratch) {
+  if (IsStrided(convolution)) {
+    const Convolution unstrided = Unstrided(convolution);
+    const storage::Buffer moved =
+        scratch.Take<float>(unstrided.batch * unstrided.input_pixels() * unstrided.channels);
+    UnstrideImages(convolution, data, moved.data<float>());
+    return Convolve(method, unstrided, moved.data<float>(), packed, epilogue, output, scratch);
+  }
   if (method.filters == Winograd::Filters::kInRegisters) {
     return ConvolveFewTiles(convolution, data, packed, epilogue, output, scratch);
   }

@@ -62,13 +62,13 @@ inline std::span<const float> LinesOf(const TileGrid& grid, const TileBlock& blo
   if (images == nullptr || block.tiles <= 0) return {};
   const int64_t height = is_input ? grid.y.input : grid.y.output;
   const auto line = [&](int64_t tile, int64_t offset) {
-    const int64_t row = tile / grid.across;
-    const int64_t y = (row % grid.down * grid.tile) + offset - (is_input ? grid.y.pad : 0);
-    const int64_t index = (row / grid.down * height) + std::clamp<int64_t>(y, 0, height);
+    const TileCursor at(grid, tile);
+    const int64_t y = at.top + offset - (is_input ? grid.y.pad : 0);
+    const int64_t index = (at.image * height) + std::clamp<int64_t>(y, 0, height);
     return images + (index * (is_input ? grid.x.input : grid.x.output) * channels);
   };
   return {line(block.first_tile, 0),
-          line(block.first_tile + block.tiles - 1, grid.tile + (is_input ? 2 : 0))};
+          line(block.first_tile + block.tiles - 1, is_input ? grid.side() : grid.tile)};
 }
 
 // One thread's part of the work.

@@ -1,47 +1,92 @@
+#include <algorithm>
+
+#include "base/parallel.h"
 #include "kernel/cpu/tiled/winograd.h"
+#include "kernel/cpu/tiled/winograd_phases.h"
 #include "kernel/cpu/tiled/winograd_transforms.h"
 
 namespace mxnet::cpu {
 namespace {
+
+using Filters = Winograd::Filters;
 
 constexpr int64_t kMaxTilesForRegisters = 16;
 constexpr int64_t kMaxTilesForCache = 64;
 
 // In vector operations. A transform costs about this many for each vector of each plane.
 constexpr double kTransformCost = 10;
+// Memory brings a thread one float in the time of this many, and keeps that up for a few threads.
+constexpr double kFetchCost = 2;
+constexpr double kThreadsThatMemoryFeeds = 3;
 
-double CostOf(const Convolution& convolution, int64_t tile) {
+// The planes that all the tiles along an axis need together.
+int64_t PlanesAlong(const TileGrid& grid, const WindowAxis& axis) {
+  const int64_t tiles = DivideUp(axis.output, grid.tile);
+  return (tiles * grid.side()) - std::min<int64_t>((tiles * grid.tile) - axis.output, 2);
+}
+
+// For a stride of 1.
+double CostOf(const Convolution& convolution, const Winograd& method, bool are_kept) {
   const Panels panels(convolution.filters);
-  const TileGrid grid(convolution, tile);
+  const TileGrid grid(convolution, method.tile);
   const auto vectors = static_cast<double>(DivideUp(panels.columns, panels.lanes));
-  const auto channels = static_cast<double>(convolution.channels);
   const auto channel_vectors = static_cast<double>(DivideUp(convolution.channels, panels.lanes));
-  const double per_tile = (channels * vectors) + (kTransformCost * (channel_vectors + vectors));
-  return grid.planes() * ((grid.count * per_tile) + (kTransformCost / 2 * channels * vectors));
+  const auto planes = static_cast<double>(grid.planes());
+  // This is for one channel and one vector of filters.
+  double products = static_cast<double>(convolution.batch) * PlanesAlong(grid, grid.y) *
+                    PlanesAlong(grid, grid.x);
+  if (method.stores_planes()) {
+    const double crowding = std::max(AvailableThreads() / kThreadsThatMemoryFeeds, 1.0);
+    products = std::max(products, planes * panels.lanes * kFetchCost * crowding);
+  }
+  if (!method.stores_planes() || !are_kept) products += planes * kTransformCost / 2;
+  return (products * convolution.channels * vectors) +
+         (planes * grid.count * kTransformCost * (channel_vectors + vectors));
+}
+
+// The cheaper place for the transformed filters.
+Winograd WithTile(const Convolution& convolution, int64_t tile, bool are_kept) {
+  const TileGrid grid(convolution, tile);
+  const Winograd stored = {tile, Filters::kStored};
+  const Winograd in_cache = {tile, Filters::kInCache};
+  if (grid.count > kMaxTilesForCache) return stored;
+  if (HasRegistersForFewTiles()) {  // Such a processor outruns its memory by far.
+    return tile == 4 && grid.count <= kMaxTilesForRegisters ? Winograd{tile, Filters::kInRegisters}
+                                                            : in_cache;
+  }
+  return are_kept && CostOf(convolution, stored, true) < CostOf(convolution, in_cache, true)
+             ? stored
+             : in_cache;
 }
 
 }  // namespace
 
-Winograd ChooseWinograd(const Convolution& convolution) {
+Winograd ChooseWinograd(const Convolution& convolution, bool are_kept) {
   const auto suits = [](const WindowAxis& axis) {
-    return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1 && axis.pad <= 2;
+    return axis.dilation == 1 && axis.pad < axis.kernel;
   };
   if (convolution.rank != 2 || convolution.groups != 1 || !suits(convolution.axes[1]) ||
       !suits(convolution.axes[2])) {
     return {};
   }
-  const int64_t tile = CostOf(convolution, 2) < CostOf(convolution, 4) ? 2 : 4;
-  const Panels panels(convolution.filters);
-  const double direct = static_cast<double>(convolution.batch * convolution.output_pixels()) * 9 *
-                        convolution.channels * DivideUp(panels.columns, panels.lanes);
-  constexpr double kRequiredGain = 1.25;  // The products are shorter, and so less efficient.
-  if (CostOf(convolution, tile) * kRequiredGain > direct) return {};
-  const int64_t tiles = TileGrid(convolution, tile).count;
-  if (tile == 4 && tiles <= kMaxTilesForRegisters && HasRegistersForFewTiles()) {
-    return {tile, Winograd::Filters::kInRegisters};
+  const Convolution unstrided = Unstrided(convolution);
+  const int64_t taps = unstrided.axes[1].kernel;
+  // Two taps, as from a 3 x 3 filter of stride 2, gain less than skipping zeros does.
+  if (taps != unstrided.axes[2].kernel || taps < 3 || taps > 5) return {};
+  const auto cost_of = [&](const Winograd& method) { return CostOf(unstrided, method, are_kept); };
+  Winograd best = WithTile(unstrided, 7 - taps, are_kept);
+  if (taps == 3) {
+    best = std::ranges::min(best, WithTile(unstrided, 2, are_kept), {}, cost_of);
   }
-  return {tile,
-          tiles > kMaxTilesForCache ? Winograd::Filters::kStored : Winograd::Filters::kInCache};
+
+  const Panels panels(convolution.filters);
+  const double direct = static_cast<double>(convolution.batch * convolution.output_pixels()) *
+                        convolution.taps() * convolution.channels *
+                        DivideUp(panels.columns, panels.lanes);
+  // The products are shorter, and so less efficient. To undo a stride takes copies besides, which
+  // weigh more where the arithmetic is fast.
+  const bool has_slow_copies = IsStrided(convolution) && (HasRegistersForFewTiles() || !are_kept);
+  return cost_of(best) * (has_slow_copies ? 2 : 1.25) <= direct ? best : Winograd();
 }
 
 }  // namespace mxnet::cpu

@@ -12,6 +12,9 @@
 HWY_BEFORE_NAMESPACE();
 namespace mxnet::cpu::HWY_NAMESPACE {
 
+constexpr int64_t kFullWidth = int64_t{kRegisters} / 8 * kLanes;  // Of a panel.
+constexpr int64_t kSumsPerTile = SumsPerTile(kFullWidth);
+
 template <size_t kCount>
 using Vectors = std::array<Vector, kCount>;
 
@@ -20,23 +23,31 @@ HWY_INLINE Vector Fma(float factor, Vector value, Vector addend) {
   return hn::MulAdd(Splat(factor), value, addend);
 }
 
-// Each algorithm has five maps along one axis: of inputs, filters and outputs, and the transposes
-// of the last two.
-template <int kTile>
+constexpr float Power(float base, size_t exponent) {
+  return exponent == 0 ? 1 : base * Power(base, exponent - 1);
+}
+
+// Each algorithm has five maps along one axis: of inputs, filters and outputs, and for 3 taps the
+// transposes of the last two. A filter is just evaluated at the points, since that may be done at
+// every use. The divisors of the interpolation are in Output and in FilterGradient.
+template <size_t kSide>
 struct Algorithm;
 
-// Interpolates at 0, 1, -1 and infinity.
 template <>
-struct Algorithm<2> {
+struct Algorithm<4> {
+  static constexpr std::array<float, 3> kPoints = {0, 1, -1};  // And infinity.
+
   HWY_INLINE static Vectors<4> Input(const Vectors<4>& d) {
     return {d[0] - d[2], d[1] + d[2], d[2] - d[1], d[3] - d[1]};
   }
-  HWY_INLINE static Vectors<4> Filter(const Vectors<3>& g) {
-    const Vector even = (g[0] + g[2]) * Splat(0.5F);
-    return {g[0], Fma(0.5F, g[1], even), Fma(-0.5F, g[1], even), g[2]};
+  template <size_t kTaps>
+  HWY_INLINE static Vectors<4> Filter(const Vectors<kTaps>& g) {
+    const Vector even = g[0] + g[2];
+    return {g[0], even + g[1], even - g[1], g[2]};
   }
-  HWY_INLINE static Vectors<2> Output(const Vectors<4>& m) {
-    return {m[0] + m[1] + m[2], m[1] - m[2] + m[3]};
+  template <size_t kTile>
+  HWY_INLINE static Vectors<kTile> Output(const Vectors<4>& m) {
+    return {Fma(0.5F, m[1] + m[2], m[0]), Fma(0.5F, m[1] - m[2], m[3])};
   }
   HWY_INLINE static Vectors<4> OutputGradient(const Vectors<2>& y) {
     return {y[0], y[0] + y[1], y[0] - y[1], y[1]};
@@ -50,11 +61,12 @@ struct Algorithm<2> {
 // Interpolates at 0, a, -a, b, -b and infinity. Points this close to each other's reciprocals keep
 // every coefficient near 1, and so round less than 1 and 2 would. Their powers are exact.
 template <>
-struct Algorithm<4> {
+struct Algorithm<6> {
   static constexpr float kA = 0.625F;
   static constexpr float kB = 1.5F;
   static constexpr float kAA = kA * kA;
   static constexpr float kBB = kB * kB;
+  static constexpr std::array<float, 5> kPoints = {0, kA, -kA, kB, -kB};
   // 1 over the product of a point's distances to the others.
   static constexpr float kAtZero = 1 / (kAA * kBB);
   static constexpr float kAtA = 1 / (2 * kAA * (kAA - kBB));
@@ -72,21 +84,34 @@ struct Algorithm<4> {
             Fma(-kB, odd_b, even_b),
             Fma(kAA * kBB, d[1], Fma(-kAA - kBB, d[3], d[5]))};
   }
-  HWY_INLINE static Vectors<6> Filter(const Vectors<3>& g) {
-    const Vector even_a = Fma(kAtA * kAA, g[2], g[0] * Splat(kAtA));
-    const Vector even_b = Fma(kAtB * kBB, g[2], g[0] * Splat(kAtB));
-    return {g[0] * Splat(kAtZero),         Fma(kAtA * kA, g[1], even_a),
-            Fma(-kAtA * kA, g[1], even_a), Fma(kAtB * kB, g[1], even_b),
-            Fma(-kAtB * kB, g[1], even_b), g[2]};
+  template <size_t kTaps>
+  HWY_INLINE static Vectors<6> Filter(const Vectors<kTaps>& g) {
+    Vectors<6> u = {g[0], g[0], g[0], g[0], g[0], g[kTaps - 1]};
+#pragma GCC unroll 2
+    for (size_t i = 1; i < 5; i += 2) {
+      const float square = kPoints[i] * kPoints[i];
+      Vector even = Fma(square, g[2], g[0]);
+      Vector odd = g[1];
+      if constexpr (kTaps > 3) odd = Fma(square, g[3], odd);
+      if constexpr (kTaps > 4) even = Fma(square * square, g[4], even);
+      u[i] = Fma(kPoints[i], odd, even);
+      u[i + 1] = hn::NegMulAdd(Splat(kPoints[i]), odd, even);
+    }
+    return u;
   }
-  HWY_INLINE static Vectors<4> Output(const Vectors<6>& m) {
-    const Vector even_a = m[1] + m[2];
-    const Vector odd_a = m[1] - m[2];
-    const Vector even_b = m[3] + m[4];
-    const Vector odd_b = m[3] - m[4];
-    return {m[0] + even_a + even_b, Fma(kA, odd_a, odd_b * Splat(kB)),
-            Fma(kAA, even_a, even_b * Splat(kBB)),
-            Fma(kAA * kA, odd_a, Fma(kBB * kB, odd_b, m[5]))};
+  template <size_t kTile>
+  HWY_INLINE static Vectors<kTile> Output(const Vectors<6>& m) {
+    const Vectors<2> at_a = {m[1] + m[2], m[1] - m[2]};
+    const Vectors<2> at_b = {m[3] + m[4], m[3] - m[4]};
+    Vectors<kTile> y;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < kTile; ++i) {
+      const float weight = kAtB * Power(kB, i);
+      y[i] = i + 1 == kTile ? Fma(weight, at_b[i % 2], m[5]) : at_b[i % 2] * Splat(weight);
+      y[i] = Fma(kAtA * Power(kA, i), at_a[i % 2], y[i]);
+    }
+    y[0] = Fma(kAtZero, m[0], y[0]);
+    return y;
   }
   HWY_INLINE static Vectors<6> OutputGradient(const Vectors<4>& y) {
     const Vector even_a = Fma(kAA, y[2], y[0]);
@@ -140,42 +165,52 @@ HWY_INLINE void ForEachVector(int64_t width, const Body& body) {
   if (column < width) body(column, Part{static_cast<size_t>(width - column)});
 }
 
-constexpr int64_t kOutside = -1;
-
-// Where each pixel of a tile's square is, among the inputs or the outputs.
+// Where the pixels of a tile's square are, among the inputs or the outputs.
 template <size_t kSide>
-HWY_INLINE std::array<int64_t, kSide * kSide> Locate(const TileGrid& grid, const TileBlock& block,
-                                                     int64_t index, bool is_input) {
-  const int64_t line = (block.first_tile + index) / grid.across;
-  const int64_t image = line / grid.down;
-  const int64_t top = ((line - (image * grid.down)) * grid.tile) - (is_input ? grid.y.pad : 0);
-  const int64_t left =
-      ((block.first_tile + index - (line * grid.across)) * grid.tile) - (is_input ? grid.x.pad : 0);
-  const int64_t height = is_input ? grid.y.input : grid.y.output;
-  const int64_t width = is_input ? grid.x.input : grid.x.output;
-  std::array<int64_t, kSide * kSide> offsets;
-  int64_t* next = offsets.data();
-  for (int64_t y = top; y < top + int64_t{kSide}; ++y) {
-    for (int64_t x = left; x < left + int64_t{kSide}; ++x) {
-      const bool is_inside = y >= 0 && y < height && x >= 0 && x < width;
-      *next++ = is_inside ? (((((image * height) + y) * width) + x) * block.channels) +
-                                block.first_channel
-                          : kOutside;
-    }
+class Place {
+ public:
+  HWY_INLINE Place(const TileCursor& at, const TileBlock& block, bool is_input)
+      : pixel_step_(block.channels) {
+    const TileGrid& grid = at.grid;
+    const int64_t top = at.top - (is_input ? grid.y.pad : 0);
+    const int64_t left = at.left - (is_input ? grid.x.pad : 0);
+    const int64_t height = is_input ? grid.y.input : grid.y.output;
+    const int64_t width = is_input ? grid.x.input : grid.x.output;
+    line_step_ = width * pixel_step_;
+    corner_ =
+        (((at.image * height) + top) * line_step_) + (left * pixel_step_) + block.first_channel;
+    const auto clamp = [](int64_t index) { return std::clamp<int64_t>(index, 0, kSide); };
+    const auto bits = [](int64_t count) { return (uint64_t{1} << count) - 1; };
+    const uint64_t columns = bits(clamp(width - left)) & ~bits(clamp(-left));
+    const uint64_t rows = bits(clamp(height - top) * kSide) & ~bits(clamp(-top) * kSide);
+    inside_ = rows & (columns * (bits(kSide * kSide) / bits(kSide)));  // Repeated for each row.
   }
-  return offsets;
-}
+
+  // Pixels are counted in row-major order.
+  HWY_INLINE bool IsInside(size_t pixel) const { return ((inside_ >> pixel) & 1) != 0; }
+  HWY_INLINE int64_t Offset(size_t pixel) const {
+    return corner_ + (pixel / kSide * line_step_) + (pixel % kSide * pixel_step_);
+  }
+
+ private:
+  int64_t pixel_step_;
+  int64_t line_step_;
+  int64_t corner_;
+  uint64_t inside_;
+};
 
 template <size_t kIn, size_t kOut, Vectors<kOut> (*kMap)(const Vectors<kIn>&)>
 void ImagesToPlanes(const TileGrid& grid, const TileBlock& block, const float* images,
                     const float* zeros, const Planes& planes) {
   const int64_t step = planes.step;
   const int64_t spread = planes.vector_step != 0 ? planes.vector_step / kLanes : 1;
-  for (int64_t tile = 0; tile < block.tiles; ++tile) {
-    const auto offsets = Locate<kIn>(grid, block, tile, /*is_input=*/kIn == kOut);
+  TileCursor at(grid, block.first_tile);
+  for (int64_t tile = 0; tile < block.tiles; ++tile, at.Advance()) {
+    const Place<kIn> place(at, block, /*is_input=*/kIn == kOut);
     std::array<const float*, kIn * kIn> pixels;
-    for (size_t i = 0; i < pixels.size(); ++i) {
-      pixels[i] = offsets[i] == kOutside ? zeros : images + offsets[i];
+#pragma GCC unroll 36
+    for (size_t i = 0; i < kIn * kIn; ++i) {
+      pixels[i] = place.IsInside(i) ? images + place.Offset(i) : zeros;
     }
     float* const row = planes.data + (tile * planes.stride);
     ForEachVector(block.width, [&](int64_t column, auto access) HWY_ATTR {
@@ -200,22 +235,22 @@ class FiniteCheck {
   Vector total_;
 };
 
-template <size_t kTile>
-bool PlanesToImages(const TileGrid& grid, const TileBlock& block, const Planes& planes,
+template <size_t kSide, size_t kTile>
+bool PlanesToImages(const TileGrid& grid, const TileBlock& block, const float* sums,
                     const Epilogue& epilogue, float* images) {
-  const int64_t step = planes.step;
   FiniteCheck check;
-  for (int64_t tile = 0; tile < block.tiles; ++tile) {
-    const auto offsets = Locate<kTile>(grid, block, tile, /*is_input=*/false);
-    const float* const row = planes.data + (tile * planes.stride);
+  TileCursor at(grid, block.first_tile);
+  for (int64_t tile = 0; tile < block.tiles; ++tile, at.Advance()) {
+    const Place<kTile> place(at, block, /*is_input=*/false);
+    const float* const row = sums + (tile * kSumsPerTile);
     ForEachVector(block.width, [&](int64_t column, auto access) HWY_ATTR {
       const Finisher finisher(epilogue, block.first_channel + column, access);
       Vector total = Splat(0);
-      MapSquare<kTile + 2, kTile, Algorithm<kTile>::Output>(
-          [&](size_t i) HWY_ATTR { return Whole().Load(row + (i * step) + column); },
+      MapSquare<kSide, kTile, Algorithm<kSide>::template Output<kTile>>(
+          [&](size_t i) HWY_ATTR { return Whole().Load(row + (i * kFullWidth) + column); },
           [&](size_t i, Vector value) HWY_ATTR {
             total = total + value;
-            if (offsets[i] != kOutside) finisher.Store(value, images, offsets[i] + column);
+            if (place.IsInside(i)) finisher.Store(value, images, place.Offset(i) + column);
           });
       check.Add(total);
     });
@@ -223,20 +258,39 @@ bool PlanesToImages(const TileGrid& grid, const TileBlock& block, const Planes& 
   return check.passed();
 }
 
-template <size_t kTile>
-void FiltersToPlanes(const float* packed, int64_t channels, const Planes& planes) {
-  const auto [data, stride, step, vector_step] = planes;
-  for (int64_t channel = 0; channel < channels; ++channel, packed += 9 * stride) {
+template <size_t kSide, size_t kTaps>
+void FiltersToPlanes(size_t row, const float* packed, int64_t channels, const Planes& planes) {
+  const int64_t stride = planes.stride;
+  const int64_t step = planes.step;
+  const int64_t line = kTaps * stride;
+  // `down(top)` evaluates a column of taps at the row's point.
+  const auto transform = [&](const auto& down) HWY_ATTR {
+    float* const data = planes.data;
     for (int64_t column = 0; column < stride; column += kLanes) {
-      float* to = data + (channel * stride) + column;
-      MapSquare<3, kTile + 2, Algorithm<kTile>::Filter>(
-          [&](size_t i) HWY_ATTR { return Whole().Load(packed + (i * stride) + column); },
-          [&](size_t /*i*/, Vector value) HWY_ATTR {
-            Whole().Store(value, to);
-            to += step;
-          });
+      const float* from = packed + column;
+      float* to = data + column;
+      for (int64_t channel = 0; channel < channels; ++channel, from += kTaps * line, to += stride) {
+        Vectors<kTaps> taps;
+#pragma GCC unroll 5
+        for (size_t i = 0; i < kTaps; ++i) taps[i] = down(from + (i * stride));
+        const Vectors<kSide> values = Algorithm<kSide>::Filter(taps);
+#pragma GCC unroll 6
+        for (size_t i = 0; i < kSide; ++i) Whole().Store(values[i], to + (i * step));
+      }
     }
+  };
+  if (row == 0 || row == kSide - 1) {
+    const int64_t offset = row == 0 ? 0 : (kTaps - 1) * line;
+    transform([&](const float* top) HWY_ATTR { return Whole().Load(top + offset); });
+    return;
   }
+  const float point = Algorithm<kSide>::kPoints[row];
+  transform([&](const float* top) HWY_ATTR {
+    Vector value = Whole().Load(top + ((kTaps - 1) * line));
+#pragma GCC unroll 4
+    for (int i = kTaps - 2; i >= 0; --i) value = Fma(point, value, Whole().Load(top + (i * line)));
+    return value;
+  });
 }
 
 template <size_t kTile>
@@ -247,7 +301,7 @@ bool PlanesToFilters(const Planes& planes, int64_t channels, bool accumulates, f
     for (int64_t column = 0; column < stride; column += kLanes) {
       const float* const from = data + (channel * stride) + column;
       Vector total = Splat(0);
-      MapSquare<kTile + 2, 3, Algorithm<kTile>::FilterGradient>(
+      MapSquare<kTile + 2, 3, Algorithm<kTile + 2>::FilterGradient>(
           [&](size_t i) HWY_ATTR { return Whole().Load(from + (i * step)); },
           [&](size_t i, Vector value) HWY_ATTR {
             float* const to = packed + (i * stride) + column;
@@ -260,22 +314,20 @@ bool PlanesToFilters(const Planes& planes, int64_t channels, bool accumulates, f
   return check.passed();
 }
 
-// One row of planes, for one group of tiles and some channels. The filters' transform is left
-// unscaled, which spares a third of its operations; the sums are scaled at the end instead.
+// One row of planes, for one group of tiles and some channels.
 template <int kRow>
-HWY_INLINE void MultiplyRow(const FewTiles& product, int64_t channels, bool is_first, bool is_last,
+HWY_INLINE void MultiplyRow(const FewTiles& product, int64_t channels, bool is_first,
                             uintptr_t& prefetch, uintptr_t prefetch_step) {
-  using Points = Algorithm<4>;
   constexpr int kGroup = FewTiles::kGroup;
-  constexpr std::array<float, 6> kPoints = {0, Points::kA, -Points::kA, Points::kB, -Points::kB, 0};
-  constexpr std::array<float, 6> kScales = {Points::kAtZero, Points::kAtA, Points::kAtA,
-                                            Points::kAtB,    Points::kAtB, 1};
+  constexpr std::array<float, 5> kPoints = Algorithm<6>::kPoints;
   constexpr int kRowOffset = kRow * 6 * kGroup * kLanes;
-  float* const stored = product.sums + kRowOffset;
+  const auto stored = [first = product.sums](int i) {
+    return first + (((kRow * 6) + (i / kGroup)) * kFullWidth) + (i % kGroup * kSumsPerTile);
+  };
   Vector sums[6 * kGroup];
 #pragma GCC unroll 24
   for (int i = 0; i < 6 * kGroup; ++i) {
-    sums[i] = is_first ? Splat(0) : Whole().Load(stored + (i * kLanes));
+    sums[i] = is_first ? Splat(0) : Whole().Load(stored(i));
   }
   const float* filter = product.filters;
   const float* block = product.inputs + kRowOffset;
@@ -290,8 +342,11 @@ HWY_INLINE void MultiplyRow(const FewTiles& product, int64_t channels, bool is_f
         const auto at = [&](int row) HWY_ATTR {
           return Whole().Load(filter + (((3 * row) + column) * kLanes));
         };
-        if constexpr (kRow == 0 || kRow == 5) return at(kRow == 0 ? 0 : 2);
-        return Fma(kPoints[kRow], Fma(kPoints[kRow], at(2), at(1)), at(0));
+        if constexpr (kRow == 0 || kRow == 5) {
+          return at(kRow == 0 ? 0 : 2);
+        } else {
+          return Fma(kPoints[kRow], Fma(kPoints[kRow], at(2), at(1)), at(0));
+        }
       };
       const auto add = [&](int plane, Vector transformed) HWY_ATTR {
 #pragma GCC unroll 4
@@ -311,10 +366,7 @@ HWY_INLINE void MultiplyRow(const FewTiles& product, int64_t channels, bool is_f
     }
   }
 #pragma GCC unroll 24
-  for (int i = 0; i < 6 * kGroup; ++i) {
-    const float scale = is_last ? kScales[kRow] * kScales[i / kGroup] : 1;
-    Whole().Store(sums[i] * Splat(scale), stored + (i * kLanes));
-  }
+  for (int i = 0; i < 6 * kGroup; ++i) Whole().Store(sums[i], stored(i));
 }
 
 bool HasRegisters() { return kRegisters >= 32; }
@@ -326,46 +378,59 @@ HWY_FLATTEN void MultiplyFewTiles(const FewTiles& product) {
     const uintptr_t step = DivideUp(9 * sizeof(Vector), 6 * product.groups);
     for (int64_t first = 0; first < product.channels; first += kChannelsAtOnce) {
       const int64_t channels = std::min(kChannelsAtOnce, product.channels - first);
-      const bool is_last = first + channels == product.channels;
       FewTiles part = product;
       part.filters += first * 9 * kLanes;
       part.inputs += first * kGroupSize;
       auto prefetch = reinterpret_cast<uintptr_t>(part.filters) + (channels * 9 * sizeof(Vector));
       for (int64_t group = 0; group < product.groups; ++group) {
         [&]<int... kRow>(std::integer_sequence<int, kRow...>) HWY_ATTR {
-          (MultiplyRow<kRow>(part, channels, first == 0, is_last, prefetch, step), ...);
+          (MultiplyRow<kRow>(part, channels, first == 0, prefetch, step), ...);
         }(std::make_integer_sequence<int, 6>());
         part.inputs += RoundUp(product.channels, kLanes) * kGroupSize;
-        part.sums += kLanes * kGroupSize;
+        part.sums += FewTiles::kGroup * kSumsPerTile;
       }
     }
   }
 }
 
+// Calls `body<side, tile>()`.
+template <class Body>
+HWY_INLINE auto ForSizesOf(const TileGrid& grid, const Body& body) {
+  if (grid.side() == 4) return body.template operator()<4, 2>();
+  if (grid.tile == 2) return body.template operator()<6, 2>();
+  if (grid.tile == 3) return body.template operator()<6, 3>();
+  return body.template operator()<6, 4>();
+}
+
 HWY_FLATTEN void Inputs(const TileGrid& grid, const TileBlock& block, const float* images,
                         const float* zeros, const Planes& planes) {
-  if (grid.tile == 2) ImagesToPlanes<4, 4, Algorithm<2>::Input>(grid, block, images, zeros, planes);
-  if (grid.tile == 4) ImagesToPlanes<6, 6, Algorithm<4>::Input>(grid, block, images, zeros, planes);
+  if (grid.side() == 4) {
+    ImagesToPlanes<4, 4, Algorithm<4>::Input>(grid, block, images, zeros, planes);
+  } else {
+    ImagesToPlanes<6, 6, Algorithm<6>::Input>(grid, block, images, zeros, planes);
+  }
 }
 
-HWY_FLATTEN bool Outputs(const TileGrid& grid, const TileBlock& block, const Planes& planes,
+HWY_FLATTEN bool Outputs(const TileGrid& grid, const TileBlock& block, const float* sums,
                          const Epilogue& epilogue, float* images) {
-  return grid.tile == 2 ? PlanesToImages<2>(grid, block, planes, epilogue, images)
-                        : PlanesToImages<4>(grid, block, planes, epilogue, images);
+  return ForSizesOf(grid, [&]<size_t kSide, size_t kTile>() HWY_ATTR {
+    return PlanesToImages<kSide, kTile>(grid, block, sums, epilogue, images);
+  });
 }
 
-HWY_FLATTEN void Filters(int64_t tile, const float* packed, int64_t channels,
+HWY_FLATTEN void Filters(const TileGrid& grid, int64_t row, const float* packed, int64_t channels,
                          const Planes& planes) {
-  if (tile == 2) FiltersToPlanes<2>(packed, channels, planes);
-  if (tile == 4) FiltersToPlanes<4>(packed, channels, planes);
+  ForSizesOf(grid, [&]<size_t kSide, size_t kTile>() HWY_ATTR {
+    FiltersToPlanes<kSide, kSide - kTile + 1>(row, packed, channels, planes);
+  });
 }
 
 HWY_FLATTEN void OutputGradients(const TileGrid& grid, const TileBlock& block, const float* images,
                                  const float* zeros, const Planes& planes) {
   if (grid.tile == 2) {
-    ImagesToPlanes<2, 4, Algorithm<2>::OutputGradient>(grid, block, images, zeros, planes);
+    ImagesToPlanes<2, 4, Algorithm<4>::OutputGradient>(grid, block, images, zeros, planes);
   } else {
-    ImagesToPlanes<4, 6, Algorithm<4>::OutputGradient>(grid, block, images, zeros, planes);
+    ImagesToPlanes<4, 6, Algorithm<6>::OutputGradient>(grid, block, images, zeros, planes);
   }
 }
 
@@ -390,13 +455,14 @@ void TransformInputs(const TileGrid& grid, const TileBlock& block, const float* 
   MXWEAVE_BEST_VERSION(Inputs)(grid, block, images, zeros, planes);
 }
 
-bool TransformOutputs(const TileGrid& grid, const TileBlock& block, const Planes& planes,
+bool TransformOutputs(const TileGrid& grid, const TileBlock& block, const float* sums,
                       const Epilogue& epilogue, float* images) {
-  return MXWEAVE_BEST_VERSION(Outputs)(grid, block, planes, epilogue, images);
+  return MXWEAVE_BEST_VERSION(Outputs)(grid, block, sums, epilogue, images);
 }
 
-void TransformFilters(int64_t tile, const float* packed, int64_t channels, const Planes& planes) {
-  MXWEAVE_BEST_VERSION(Filters)(tile, packed, channels, planes);
+void TransformFilters(const TileGrid& grid, int64_t row, const float* packed, int64_t channels,
+                      const Planes& planes) {
+  MXWEAVE_BEST_VERSION(Filters)(grid, row, packed, channels, planes);
 }
 
 bool HasRegistersForFewTiles() { return MXWEAVE_BEST_VERSION(HasRegisters)(); }

@@ -1,5 +1,6 @@
-// The transforms of Winograd's F(m x m, 3 x 3) (Lavin and Gray, CVPR 2016). A tile of m x m outputs
-// comes from (m + 2)^2 products, one in each plane. All of these run on the calling thread.
+// The transforms of Winograd's F(m x m, r x r) (Lavin and Gray, CVPR 2016). A tile of m x m outputs
+// comes from a square of (m + r - 1)^2 products, one in each plane. Its side is 6, or 4 for
+// F(2 x 2, 3 x 3). All of these run on the calling thread.
 #pragma once
 
 #include <cstdint>
@@ -18,16 +19,47 @@ struct TileGrid {
         tile(tile_size),
         down(DivideUp(y.output, tile)),
         across(DivideUp(x.output, tile)),
+        top((down * tile) - y.output >= 2 ? -1 : 0),
+        left((across * tile) - x.output >= 2 ? -1 : 0),
         count(convolution.batch * down * across) {}
 
-  int64_t planes() const { return (tile + 2) * (tile + 2); }
+  int64_t side() const { return tile + y.kernel - 1; }
+  int64_t planes() const { return side() * side(); }
 
   WindowAxis y;
   WindowAxis x;
-  int64_t tile;  // 2 or 4.
+  int64_t tile;
   int64_t down;
   int64_t across;
+  // Where the first tile starts among the outputs. To overhang at both ends spares more products
+  // than to overhang at one: see TilesByPlane.
+  int64_t top;
+  int64_t left;
   int64_t count;
+};
+
+// Walks over the tiles, and tells where each starts among the outputs.
+struct TileCursor {
+  TileCursor(const TileGrid& tile_grid, int64_t index)
+      : grid(tile_grid),
+        image(index / grid.across / grid.down),
+        top(grid.top + (index / grid.across % grid.down * grid.tile)),
+        left(grid.left + (index % grid.across * grid.tile)) {}
+
+  void Advance() {
+    left += grid.tile;
+    if (left < grid.x.output) return;
+    left = grid.left;
+    top += grid.tile;
+    if (top < grid.y.output) return;
+    top = grid.top;
+    ++image;
+  }
+
+  const TileGrid& grid;
+  int64_t image;
+  int64_t top;
+  int64_t left;
 };
 
 // Matrices of one shape, one for each product. Their rows are padded to whole vectors.
@@ -39,6 +71,10 @@ struct Planes {
   int64_t step;             // From one plane to the next.
   int64_t vector_step = 0;  // For TransformInputs, if a row's vectors are not side by side.
 };
+
+// The sums of the products lie tile by tile, with room for a full panel in each plane, so that the
+// output transform finds them at fixed offsets. The padding spreads the tiles over the cache sets.
+constexpr int64_t SumsPerTile(int64_t full_width) { return (36 * full_width) + 16; }
 
 // Some tiles, as the rows of the planes, and some channels, as their columns.
 struct TileBlock {
@@ -53,13 +89,15 @@ struct TileBlock {
 void TransformInputs(const TileGrid& grid, const TileBlock& block, const float* images,
                      const float* zeros, const Planes& planes);
 // Returns false if a sum is not finite. The transforms spread such a value over its whole tile.
-bool TransformOutputs(const TileGrid& grid, const TileBlock& block, const Planes& planes,
+bool TransformOutputs(const TileGrid& grid, const TileBlock& block, const float* sums,
                       const Epilogue& epilogue, float* images);
-// `packed` has 9 rows of a panel for each of `channels`, and the planes have one.
-void TransformFilters(int64_t tile, const float* packed, int64_t channels, const Planes& planes);
+// Makes one row of the square. `packed` has a row of a panel for each tap of each of `channels`,
+// and the planes have one for each channel.
+void TransformFilters(const TileGrid& grid, int64_t row, const float* packed, int64_t channels,
+                      const Planes& planes);
 
-// For a few tiles of size 4, the products without any transformed filters in memory: each is made
-// in a register as it is needed. It needs 32 registers.
+// For a few tiles of F(4 x 4, 3 x 3), the products without any transformed filters in memory: each
+// is made in a register as it is needed. It needs 32 registers.
 struct FewTiles {
   static constexpr int64_t kGroup = 4;
 
@@ -68,14 +106,14 @@ struct FewTiles {
   int64_t groups;
   int64_t channels;
   const float* filters;  // One panel in RowOrder::kByChannelInVectors.
-  float* sums;           // For each group, plane and tile, one vector.
+  float* sums;           // With room for whole groups.
 };
 
 bool HasRegistersForFewTiles();
 void Multiply(const FewTiles& product);
 
-// The transposes of TransformOutputs and TransformFilters. The second adds to `packed` if it
-// `accumulates`, and returns false if a sum is not finite.
+// For 3 x 3 filters, the transposes of TransformOutputs and TransformFilters. The second adds to
+// `packed` if it `accumulates`, and returns false if a sum is not finite.
 void TransformOutputGradients(const TileGrid& grid, const TileBlock& block, const float* images,
                               const float* zeros, const Planes& planes);
 bool TransformFilterGradients(int64_t tile, const Planes& planes, int64_t channels,
