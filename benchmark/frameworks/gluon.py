@@ -156,5 +156,6 @@ def profile(run: Callable[[], object]) -> dict[str, tuple[int, float]]:
         mx.profiler.set_state("run")
         run()
         mx.profiler.set_state("stop")
+        mx.profiler.dump()  # Or it would be written at exit, when the folder is gone.
         totals = json.loads(mx.profiler.dumps(reset=True, format="json"))["Time"]
     return {name: (row["Count"], row["Total"]) for name, row in totals.get("operator", {}).items()}

@@ -197,11 +197,13 @@ def test_images_stay_channels_last_through_split_concat_and_prelu(axis):
     assert check_plan(Block(layers), (2, 3, 9, 12))["transpose"] == 2
 
 
-def test_pooling_of_channels_last_images(isa):
+@pytest.mark.parametrize("is_last", [True, False])
+def test_pooling_with_the_channels_on_either_side(isa, is_last):
     for seed in range(80):
         choose, generator = random.Random(seed), np.random.default_rng(seed)
         rank = choose.choice([1, 2, 2])
         window, image = random_window(choose, rank)
+        axes = "HW"[-rank:]
         options = {
             "kernel": window["kernel"],
             "stride": window["stride"],
@@ -210,11 +212,13 @@ def test_pooling_of_channels_last_images(isa):
             "global_pool": choose.random() < 0.2,
             "pooling_convention": choose.choice(["valid", "full"]),
             "count_include_pad": choose.random() < 0.5,
-            "layout": "NWC" if rank == 1 else "NHWC",
+            "layout": f"N{axes}C" if is_last else f"NC{axes}",
         }
-        shape = choose.randint(1, 2), *image, choose.choice([1, 19, 150])
+        channels = choose.choice([1, 19, 150])
+        image = [size + choose.choice([0, 0, 37]) for size in image]
+        shape = choose.randint(1, 2), *([*image, channels] if is_last else [channels, *image])
         data = nd.array(generator.integers(-999, 999, shape))  # Their sums are exact.
-        data.reshape(-1)[-1] = choose.choice([0, np.nan, np.inf])
+        data.reshape(-1)[-1] = choose.choice([0, np.nan, np.inf, -np.inf])
         with mx.config.override(MXNET_MKLDNN_ENABLED=False):
             expected = nd.Pooling(data, **options).asnumpy()
         assert_allclose(nd.Pooling(data, **options).asnumpy(), expected, rtol=2e-7)

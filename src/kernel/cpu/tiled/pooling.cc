@@ -7,6 +7,7 @@
 #include "kernel/cpu/highway_targets.h"
 #include "kernel/cpu/tiled/convolution.h"
 #include "kernel/cpu/tiled/panel_product.h"
+#include "kernel/cpu/tiled/planar_pooling.h"
 #include "kernel/cpu/window_span.h"
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernel/cpu/tiled/pooling.cc"
@@ -125,13 +126,13 @@ namespace mxnet::tiled {
 
 bool SuitsPooling(const Pooling& pooling) {
   constexpr int64_t kMaxSide = 1024;  // Longer sums need more than float32.
-  return IsEnabled() && pooling.channels_last && pooling.rank < Window::kMaxRank &&
-         pooling.type != PoolType::kLp &&
+  return IsEnabled() && (pooling.channels_last || cpu::SuitsPlanarPooling(pooling)) &&
+         pooling.rank < Window::kMaxRank && pooling.type != PoolType::kLp &&
          std::max(pooling.axes[1].kernel, pooling.axes[2].kernel) <= kMaxSide;
 }
 
 void Pool(const Pooling& pooling, const float* data, float* output) {
-  cpu::PoolLines(pooling, data, output);
+  (pooling.channels_last ? cpu::PoolLines : cpu::PoolPlanes)(pooling, data, output);
 }
 
 }  // namespace mxnet::tiled

@@ -1,4 +1,4 @@
-// Pooling of channels-last float32 images, by the rules of cpu::Pool.
+// Pooling of float32 images, by the rules of cpu::Pool.
 #pragma once
 
 #include "kernel/window.h"
