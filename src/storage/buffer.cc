@@ -1,5 +1,6 @@
 #include "storage/buffer.h"
 
+#include <omp.h>
 #include <pthread.h>
 #include <sys/mman.h>
 
@@ -7,6 +8,7 @@
 #include <array>
 #include <bit>
 #include <cstdlib>
+#include <functional>
 #include <mutex>
 
 #include "base/error.h"
@@ -51,6 +53,32 @@ void SystemFree(void* block, int64_t bytes) {
   }
 }
 
+// Free blocks, each holding the address of the next. A thread of a team gets back what it freed
+// itself, if it can: writing to a block that is in another core's cache may take longer than
+// the kernel's arithmetic.
+class FreeBlocks {
+ public:
+  bool empty() const { return count_ == 0; }
+
+  void Push(void* block) {
+    *static_cast<void**>(block) = std::exchange(OwnList(), block);
+    ++count_;
+  }
+
+  void* Pop() {
+    void*& first =
+        OwnList() != nullptr ? OwnList() : *std::ranges::find_if(lists_, std::identity());
+    --count_;
+    return std::exchange(first, *static_cast<void**>(first));
+  }
+
+ private:
+  void*& OwnList() { return lists_[omp_get_thread_num() % lists_.size()]; }
+
+  int64_t count_ = 0;
+  std::array<void*, 64> lists_ = {};
+};
+
 class Pool {
  public:
   void* Allocate(int64_t request) {
@@ -61,11 +89,11 @@ class Pool {
     Bin& bin = bins_[size.index];
     bin.bytes = size.bytes;
     bin.last_used = ++clock_;
-    if (bin.first == nullptr && bin.evicted > 0) {
+    if (bin.blocks.empty() && bin.evicted > 0) {
       --bin.evicted;
       missed_ = std::min(missed_ + size.bytes, peak_in_use_);
     }
-    void* block = bin.first != nullptr ? Pop(bin) : SystemAllocate(size.bytes);
+    void* block = bin.blocks.empty() ? SystemAllocate(size.bytes) : Pop(bin);
     if (block == nullptr) {
       TrimTo(0);
       block = SystemAllocate(size.bytes);
@@ -80,8 +108,7 @@ class Pool {
   void Free(void* block, int64_t request) {
     const SizeClass size(request);
     const std::scoped_lock lock(mutex_);
-    Bin& bin = bins_[size.index];
-    *static_cast<void**>(block) = std::exchange(bin.first, block);
+    bins_[size.index].blocks.Push(block);
     usage_.in_use -= size.bytes;
     usage_.cached += size.bytes;
     TrimTo(Limit());
@@ -102,12 +129,12 @@ class Pool {
   std::mutex& mutex() { return mutex_; }
 
  private:
-  // Free blocks of one size, each holding the address of the next.
+  // Free blocks of one size.
   struct Bin {
-    void* first = nullptr;
     int64_t bytes = 0;
     uint64_t last_used = 0;
     int64_t evicted = 0;  // Blocks that went back to the system, and have not been missed yet.
+    FreeBlocks blocks;
   };
 
   // Tying the cache to the peak keeps ever-changing sizes from piling up. A loop that needs more
@@ -122,13 +149,13 @@ class Pool {
 
   void* Pop(Bin& bin) {
     usage_.cached -= bin.bytes;
-    return std::exchange(bin.first, *static_cast<void**>(bin.first));
+    return bin.blocks.Pop();
   }
 
   void TrimTo(int64_t limit) {
     while (usage_.cached > limit) {
       Bin& stalest = *std::ranges::min_element(bins_, {}, [](const Bin& bin) {
-        return bin.first != nullptr ? bin.last_used : UINT64_MAX;
+        return bin.blocks.empty() ? UINT64_MAX : bin.last_used;
       });
       SystemFree(Pop(stalest), stalest.bytes);
       ++stalest.evicted;
