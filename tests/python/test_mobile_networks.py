@@ -140,15 +140,20 @@ def test_blocks_however_the_work_is_shared(isa, side, middle, stride, kernel):
     check_plan(inverted_residual(40, middle, stride, kernel), (1, 40, side, side))
 
 
-@pytest.mark.parametrize(("batch", "side", "stride"), [(1, 61, 1), (3, 38, 2), (1, 9, 1)])
-def test_a_block_gives_the_same_bits_wherever_its_threads_meet(isa, batch, side, stride):
-    block = inverted_residual(24, 400, stride)
+# Threads meet among the lines of large images, and among the projection's panels in small ones.
+@pytest.mark.parametrize(
+    ("shape", "stride"), [((1, 24, 61, 61), 1), ((3, 24, 38, 38), 2), ((1, 200, 7, 7), 1)]
+)
+def test_a_block_gives_the_same_bits_wherever_its_threads_meet(isa, shape, stride):
+    # With few panels, and a narrow last one, one thread finishes early.
+    block = inverted_residual(shape[1], 136, stride)
     block.hybridize()
-    data = nd.array(np.random.default_rng(0).normal(size=(batch, 24, side, side)))
+    data = nd.array(np.random.default_rng(0).normal(size=shape))
     randomize(block, data)
     first = block(data)[0].asnumpy()
     for _ in range(10):
         assert_array_equal(block(data)[0].asnumpy(), first)
+    check_plan(block, shape)
 
 
 @pytest.mark.parametrize("stride", [1, 2, (3, 1)])

@@ -4,12 +4,11 @@
 #include "kernel/cpu/tiled/depthwise.h"
 
 #include <algorithm>
-#include <atomic>
-#include <limits>
 #include <vector>
 
 #include "base/denormals.h"
 #include "base/parallel.h"
+#include "kernel/cpu/tiled/depthwise_division.h"
 #include "kernel/cpu/tiled/depthwise_line.h"
 #include "kernel/cpu/tiled/finish_rows.h"
 #include "kernel/cpu/tiled/panel_product.h"
@@ -17,130 +16,14 @@
 namespace mxnet::cpu {
 namespace {
 
-constexpr int64_t kBandBudget = 48 << 10;  // In elements, for the buffers of one thread.
-// A band of fewer pixels would not pay for reading the weights again.
-constexpr int64_t kMinBandPixels = 16 * kTileRows;
+using depthwise::Banding;
+using depthwise::Division;
+using depthwise::Range;
+using depthwise::Stretch;
+
 // Blocks of all shapes ask for the same room, so that the pool gives each thread the memory that is
 // in its cache already.
 constexpr int64_t kRoomStep = 256 << 10;
-
-// What other work costs, in multiplications of a matrix product.
-constexpr int64_t kTapCost = 2;
-constexpr int64_t kWeightCost = 8;
-constexpr int64_t kPartialSumCost = 32;
-
-struct Range {
-  int64_t begin;
-  int64_t end;
-
-  static Range Share(int64_t count, int64_t parts, int64_t part) {
-    return {count * part / parts, count * (part + 1) / parts};
-  }
-  int64_t size() const { return end - begin; }
-  // The other range must not lie strictly inside this one.
-  Range Without(Range other) const {
-    if (other.begin <= begin) return {std::clamp(other.end, begin, end), end};
-    return {begin, std::min(other.begin, end)};
-  }
-};
-
-// Threads share out the lines of the output, and the panels of the depthwise channels.
-struct Division {
-  int64_t line_parts = 1;
-  int64_t panel_parts = 1;
-  int64_t cost = std::numeric_limits<int64_t>::max();  // For the busiest thread.
-};
-
-// Parts of the lines repeat the expansion where they meet, and each reads all the weights. Parts of
-// the panels have to add up their projections.
-Division Divide(const DepthwiseBlock& block) {
-  const Convolution& convolution = block.convolution;
-  const auto& [z, y, x] = convolution.axes;
-  const Panels panels(convolution.channels);
-  const int64_t inputs = block.expand.packed != nullptr ? block.input_channels : 0;
-  const int64_t outputs = block.project.packed != nullptr ? block.output_channels : 0;
-  const int64_t all_lines = convolution.batch * y.output;
-  const int64_t threads = AvailableThreads();
-  Division best;
-  for (int64_t parts = 1; parts <= std::min(threads, panels.count()); ++parts) {
-    const int64_t line_parts = std::min(threads / parts, all_lines);
-    const int64_t lines = DivideUp(all_lines, line_parts);
-    const int64_t overlap = line_parts > convolution.batch ? y.extent() / 2 : 0;
-    const int64_t channels =
-        std::min(DivideUp(panels.count(), parts) * panels.full_width, convolution.channels);
-    const int64_t per_channel = (((lines * y.stride) + overlap) * x.input * inputs) +
-                                (lines * x.output * (outputs + (kTapCost * convolution.taps()))) +
-                                (kWeightCost * (inputs + outputs));
-    const int64_t cost =
-        (channels * per_channel) + (parts > 1 ? kPartialSumCost * lines * x.output * outputs : 0);
-    if (cost < best.cost) best = {line_parts, parts, cost};
-  }
-  return best;
-}
-
-// How one thread's share is cut into bands, and the buffers that they need. Sizes count elements.
-struct Banding {
-  Banding(const DepthwiseBlock& block, const Division& division) {
-    const auto& [z, y, x] = block.convolution.axes;
-    const Panels panels(block.convolution.channels);
-    const int64_t own_panels = DivideUp(panels.count(), division.panel_parts);
-    const int64_t channels = std::min(own_panels * panels.full_width, panels.columns);
-    const int64_t share =
-        std::min(DivideUp(block.convolution.batch * y.output, division.line_parts), y.output);
-    const int64_t wanted = std::max(kBandBudget / (channels * ((y.stride * x.input) + x.output)),
-                                    DivideUp(kMinBandPixels, x.output));
-    lines = DivideUp(share, DivideUp(share, wanted));
-    keeps_lines = lines < share;
-    ring_lines = std::min(((lines - 1) * y.stride) + y.extent(), y.input);
-    const int64_t ring_size = ring_lines * x.input * panels.full_width;
-    // With no later band to keep lines for, all the panels can use the same warm memory.
-    ring_step = keeps_lines ? ring_size : 0;
-    if (block.expand.packed != nullptr) rings_size = ring_size + ((own_panels - 1) * ring_step);
-    // An odd number of vectors, so that pixels spread over the sets of the cache.
-    filtered_stride = (DivideUp(channels, panels.lanes) | 1) * panels.lanes;
-    if (block.project.packed != nullptr) filtered_size = lines * x.output * filtered_stride;
-  }
-
-  int64_t lines;
-  bool keeps_lines;
-  int64_t ring_lines;
-  int64_t ring_step;  // From the ring of one panel to the next.
-  int64_t rings_size = 0;
-  int64_t filtered_stride;
-  int64_t filtered_size = 0;
-};
-
-// Lines, counted through the whole batch, that two threads work on from either end until they meet.
-// So a core that is slowed down does fewer. No result depends on where they meet.
-struct alignas(storage::kAlignment) Stretch {
-  // Returns how many lines the caller is to do next. Bands get shorter towards the meeting.
-  int64_t Claim(int64_t most, bool may_shorten) {
-    const int64_t least = may_shorten && is_shared ? DivideUp(most, 2) : most;
-    int64_t before = unclaimed.load();
-    int64_t count = 0;
-    do {
-      count = std::min(std::clamp(before / 2, least, most), before);
-    } while (!unclaimed.compare_exchange_weak(before, before - count));
-    return count;
-  }
-
-  Range lines = {};
-  bool is_shared = false;
-  std::atomic<int64_t> unclaimed;
-};
-
-// One for each pair of line parts and each part of the panels.
-std::vector<Stretch> StretchesOf(const Division& division, int64_t lines) {
-  std::vector<Stretch> stretches(DivideUp(division.line_parts, 2) * division.panel_parts);
-  for (int64_t i = 0; Stretch& stretch : stretches) {
-    const int64_t first = i++ / division.panel_parts * 2;
-    const int64_t last = std::min(first + 2, division.line_parts);
-    stretch.lines = {lines * first / division.line_parts, lines * last / division.line_parts};
-    stretch.is_shared = last - first == 2;
-    stretch.unclaimed = stretch.lines.size();
-  }
-  return stretches;
-}
 
 // Some lines of one image, which go through all the stages together.
 struct Band {
@@ -154,10 +37,11 @@ struct Band {
 // One thread's share of the work.
 class Worker {
  public:
-  Worker(const DepthwiseBlock& block, const Banding& banding, Range panels, const float* data,
-         float* output, float* room)
+  Worker(const DepthwiseBlock& block, const Banding& banding, Stretch& stretch, Range panels,
+         const float* data, float* output, float* room)
       : block_(block),
         banding_(banding),
+        stretch_(stretch),
         y_(block.convolution.axes[1]),
         x_(block.convolution.axes[2]),
         panels_(block.convolution.channels),
@@ -171,15 +55,15 @@ class Worker {
     starts_.reserve(((banding.lines - 1) * y_.stride) + y_.extent());
   }
 
-  void Run(Stretch& stretch, bool goes_up) {
-    int64_t edge = goes_up ? stretch.lines.end : stretch.lines.begin;
+  void Run(bool goes_up) {
+    int64_t edge = goes_up ? stretch_.lines.end : stretch_.lines.begin;
     Range held = {};  // The lines of the input that are in the rings.
     for (bool is_first = true;; is_first = false) {
       const int64_t image = (goes_up ? edge - 1 : edge) / y_.output;
       const int64_t line = edge - (image * y_.output);
       const int64_t remaining = goes_up ? line : y_.output - line;
       const int64_t count =
-          stretch.Claim(std::min(banding_.lines, remaining), banding_.keeps_lines);
+          stretch_.Claim(std::min(banding_.lines, remaining), banding_.keeps_lines);
       if (count == 0) return;
       edge += goes_up ? -count : count;
 
@@ -197,6 +81,16 @@ class Worker {
                .next_inputs = std::span(pixels + (next.begin * LineSize()),
                                         banding_.keeps_lines ? next.size() * LineSize() : 0)});
       held = banding_.keeps_lines && count < remaining ? inputs : Range{};
+    }
+  }
+
+  // Called by another thread, which starts from the last panel. It has to fetch all the filtered
+  // pixels, which one panel does not pay for.
+  void HelpToProject() const {
+    if (stretch_.unprojected < 2) return;
+    for (int64_t panel = output_panels_.count() - 1; --stretch_.unprojected >= 0; --panel) {
+      ProjectPanel(0, y_.output * x_.output, panel,
+                   ProjectionPanel(std::max<int64_t>(panel - 1, 0)));
     }
   }
 
@@ -330,26 +224,35 @@ class Worker {
   }
 
   void Project(int64_t first_pixel, int64_t pixels, std::span<const float> upcoming) const {
-    for (int64_t panel = 0; panel < output_panels_.count(); ++panel) {
-      const int64_t column = output_panels_.first(panel);
-      const int64_t offset = (first_pixel * block_.output_channels) + column;
-      Multiply(
-          {.left = filtered_,
-           .rows = pixels,
-           .row_stride = banding_.filtered_stride,
-           .depth = own_channels_.size(),
-           .panel = ProjectionPanel(panel).data(),
-           .width = output_panels_.width(panel),
-           .result = output_ + offset,
-           .result_stride = block_.output_channels,
-           .epilogue = block_.project.epilogue.From(column, offset),
-           .upcoming = panel + 1 < output_panels_.count() ? ProjectionPanel(panel + 1) : upcoming,
-           .is_result_cold = true});
+    const int64_t count = output_panels_.count();
+    if (banding_.shares_projection) stretch_.unprojected = count;
+    for (int64_t panel = 0; panel < count; ++panel) {
+      if (banding_.shares_projection && --stretch_.unprojected < 0) return;
+      ProjectPanel(first_pixel, pixels, panel,
+                   panel + 1 < count ? ProjectionPanel(panel + 1) : upcoming);
     }
+  }
+
+  void ProjectPanel(int64_t first_pixel, int64_t pixels, int64_t panel,
+                    std::span<const float> upcoming) const {
+    const int64_t column = output_panels_.first(panel);
+    const int64_t offset = (first_pixel * block_.output_channels) + column;
+    Multiply({.left = filtered_,
+              .rows = pixels,
+              .row_stride = banding_.filtered_stride,
+              .depth = own_channels_.size(),
+              .panel = ProjectionPanel(panel).data(),
+              .width = output_panels_.width(panel),
+              .result = output_ + offset,
+              .result_stride = block_.output_channels,
+              .epilogue = block_.project.epilogue.From(column, offset),
+              .upcoming = upcoming,
+              .is_result_cold = true});
   }
 
   const DepthwiseBlock& block_;
   const Banding& banding_;
+  Stretch& stretch_;
   WindowAxis y_;
   WindowAxis x_;
   Panels panels_;
@@ -368,7 +271,7 @@ class Worker {
 
 void Convolve(const DepthwiseBlock& block, const float* data, float* output, Scratch scratch) {
   const Convolution& convolution = block.convolution;
-  const Division division = Divide(block);
+  const Division division = depthwise::Divide(block);
   const int64_t pixels = convolution.batch * convolution.output_pixels();
   const int64_t size = pixels * block.output_channels;
   const bool has_partial_sums = division.panel_parts > 1 && block.project.packed != nullptr;
@@ -385,17 +288,21 @@ void Convolve(const DepthwiseBlock& block, const float* data, float* output, Scr
 
   std::vector<Stretch> stretches =
       StretchesOf(division, convolution.batch * convolution.axes[1].output);
+  const auto worker = [&](int64_t part) {
+    const int64_t pair = part / division.panel_parts / 2;
+    const int64_t panel_part = part % division.panel_parts;
+    return Worker(
+        shared, banding, stretches[(pair * division.panel_parts) + panel_part],
+        Range::Share(Panels(convolution.channels).count(), division.panel_parts, panel_part), data,
+        has_partial_sums ? sums.data<float>() + (panel_part * size) : output,
+        rooms.data<float>() + (part * room_size));
+  };
   ParallelFor(parts, 1 + (division.cost / 16), [&](int64_t begin, int64_t end) {
     const FlushDenormals flush;
     for (int64_t part = begin; part < end; ++part) {
-      const int64_t line_part = part / division.panel_parts;
-      const int64_t panel_part = part % division.panel_parts;
-      Worker(shared, banding,
-             Range::Share(Panels(convolution.channels).count(), division.panel_parts, panel_part),
-             data, has_partial_sums ? sums.data<float>() + (panel_part * size) : output,
-             rooms.data<float>() + (begin * room_size))
-          .Run(stretches[(line_part / 2 * division.panel_parts) + panel_part], line_part % 2 == 1);
+      worker(part).Run(/*goes_up=*/part / division.panel_parts % 2 == 1);
     }
+    if (banding.shares_projection) worker(end % parts).HelpToProject();
   });
   if (has_partial_sums) {
     FinishRows(sums.data<float>(), division.panel_parts, pixels, block.output_channels,
