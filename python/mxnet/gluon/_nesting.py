@@ -15,40 +15,44 @@ ONE = 0
 ABSENT = -1
 
 
+# The helpers are not nested functions: one that calls itself is a cycle, which would keep arrays
+# alive until the garbage collector ran.
+
+
 def flatten(nested: Any, role: str) -> tuple[list[Any], Layout]:
     """Returns the arrays, symbols and Nones in `nested`, and its layout. `role` is for errors."""
     leaves: list[Any] = []
+    return leaves, _collect(nested, leaves, role)
 
-    def visit(item: Any) -> Layout:
-        if isinstance(item, list | tuple):
-            return [visit(part) for part in item]
-        leaves.append(item)
-        if isinstance(item, NDArray):
-            return ONE
-        if isinstance(item, Symbol):
-            count = len(item.list_outputs())
-            return count if count > 1 else ONE
-        if item is None:
-            return ABSENT
-        raise ValueError(
-            f"each {role} of a hybridized block must be an NDArray, a Symbol, None or a list of "
-            f"those, got {type(item).__name__}"
-        )
 
-    return leaves, visit(nested)
+def _collect(item: Any, leaves: list[Any], role: str) -> Layout:
+    if isinstance(item, list | tuple):
+        return [_collect(part, leaves, role) for part in item]
+    leaves.append(item)
+    if isinstance(item, NDArray):
+        return ONE
+    if isinstance(item, Symbol):
+        count = len(item.list_outputs())
+        return count if count > 1 else ONE
+    if item is None:
+        return ABSENT
+    raise ValueError(
+        f"each {role} of a hybridized block must be an NDArray, a Symbol, None or a list of "
+        f"those, got {type(item).__name__}"
+    )
 
 
 def regroup(values: Iterable[Any], layout: Layout) -> Any:
     """Nests `values` as `layout` says. An absent leaf becomes None and uses up no value."""
+    return _build(layout, iter(values))
 
-    def build(part: Layout, remaining: Iterator[Any]) -> Any:
-        if isinstance(part, list):
-            return [build(inner, remaining) for inner in part]
-        if part == ABSENT:
-            return None
-        return next(remaining) if part == ONE else list(islice(remaining, part))
 
-    return build(layout, iter(values))
+def _build(part: Layout, remaining: Iterator[Any]) -> Any:
+    if isinstance(part, list):
+        return [_build(inner, remaining) for inner in part]
+    if part == ABSENT:
+        return None
+    return next(remaining) if part == ONE else list(islice(remaining, part))
 
 
 def first_tensor(nested: Iterable[Any]) -> NDArray | Symbol | None:

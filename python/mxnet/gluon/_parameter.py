@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -112,6 +112,11 @@ class Parameter:
 
     def __repr__(self) -> str:
         return f"Parameter {self.name} (shape={self.shape}, dtype={self.dtype})"
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name == "_data":
+            ArrayFinder.epoch = object()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A copied array has forgotten where its gradient goes.
@@ -435,7 +440,7 @@ class Constant(Parameter):
     def _allowed_grad_req(self, req: str) -> str:
         if req != "null":
             warnings.warn(
-                f"{self.name!r} is a constant, so its grad_req stays 'null'", stacklevel=3
+                f"{self.name!r} is a constant, so its grad_req stays 'null'", stacklevel=4
             )
         return "null"
 
@@ -447,19 +452,22 @@ class Constant(Parameter):
 class ArrayFinder:
     """Does `data(ctx)` for many parameters, in a fraction of the time that the calls would take."""
 
+    # A new object whenever any parameter gets a new list of copies.
+    epoch: ClassVar[object] = object()
+
     def __init__(self, params: Sequence[Parameter]) -> None:
         self._params = params
         self._are_plain = all(type(param).data is Parameter.data for param in params)
-        # The last context asked for, and the parameters' lists of contexts, if each began with it.
-        self._known: tuple[Context, list[list[Context]]] | None = None
+        # The last epoch and context, and the parameters' lists of copies, if each began there.
+        # The lists are kept and not the arrays, because other projects assign to their items.
+        self._known: tuple[object, Context | None, list[Any]] = (None, None, [])
 
     def __call__(self, ctx: Context) -> list[NDArray]:
-        contexts = [param._ctx_list for param in self._params]
-        if self._known == (ctx, contexts):  # Quick, because they are the same objects.
-            arrays = [copies[0] for param in self._params if (copies := param._data)]
-            if len(arrays) == len(contexts):
-                return arrays
+        epoch = ArrayFinder.epoch
+        known_epoch, known_ctx, lists = self._known
+        if epoch is known_epoch and ctx == known_ctx:
+            return [copies[0] for copies in lists]
         arrays = [param.data(ctx) for param in self._params]
-        if self._are_plain and all(each[0] == ctx for each in contexts):
-            self._known = ctx, contexts
+        if self._are_plain and all(param._ctx_list[0] == ctx for param in self._params):
+            self._known = epoch, ctx, [param._data for param in self._params]
         return arrays

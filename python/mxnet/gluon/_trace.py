@@ -130,10 +130,13 @@ class CompiledTrace:
         self._arrays_on = ArrayFinder(self.params)
         # Where each input goes among the parameters, in rising order.
         self._places = [(i, positions[name]) for i, name in enumerate(names) if name in positions]
-        self._takes_one_array = trace.in_layout == [ONE]
+        # The types of arguments that need no flattening, if the trace takes such.
+        count = len(trace.inputs)
+        is_flat = _without_trailing_absent(trace.in_layout) == [ONE] * count
+        self._plain_types = (NDArray,) * count if is_flat else None
 
     def __call__(self, ctx: Context, args: Sequence[Any]) -> Any:
-        is_plain = self._takes_one_array and len(args) == 1 and isinstance(args[0], NDArray)
+        is_plain = tuple(map(type, args)) == self._plain_types
         inputs = args if is_plain else self._trace.match(args)
         arrays = self._arrays_on(ctx)
         for place, position in self._places:

@@ -1,7 +1,9 @@
 import copy
+import gc
 import pickle
 import sys
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -258,3 +260,18 @@ def test_an_operator_hook_sees_values_and_outlasts_the_graph():
         output = net(images()).asnumpy()
         assert len(seen) == 5
         assert_same(seen[-1], output)
+
+
+def test_nested_arguments_are_freed_without_the_garbage_collector():
+    block = nn.HybridLambda(lambda F, x, rest: [x + rest[0], [x * rest[0]]])
+    block.hybridize()
+    x = nd.ones(2)
+    block(x, [x])
+    gc.disable()
+    try:
+        outputs = block(x, [x])
+        references = [weakref.ref(array) for array in (x, outputs[0], outputs[1][0])]
+        del x, outputs
+        assert [reference() for reference in references] == [None] * 3
+    finally:
+        gc.enable()

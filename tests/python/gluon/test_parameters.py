@@ -148,6 +148,8 @@ def test_a_hybridized_block_finds_arrays_that_were_replaced_or_moved():
     assert [output_on(device) for device in (0, 0, 1, 1, 0)] == [1, 1, 2, 2, 1]
     layer.weight._data[0] = mx.nd.full((1, 1), 3)  # As other projects do.
     assert output_on(0) == 3
+    layer.weight._data = [mx.nd.full((1, 1), 4), layer.weight.data(mx.cpu(1))]
+    assert output_on(0) == 4
     layer.weight.reset_ctx(mx.cpu(1))
     with pytest.raises(RuntimeError, match=r"not on cpu\(0\)"):
         output_on(0)
