@@ -165,6 +165,27 @@ def test_the_edges_of_three_by_three_windows(isa, stride, pad):
             check_plan(Block(layers), (2, 3, *image))
 
 
+@pytest.mark.parametrize("shape", [(1, 280, 7, 7), (1, 280, 1, 3), (3, 280, 5, 5)])
+def test_a_projection_of_mostly_zeros(isa, shape):
+    layers = [nn.Conv2D(300, 1), nn.Conv2D(300, 3, 1, 1, groups=300)]
+    layers += [nn.HybridLambda(lambda F, x: F.clip(x, 0, 6)), nn.Conv2D(280, 1), nn.BatchNorm()]
+    block = Block(layers, adds=True)
+    block.hybridize()
+    data = nd.array(np.random.default_rng(0).normal(size=shape))
+    randomize(block, data)
+    layers[1].bias.data()[:] = nd.array(np.where(np.arange(300) % 4 == 0, 1, -100))
+    output = block(data)[0]
+
+    # An infinite weight makes NaN of a zero, so that zero may not be skipped.
+    weight = layers[3].weight.data()
+    weight[5, 1] = np.inf
+    assert_array_equal(np.isnan(block(data)[0].asnumpy()).all((0, 2, 3)), np.arange(280) == 5)
+
+    weight[5, 1] = 0
+    block.cast("float64")
+    assert_close(output, block(data.astype("float64"))[0])
+
+
 def test_a_block_is_one_step_that_follows_its_weights_and_keeps_nan(isa):
     block = inverted_residual(8, 24)
     block.hybridize()

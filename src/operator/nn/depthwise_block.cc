@@ -4,6 +4,7 @@
 
 #include "kernel/cpu/tiled/convolution.h"
 #include "kernel/cpu/tiled/depthwise.h"
+#include "kernel/cpu/tiled/skipping_product.h"
 #include "operator/fused.h"
 #include "operator/nn/convolution.h"
 #include "operator/nn/convolution_params.h"
@@ -62,6 +63,9 @@ void BlockKernel(const KernelCallEx& call) {
   if (params.expands) block.expand = take_stage({params.num_filter, block.input_channels, false});
   block.depthwise = take_stage(cpu::FilterLayout(block.convolution));
   if (params.projects()) {
+    block.may_skip_zeros =
+        block.output_channels >= cpu::PanelsPerGroup() * cpu::Panels(1).full_width &&
+        cpu::IsFinite({inputs[0], !call.is_train}, call.scratch);
     block.project = take_stage({block.output_channels, params.num_filter, false});
   }
   cpu::Convolve(block, call.inputs[0].tensor().data<float>(),

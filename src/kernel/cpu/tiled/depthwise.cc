@@ -12,6 +12,7 @@
 #include "kernel/cpu/tiled/depthwise_line.h"
 #include "kernel/cpu/tiled/finish_rows.h"
 #include "kernel/cpu/tiled/panel_product.h"
+#include "kernel/cpu/tiled/skipping_product.h"
 
 namespace mxnet::cpu {
 namespace {
@@ -38,7 +39,7 @@ struct Band {
 class Worker {
  public:
   Worker(const DepthwiseBlock& block, const Banding& banding, Stretch& stretch, Range panels,
-         const float* data, float* output, float* room)
+         const float* data, float* output, float* room, Scratch scratch)
       : block_(block),
         banding_(banding),
         stretch_(stretch),
@@ -51,7 +52,8 @@ class Worker {
         data_(data),
         output_(output),
         rings_(room),
-        filtered_(room + banding.rings_size) {
+        filtered_(room + banding.rings_size),
+        scratch_(scratch) {
     starts_.reserve(((banding.lines - 1) * y_.stride) + y_.extent());
   }
 
@@ -225,12 +227,41 @@ class Worker {
 
   void Project(int64_t first_pixel, int64_t pixels, std::span<const float> upcoming) const {
     const int64_t count = output_panels_.count();
-    if (banding_.shares_projection) stretch_.unprojected = count;
-    for (int64_t panel = 0; panel < count; ++panel) {
+    const int64_t skipping = SkippingGroups(pixels) * PanelsPerGroup();
+    if (banding_.shares_projection) stretch_.unprojected = count - skipping;
+    if (skipping > 0) ProjectGroups(first_pixel, pixels, skipping / PanelsPerGroup());
+    for (int64_t panel = skipping; panel < count; ++panel) {
       if (banding_.shares_projection && --stretch_.unprojected < 0) return;
       ProjectPanel(first_pixel, pixels, panel,
                    panel + 1 < count ? ProjectionPanel(panel + 1) : upcoming);
     }
+  }
+
+  // How many groups of panels should skip the zeros of the filtered pixels. That changes the
+  // rounding, so it is only for bands that are the same in each run.
+  int64_t SkippingGroups(int64_t pixels) const {
+    if (!block_.may_skip_zeros || stretch_.is_shared) return 0;
+    const float* const sample = filtered_ + (pixels / 2 * banding_.filtered_stride);
+    if (!HasManyZeros(std::span(sample, own_channels_.size()))) return 0;
+    return block_.output_channels / (PanelsPerGroup() * output_panels_.full_width);
+  }
+
+  void ProjectGroups(int64_t first_pixel, int64_t pixels, int64_t groups) const {
+    std::vector<int64_t> rows(pixels);
+    for (int64_t i = 0; i < pixels; ++i) rows[i] = i * banding_.filtered_stride;
+    static constexpr int64_t kOneTap[] = {0};
+    const int64_t offset = first_pixel * block_.output_channels;
+    Multiply(SkippingProduct{.left = filtered_,
+                             .row_offsets = rows,
+                             .taps = kOneTap,
+                             .depth = own_channels_.size(),
+                             .panels = ProjectionPanel(0).data(),
+                             .groups = groups,
+                             .result = output_ + offset,
+                             .result_stride = block_.output_channels,
+                             .epilogue = block_.project.epilogue.From(0, offset),
+                             .panel_rows = panels_.columns},
+             scratch_);
   }
 
   void ProjectPanel(int64_t first_pixel, int64_t pixels, int64_t panel,
@@ -263,6 +294,7 @@ class Worker {
   float* output_;
   float* rings_;
   float* filtered_;
+  Scratch scratch_;
   int64_t ring_start_ = 0;
   std::vector<int64_t> starts_;
 };
@@ -295,7 +327,7 @@ void Convolve(const DepthwiseBlock& block, const float* data, float* output, Scr
         shared, banding, stretches[(pair * division.panel_parts) + panel_part],
         Range::Share(Panels(convolution.channels).count(), division.panel_parts, panel_part), data,
         has_partial_sums ? sums.data<float>() + (panel_part * size) : output,
-        rooms.data<float>() + (part * room_size));
+        rooms.data<float>() + (part * room_size), scratch);
   };
   ParallelFor(parts, 1 + (division.cost / 16), [&](int64_t begin, int64_t end) {
     const FlushDenormals flush;

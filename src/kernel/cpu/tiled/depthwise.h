@@ -25,6 +25,7 @@ struct DepthwiseBlock {
   Stage expand = {};
   Stage depthwise = {};
   Stage project = {};
+  bool may_skip_zeros = false;  // In the projection, whose weights must then be finite.
 };
 
 // For channels-last images.

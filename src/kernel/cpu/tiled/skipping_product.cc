@@ -147,7 +147,7 @@ void MultiplyGroups(const SkippingProduct& product, Scratch scratch) {
   const storage::Buffer masks = scratch.Take<uint64_t>(pieces * rows);
   const storage::Buffer sums = scratch.Take<float>(rows * kGroupWidth);
   FindNonzeros(product, masks.data<uint64_t>());
-  Piece piece = {.panel_step = std::ssize(product.taps) * product.depth * kPanelWidth,
+  Piece piece = {.panel_step = product.panel_rows * kPanelWidth,
                  .upcoming = product.panels,
                  .sums = sums.data<float>()};
   for (int64_t group = 0; group < product.groups; ++group) {
@@ -162,7 +162,8 @@ void MultiplyGroups(const SkippingProduct& product, Scratch scratch) {
         piece.is_last = ++index == pieces;
         piece.panels = piece.upcoming;
         piece.upcoming += piece.depth * kPanelWidth;
-        if (piece.is_last) piece.upcoming += (kGroupPanels - 1) * piece.panel_step;
+        if (piece.is_last)
+          piece.upcoming = product.panels + ((group + 1) * kGroupPanels * piece.panel_step);
         MultiplyPiece(product, piece);
       }
     }
@@ -206,15 +207,11 @@ namespace mxnet::cpu {
 
 int64_t PanelsPerGroup() { return MXWEAVE_BEST_VERSION(GroupPanels)(); }
 
-bool ShouldSkipZeros(const Convolution& convolution, const float* data, Weight weight,
-                     Scratch scratch) {
-  constexpr int64_t kMinChannels = 32;
-  const size_t size = convolution.batch * convolution.input_pixels() * convolution.channels;
-  if (convolution.channels < kMinChannels ||
-      convolution.filters < PanelsPerGroup() * Panels(1).full_width ||
-      !MXWEAVE_BEST_VERSION(HasManyZeros)({data, size})) {
-    return false;
-  }
+bool HasManyZeros(std::span<const float> values) {
+  return MXWEAVE_BEST_VERSION(HasManyZeros)(values);
+}
+
+bool IsFinite(Weight weight, Scratch scratch) {
   const size_t count = weight.array.shape().size();
   CacheKey key;
   key << "is finite" << count;
@@ -225,6 +222,15 @@ bool ShouldSkipZeros(const Convolution& convolution, const float* data, Weight w
     return std::make_shared<const storage::Buffer>(std::move(flag));
   });
   return *is_finite->data<bool>();
+}
+
+bool ShouldSkipZeros(const Convolution& convolution, const float* data, Weight weight,
+                     Scratch scratch) {
+  constexpr int64_t kMinChannels = 32;
+  const size_t size = convolution.batch * convolution.input_pixels() * convolution.channels;
+  return convolution.channels >= kMinChannels &&
+         convolution.filters >= PanelsPerGroup() * Panels(1).full_width &&
+         HasManyZeros({data, size}) && IsFinite(weight, scratch);
 }
 
 void Multiply(const SkippingProduct& product, Scratch scratch) {

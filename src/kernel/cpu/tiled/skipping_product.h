@@ -27,10 +27,15 @@ struct SkippingProduct {
   float* result;
   int64_t result_stride;
   Epilogue epilogue = {};
+  int64_t panel_rows = std::ssize(taps) * depth;  // More, if the product takes only some of them.
 };
 
 // The number of panels in a group.
 int64_t PanelsPerGroup();
+
+// From a sample of the values.
+bool HasManyZeros(std::span<const float> values);
+bool IsFinite(Weight weight, Scratch scratch);
 
 // Whether a sample of the images has so many zeros that skipping them pays, and the weight allows
 // it.
