@@ -24,15 +24,15 @@ def test_both_sides_of_a_fork_finish_pending_work_and_go_on(engine):
     source = """
     import os
     def convolve():
-        image, weight = mx.nd.ones((8, 16, 32, 32)), mx.nd.ones((16, 16, 3, 3))
-        return mx.nd.Convolution(image, weight, kernel=(3, 3), num_filter=16, no_bias=True)
+        image, weight = mx.nd.ones((8, 16, 32, 32)), mx.nd.ones((16, 16, 2, 2))
+        return mx.nd.Convolution(image, weight, kernel=(2, 2), num_filter=16, no_bias=True)
     convolve().wait_to_read()
     pending = queue_work(3)
     child = os.fork()
     np.testing.assert_allclose(pending.asnumpy(), 1 / 1500, rtol=1e-3)
     np.testing.assert_allclose(queue_work(1).asnumpy(), 1 / 1500, rtol=1e-3)
     np.testing.assert_allclose(mx.nd.dot(*[big.astype("float64")] * 2)[0, 0].asscalar(), 1 / 1500)
-    assert convolve().mean().asscalar() == 144
+    assert convolve().mean().asscalar() == 64  # Exact: a 2x2 filter takes no Winograd.
     if child:
         print(os.waitpid(child, 0)[1])
     """
