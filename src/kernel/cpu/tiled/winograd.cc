@@ -15,10 +15,13 @@ namespace {
 
 using namespace winograd;  // NOLINT(google-build-using-namespace)
 
-// The most tiles in a block. The sums of a panel are to stay in the level 2 cache, and the filters
-// are read again for each block. Those that are transformed again as well want the largest.
-constexpr int64_t kBlockSums = 24 * 64;  // Tiles times columns.
+// The limit on a block's tiles lies between these. Filters are read again for each block, and
+// perhaps transformed again, so all but small ones want large blocks. Against that, the sums of a
+// panel are to stay in the level 2 cache.
+constexpr int64_t kMinBlockTiles = 24;
 constexpr int64_t kMaxBlockTiles = 54;
+constexpr int64_t kSmallFilters = 256 << 10;  // In elements.
+constexpr int64_t kBlockSums = 1536;          // Tiles times columns.
 static_assert(kMaxBlockTiles + kTileRows <= TilesByPlane::kMaxTiles);
 constexpr int64_t kPieceChannels = 32;
 
@@ -36,10 +39,8 @@ class Forward {
         // With few tiles, each thread transforms them all, and takes its share of the filters.
         shares_panels_((!method.stores_planes() || 4 * grid_.count <= panels_.columns) &&
                        panels_.count() >= AvailableThreads()),
-        blocks_(grid_.count,
-                method.stores_planes() ? std::min(kBlockSums / panels_.full_width, kMaxBlockTiles)
-                                       : kMaxBlockTiles,
-                shares_panels_ ? 1 : AvailableThreads()),
+        are_filters_small_(grid_.planes() * channels_ * panels_.columns <= kSmallFilters),
+        blocks_(grid_.count, MostTiles(), shares_panels_ ? 1 : AvailableThreads()),
         scratch_(scratch) {}
 
   bool Run(const float* data, const float* packed, const Epilogue& epilogue, float* output) const {
@@ -55,6 +56,14 @@ class Forward {
   }
 
  private:
+  using Images = std::array<std::span<const float>, 3>;
+
+  int64_t MostTiles() const {
+    if (!method_.stores_planes()) return kMaxBlockTiles;
+    if (are_filters_small_) return kMinBlockTiles;
+    return std::clamp(kBlockSums / panels_.full_width, kMinBlockTiles, kMaxBlockTiles);
+  }
+
   bool RunShare(const Share& share, const float* data, const float* packed,
                 const Epilogue& epilogue, float* output) const {
     const FlushDenormals flush;
@@ -80,6 +89,14 @@ class Forward {
       }
       inputs.data = input_room.data<float>();
       const TilesByPlane tiles(grid_, block);
+      // The first panel fetches the images. Once the filters are in the cache, all share that.
+      const bool is_warm = are_filters_small_ && index > share.first_block;
+      const int64_t parts = is_warm ? share.last_panel - share.first_panel : 1;
+      const TileBlock next = blocks_.Of(index + 1, 0);
+      const TileBlock& written = parts > 1 ? next : block;
+      const Images images = {LinesOf(grid_, written, output, panels_.columns, false),
+                             LinesOf(grid_, next, data, channels_, true),
+                             LinesOf(grid_, written, epilogue.residual, panels_.columns, false)};
       for (int64_t panel = share.first_panel; panel < share.last_panel; ++panel) {
         const PlaneProducts products = {.tiles = tiles,
                                         .inputs = inputs,
@@ -89,13 +106,13 @@ class Forward {
           const int64_t before = panels_.first(panel) * channels_;
           MultiplyInPieces(products, packed + (before * grid_.y.kernel * grid_.x.kernel),
                            filter_room.data<float>());
-        } else if (panel == share.first_panel) {
-          MultiplyByPlanes(products, packed, panel,
-                           {LinesOf(grid_, block, output, panels_.columns, false),
-                            LinesOf(grid_, blocks_.Of(index + 1, 0), data, channels_, true),
-                            LinesOf(grid_, block, epilogue.residual, panels_.columns, false)});
         } else {
-          MultiplyByPlanes(products, packed, panel, {});
+          Images upcoming;
+          const int64_t part = panel - share.first_panel;
+          for (size_t i = 0; i < images.size() && part < parts; ++i) {
+            upcoming[i] = PartOf(images[i], part, parts);
+          }
+          MultiplyByPlanes(products, packed, panel, upcoming);
         }
         if (!TransformOutputs(grid_, PanelOf(block, panels_, panel), products.sums, epilogue,
                               output)) {
@@ -108,7 +125,7 @@ class Forward {
 
   // Meanwhile fetches each of `images` in turn, or for an empty one the filters that come next.
   void MultiplyByPlanes(PlaneProducts products, const float* packed, int64_t panel,
-                        const std::array<std::span<const float>, 3>& images) const {
+                        const Images& images) const {
     const float* planes = packed + (panels_.first(panel) * channels_ * grid_.planes());
     const float* const end = packed + (panels_.padded_columns() * channels_ * grid_.planes());
     products.depth = channels_;
@@ -150,6 +167,7 @@ class Forward {
   TileGrid grid_;
   Panels panels_;
   bool shares_panels_;
+  bool are_filters_small_;
   Blocks blocks_;
   Scratch scratch_;
 };

@@ -56,19 +56,19 @@ inline TileBlock PanelOf(TileBlock block, const Panels& panels, int64_t panel) {
   return {block.first_tile, block.tiles, panels.first(panel), panels.width(panel), panels.columns};
 }
 
-// The lines of pixels that a block reads among the inputs, or writes among the outputs.
+// What to fetch for a block, among the inputs or the outputs. Its tiles reach into lines that the
+// blocks before it have fetched, and so this is an equal share of the lines further on.
 inline std::span<const float> LinesOf(const TileGrid& grid, const TileBlock& block,
                                       const float* images, int64_t channels, bool is_input) {
   if (images == nullptr || block.tiles <= 0) return {};
   const int64_t height = is_input ? grid.y.input : grid.y.output;
-  const auto line = [&](int64_t tile, int64_t offset) {
-    const TileCursor at(grid, tile);
-    const int64_t y = at.top + offset - (is_input ? grid.y.pad : 0);
-    const int64_t index = (at.image * height) + std::clamp<int64_t>(y, 0, height);
-    return images + (index * (is_input ? grid.x.input : grid.x.output) * channels);
+  const int64_t line_size = (is_input ? grid.x.input : grid.x.output) * channels;
+  const int64_t lead = is_input ? grid.across * 3 / 2 : grid.across;
+  const auto line = [&](int64_t tile) {
+    const int64_t index = std::min(tile + lead, grid.count) * height / (grid.down * grid.across);
+    return images + (index * line_size);
   };
-  return {line(block.first_tile, 0),
-          line(block.first_tile + block.tiles - 1, is_input ? grid.side() : grid.tile)};
+  return {line(block.first_tile), line(block.first_tile + block.tiles)};
 }
 
 // One thread's part of the work.

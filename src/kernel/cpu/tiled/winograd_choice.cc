@@ -49,7 +49,8 @@ Winograd WithTile(const Convolution& convolution, int64_t tile, bool are_kept) {
   const TileGrid grid(convolution, tile);
   const Winograd stored = {tile, Filters::kStored};
   const Winograd in_cache = {tile, Filters::kInCache};
-  if (grid.count > kMaxTilesForCache) return stored;
+  // Wider filters grow little when they are transformed.
+  if (grid.count > kMaxTilesForCache || grid.y.kernel > 3) return stored;
   if (HasRegistersForFewTiles()) {  // Such a processor outruns its memory by far.
     return tile == 4 && grid.count <= kMaxTilesForRegisters ? Winograd{tile, Filters::kInRegisters}
                                                             : in_cache;
@@ -83,10 +84,15 @@ Winograd ChooseWinograd(const Convolution& convolution, bool are_kept) {
   const double direct = static_cast<double>(convolution.batch * convolution.output_pixels()) *
                         convolution.taps() * convolution.channels *
                         DivideUp(panels.columns, panels.lanes);
-  // The products are shorter, and so less efficient. To undo a stride takes copies besides, which
-  // weigh more where the arithmetic is fast.
-  const bool has_slow_copies = IsStrided(convolution) && (HasRegistersForFewTiles() || !are_kept);
-  return cost_of(best) * (has_slow_copies ? 2 : 1.25) <= direct ? best : Winograd();
+  double cost = cost_of(best);
+  double required_gain = 1.25;  // The products are shorter, and so less efficient.
+  if (IsStrided(convolution)) {
+    cost += 2 * kTransformCost * unstrided.batch * unstrided.input_pixels() *
+            DivideUp(unstrided.channels, panels.lanes);
+    // The copies weigh more where the arithmetic is fast, or the filters are copied every time too.
+    if (HasRegistersForFewTiles() || !are_kept) required_gain = 2;
+  }
+  return cost * required_gain <= direct ? best : Winograd();
 }
 
 }  // namespace mxnet::cpu

@@ -13,6 +13,7 @@ HWY_BEFORE_NAMESPACE();
 namespace mxnet::cpu::HWY_NAMESPACE {
 
 constexpr int64_t kFullWidth = int64_t{kRegisters} / 8 * kLanes;  // Of a panel.
+constexpr int64_t kCacheLine = 16;  // In elements.
 constexpr int64_t kSumsPerTile = SumsPerTile(kFullWidth);
 
 template <size_t kCount>
@@ -191,6 +192,15 @@ class Place {
   HWY_INLINE int64_t Offset(size_t pixel) const {
     return corner_ + (pixel / kSide * line_step_) + (pixel % kSide * pixel_step_);
   }
+  // Fetches a cache line this many elements past each pixel, be it inside the images or not.
+  HWY_INLINE void Fetch(const float* images, int64_t shift) const {
+#pragma GCC unroll 16
+    for (size_t i = 0; i < kSide * kSide; ++i) {
+      const uintptr_t address = reinterpret_cast<uintptr_t>(images) + ((Offset(i) + shift) * sizeof(float));
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      __builtin_prefetch(reinterpret_cast<const void*>(address));
+    }
+  }
 
  private:
   int64_t pixel_step_;
@@ -213,14 +223,20 @@ void ImagesToPlanes(const TileGrid& grid, const TileBlock& block, const float* i
       pixels[i] = place.IsInside(i) ? images + place.Offset(i) : zeros;
     }
     float* const row = planes.data + (tile * planes.stride);
-    ForEachVector(block.width, [&](int64_t column, auto access) HWY_ATTR {
+    const auto transform = [&](int64_t column, auto access) HWY_ATTR {
       float* to = row + (column * spread);
       MapSquare<kIn, kOut, kMap>([&](size_t i) HWY_ATTR { return access.Load(pixels[i] + column); },
                                  [&](size_t /*i*/, Vector value) HWY_ATTR {
                                    Whole().Store(value, to);
                                    to += step;
                                  });
-    });
+    };
+    // Nothing reads the padding of inputs that lie side by side, so the last vector can overlap the
+    // one before it. That is faster than to load a part of one.
+    const bool overlaps = kIn == kOut && spread == 1 && block.width > kLanes;
+    const int64_t last = overlaps ? block.width - kLanes : block.width;
+    ForEachVector(overlaps ? RoundUp(block.width, kLanes) : block.width,
+                  [&](int64_t column, auto access) HWY_ATTR { transform(std::min(column, last), access); });
   }
 }
 
@@ -245,6 +261,11 @@ bool PlanesToImages(const TileGrid& grid, const TileBlock& block, const float* s
     const float* const row = sums + (tile * kSumsPerTile);
     ForEachVector(block.width, [&](int64_t column, auto access) HWY_ATTR {
       const Finisher finisher(epilogue, block.first_channel + column, access);
+      if (column % kCacheLine == 0) {
+        const int64_t beside = column + (kTile * block.channels);  // For the next tile.
+        place.Fetch(images, beside);
+        if (epilogue.residual != nullptr) place.Fetch(epilogue.residual, beside);
+      }
       Vector total = Splat(0);
       MapSquare<kSide, kTile, Algorithm<kSide>::template Output<kTile>>(
           [&](size_t i) HWY_ATTR { return Whole().Load(row + (i * kFullWidth) + column); },
