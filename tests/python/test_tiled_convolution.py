@@ -68,7 +68,7 @@ def test_direct_convolutions_of_any_geometry(isa):
 
 
 # From one tile to hundreds, so that each way of transforming the filters has its turn.
-IMAGES = [(1, 4, 4), (1, 7, 7), (1, 13, 14), (3, 5, 6), (7, 2, 2), (2, 17, 19), (3, 29, 27)]
+IMAGES = [(1, 4, 4), (1, 7, 7), (1, 13, 14), (3, 5, 6), (7, 2, 2), (2, 17, 19), (4, 15, 16), (3, 29, 27)]
 
 
 @pytest.mark.parametrize("batch, height, width", IMAGES)

@@ -3,150 +3,119 @@
 #include "kernel/cpu/tiled/winograd.h"
 
 #include <atomic>
+#include <optional>
 
 #include "base/denormals.h"
 #include "base/parallel.h"
-#include "kernel/cpu/tiled/winograd_blocks.h"
 #include "kernel/cpu/tiled/winograd_phases.h"
 #include "kernel/cpu/tiled/winograd_products.h"
+#include "kernel/cpu/tiled/winograd_schedule.h"
 
 namespace mxnet::cpu {
 namespace {
 
 using namespace winograd;  // NOLINT(google-build-using-namespace)
 
-// The limit on a block's tiles lies between these. Filters are read again for each block, and
-// perhaps transformed again, so all but small ones want large blocks. Against that, the sums of a
-// panel are to stay in the level 2 cache.
-constexpr int64_t kMinBlockTiles = 24;
-constexpr int64_t kMaxBlockTiles = 54;
-constexpr int64_t kSmallFilters = 256 << 10;  // In elements.
-constexpr int64_t kBlockSums = 1536;          // Tiles times columns.
-static_assert(kMaxBlockTiles + kTileRows <= TilesByPlane::kMaxTiles);
 constexpr int64_t kPieceChannels = 32;
 
 std::span<const float> PartOf(std::span<const float> values, size_t part, size_t parts) {
   return values.subspan(values.size() / parts * part, values.size() / parts);
 }
 
-class Forward {
- public:
-  Forward(const Winograd& method, const Convolution& convolution, Scratch scratch)
-      : method_(method),
-        channels_(convolution.channels),
-        grid_(convolution, method.tile),
-        panels_(convolution.filters),
-        // With few tiles, each thread transforms them all, and takes its share of the filters.
-        shares_panels_((!method.stores_planes() || 4 * grid_.count <= panels_.columns) &&
-                       panels_.count() >= AvailableThreads()),
-        are_filters_small_(grid_.planes() * channels_ * panels_.columns <= kSmallFilters),
-        blocks_(grid_.count, MostTiles(), shares_panels_ ? 1 : AvailableThreads()),
-        scratch_(scratch) {}
+struct Operands {
+  const float* data;
+  const float* packed;
+  const Epilogue& epilogue;
+  float* output;
+};
 
-  bool Run(const float* data, const float* packed, const Epilogue& epilogue, float* output) const {
-    const int64_t count = shares_panels_ ? panels_.count() : blocks_.count;
-    const int64_t work = grid_.count * grid_.planes() * channels_ * panels_.columns / 16;
-    std::atomic<bool> is_finite = true;
-    ParallelFor(count, 1 + (work / count), [&](int64_t begin, int64_t end) {
-      const Share share = shares_panels_ ? Share{0, blocks_.count, begin, end}
-                                         : Share{begin, end, 0, panels_.count()};
-      if (!RunShare(share, data, packed, epilogue, output)) is_finite = false;
-    });
-    return is_finite;
+// One thread's planes.
+class Worker {
+ public:
+  Worker(const Schedule& schedule, const Operands& operands, Scratch scratch)
+      : schedule_(schedule),
+        operands_(operands),
+        grid_(schedule.grid),
+        panels_(schedule.panels),
+        channels_(schedule.channels),
+        piece_width_(schedule.stores_planes ? channels_ : kPieceChannels),
+        inputs_(schedule.blocks.largest(), RoundUp(piece_width_, panels_.lanes)),
+        input_room_(
+            scratch.Take<float>(DivideUp(channels_, piece_width_) * grid_.planes() * inputs_.step)),
+        filter_room_(
+            scratch.Take<float>(grid_.side() * Planes(kPieceChannels, panels_.full_width).step)),
+        zeros_(Zeros(channels_, scratch)),
+        sums_(Zeros(schedule.blocks.largest() * SumsPerTile(panels_.full_width), scratch)) {
+    inputs_.data = input_room_.data<float>();
+  }
+
+  bool Run(int64_t item) {
+    const int64_t panel = schedule_.PanelOf(item);
+    if (panel >= panels_.count()) return true;
+    if (const int64_t index = schedule_.BlockOf(item); index != index_) Start(index);
+    const PlaneProducts products = {.tiles = *tiles_,
+                                    .inputs = inputs_,
+                                    .width = panels_.stride(panel),
+                                    .sums = sums_.data<float>()};
+    if (schedule_.stores_planes) {
+      MultiplyByPlanes(products, panel);
+    } else {
+      MultiplyInPieces(products, panel);
+    }
+    return TransformOutputs(grid_, PanelOf(block_, panels_, panel), products.sums,
+                            operands_.epilogue, operands_.output);
   }
 
  private:
-  using Images = std::array<std::span<const float>, 3>;
-
-  int64_t MostTiles() const {
-    if (!method_.stores_planes()) return kMaxBlockTiles;
-    if (are_filters_small_) return kMinBlockTiles;
-    return std::clamp(kBlockSums / panels_.full_width, kMinBlockTiles, kMaxBlockTiles);
-  }
-
-  bool RunShare(const Share& share, const float* data, const float* packed,
-                const Epilogue& epilogue, float* output) const {
-    const FlushDenormals flush;
-    // The inputs of each piece of the channels lie together, to be read in one sweep.
-    const int64_t piece_width = method_.stores_planes() ? channels_ : kPieceChannels;
-    const int64_t pieces = DivideUp(channels_, piece_width);
-    Planes inputs(blocks_.largest(), RoundUp(piece_width, panels_.lanes));
-    const int64_t piece_size = grid_.planes() * inputs.step;
-    const storage::Buffer input_room = scratch_.Take<float>(pieces * piece_size);
-    const storage::Buffer zeros = Zeros(channels_, scratch_);
-    // The output transform reads even the sums that no product sets.
-    const storage::Buffer sums =
-        Zeros(blocks_.largest() * SumsPerTile(panels_.full_width), scratch_);
-    const storage::Buffer filter_room =
-        scratch_.Take<float>(grid_.side() * Planes(kPieceChannels, panels_.full_width).step);
-    for (int64_t index = share.first_block; index < share.last_block; ++index) {
-      TileBlock block = blocks_.Of(index, channels_);
-      for (int64_t piece = 0; piece < pieces; ++piece) {
-        block.first_channel = piece * piece_width;
-        block.width = std::min(piece_width, channels_ - block.first_channel);
-        inputs.data = input_room.data<float>() + (piece * piece_size);
-        TransformInputs(grid_, block, data, zeros.data<float>(), inputs);
-      }
-      inputs.data = input_room.data<float>();
-      const TilesByPlane tiles(grid_, block);
-      // The first panel fetches the images. Once the filters are in the cache, all share that.
-      const bool is_warm = are_filters_small_ && index > share.first_block;
-      const int64_t parts = is_warm ? share.last_panel - share.first_panel : 1;
-      const TileBlock next = blocks_.Of(index + 1, 0);
-      const TileBlock& written = parts > 1 ? next : block;
-      const Images images = {LinesOf(grid_, written, output, panels_.columns, false),
-                             LinesOf(grid_, next, data, channels_, true),
-                             LinesOf(grid_, written, epilogue.residual, panels_.columns, false)};
-      for (int64_t panel = share.first_panel; panel < share.last_panel; ++panel) {
-        const PlaneProducts products = {.tiles = tiles,
-                                        .inputs = inputs,
-                                        .width = panels_.stride(panel),
-                                        .sums = sums.data<float>()};
-        if (!method_.stores_planes()) {
-          const int64_t before = panels_.first(panel) * channels_;
-          MultiplyInPieces(products, packed + (before * grid_.y.kernel * grid_.x.kernel),
-                           filter_room.data<float>());
-        } else {
-          Images upcoming;
-          const int64_t part = panel - share.first_panel;
-          for (size_t i = 0; i < images.size() && part < parts; ++i) {
-            upcoming[i] = PartOf(images[i], part, parts);
-          }
-          MultiplyByPlanes(products, packed, panel, upcoming);
-        }
-        if (!TransformOutputs(grid_, PanelOf(block, panels_, panel), products.sums, epilogue,
-                              output)) {
-          return false;
-        }
-      }
+  void Start(int64_t index) {
+    // The first panel fetches the images. Once the filters are in the cache, all share that.
+    fetching_panels_ = schedule_.are_filters_small && tiles_ ? schedule_.group_panels : 1;
+    index_ = index;
+    block_ = schedule_.blocks.Of(index, channels_);
+    tiles_.emplace(grid_, block_);
+    const TileBlock next = schedule_.blocks.Of(index + 1, 0);
+    const TileBlock& written = fetching_panels_ > 1 ? next : block_;
+    upcoming_ = {LinesOf(grid_, written, operands_.output, panels_.columns, false),
+                 LinesOf(grid_, next, operands_.data, channels_, true),
+                 LinesOf(grid_, written, operands_.epilogue.residual, panels_.columns, false)};
+    Planes planes = inputs_;
+    for (TileBlock piece = block_; piece.first_channel < channels_;
+         piece.first_channel += piece_width_, planes.data += grid_.planes() * planes.step) {
+      piece.width = std::min(piece_width_, channels_ - piece.first_channel);
+      TransformInputs(grid_, piece, operands_.data, zeros_.data<float>(), planes);
     }
-    return true;
   }
 
-  // Meanwhile fetches each of `images` in turn, or for an empty one the filters that come next.
-  void MultiplyByPlanes(PlaneProducts products, const float* packed, int64_t panel,
-                        const Images& images) const {
-    const float* planes = packed + (panels_.first(panel) * channels_ * grid_.planes());
-    const float* const end = packed + (panels_.padded_columns() * channels_ * grid_.planes());
+  // Two rows of planes fetch each of the upcoming images, or else the filters that come next.
+  void MultiplyByPlanes(PlaneProducts products, int64_t panel) const {
+    const int64_t per_filter = channels_ * grid_.planes();
+    const float* planes = operands_.packed + (panels_.first(panel) * per_filter);
+    const float* const end = operands_.packed + (panels_.padded_columns() * per_filter);
+    const int64_t place = panel % schedule_.group_panels;
     products.depth = channels_;
     products.filter_step = channels_ * products.width;
     const int64_t row_size = grid_.side() * products.filter_step;
     for (; products.row < grid_.side(); ++products.row, planes += row_size) {
       products.filters = planes;
-      const std::span<const float> lines = images[products.row / 2];
-      const float* const ahead = planes + products.filter_step;
-      products.upcoming = lines.empty() ? std::span(ahead, std::min(row_size, end - ahead))
-                                        : PartOf(lines, products.row % 2, 2);
+      const std::span<const float> lines = upcoming_[products.row / 2];
+      if (place < fetching_panels_ && !lines.empty()) {
+        products.upcoming = PartOf(lines, (2 * place) + (products.row % 2), 2 * fetching_panels_);
+      } else {
+        const float* const ahead = planes + products.filter_step;
+        products.upcoming = std::span(ahead, std::min(row_size, end - ahead));
+      }
       Multiply(products);
     }
   }
 
   // A row of planes at a time, which is used while it is still in the level 1 cache.
-  void MultiplyInPieces(PlaneProducts products, const float* filters, float* room) const {
+  void MultiplyInPieces(PlaneProducts products, int64_t panel) const {
+    const int64_t taps = grid_.y.kernel * grid_.x.kernel;
+    const float* filters = operands_.packed + (panels_.first(panel) * channels_ * taps);
     Planes piece(kPieceChannels, products.width);
-    products.filters = piece.data = room;
+    products.filters = piece.data = filter_room_.data<float>();
     products.filter_step = piece.step;
-    const int64_t per_channel = grid_.y.kernel * grid_.x.kernel * products.width;
+    const int64_t per_channel = taps * products.width;
     for (int64_t left = channels_; left > 0; left -= products.depth) {
       if (products.accumulates) products.inputs.data += grid_.planes() * products.inputs.step;
       products.depth = std::min(left, kPieceChannels);
@@ -162,15 +131,41 @@ class Forward {
     }
   }
 
-  const Winograd& method_;
+  const Schedule& schedule_;
+  const Operands& operands_;
+  const TileGrid& grid_;
+  const Panels& panels_;
   int64_t channels_;
-  TileGrid grid_;
-  Panels panels_;
-  bool shares_panels_;
-  bool are_filters_small_;
-  Blocks blocks_;
-  Scratch scratch_;
+  int64_t piece_width_;  // The inputs of each piece of the channels lie together.
+  Planes inputs_;
+  storage::Buffer input_room_;
+  storage::Buffer filter_room_;
+  storage::Buffer zeros_;
+  storage::Buffer sums_;  // The output transform reads even those that no product sets.
+
+  // The block whose inputs are in the planes.
+  int64_t index_ = -1;
+  TileBlock block_ = {};
+  std::optional<TilesByPlane> tiles_;
+  std::array<std::span<const float>, 3> upcoming_;
+  int64_t fetching_panels_ = 1;
 };
+
+// No result depends on which thread computes it.
+bool ConvolveInBlocks(const Schedule& schedule, const Operands& operands, Scratch scratch) {
+  const int64_t work = schedule.blocks.largest() * schedule.grid.planes() * schedule.channels *
+                       schedule.panels.stride(0) / 16;
+  Claims claims(schedule.items());
+  std::atomic<bool> is_finite = true;
+  ParallelFor(schedule.items(), 1 + work, [&](int64_t begin, int64_t end) {
+    const FlushDenormals flush;
+    Worker worker(schedule, operands, scratch);
+    claims.ForEach(begin, end, [&](int64_t item) {
+      if (is_finite && !worker.Run(item)) is_finite = false;
+    });
+  });
+  return is_finite;
+}
 
 // Each thread transforms all the tiles, and takes its share of the filters.
 bool ConvolveFewTiles(const Convolution& convolution, const float* data, const float* packed,
@@ -276,7 +271,7 @@ bool Convolve(const Winograd& method, const Convolution& convolution, const floa
   if (method.filters == Winograd::Filters::kInRegisters) {
     return ConvolveFewTiles(convolution, data, packed, epilogue, output, scratch);
   }
-  return Forward(method, convolution, scratch).Run(data, packed, epilogue, output);
+  return ConvolveInBlocks({method, convolution}, {data, packed, epilogue, output}, scratch);
 }
 
 }  // namespace mxnet::cpu

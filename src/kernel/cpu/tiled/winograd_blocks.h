@@ -9,23 +9,6 @@
 
 namespace mxnet::cpu::winograd {
 
-// Planes, and the memory behind them.
-class Workspace {
- public:
-  Workspace(const TileGrid& grid, int64_t rows, int64_t max_stride, Scratch scratch)
-      : rows_(rows), buffer_(scratch.Take<float>(grid.planes() * Planes(rows, max_stride).step)) {}
-
-  Planes WithStride(int64_t stride) const {
-    Planes planes(rows_, stride);
-    planes.data = buffer_.data<float>();
-    return planes;
-  }
-
- private:
-  int64_t rows_;
-  storage::Buffer buffer_;
-};
-
 inline storage::Buffer Zeros(int64_t count, Scratch scratch) {
   storage::Buffer zeros = scratch.Take<float>(count);
   std::fill_n(zeros.data<float>(), count, 0.0F);
@@ -70,13 +53,5 @@ inline std::span<const float> LinesOf(const TileGrid& grid, const TileBlock& blo
   };
   return {line(block.first_tile), line(block.first_tile + block.tiles)};
 }
-
-// One thread's part of the work.
-struct Share {
-  int64_t first_block;
-  int64_t last_block;
-  int64_t first_panel;
-  int64_t last_panel;
-};
 
 }  // namespace mxnet::cpu::winograd

@@ -14,6 +14,31 @@ using namespace winograd;  // NOLINT(google-build-using-namespace)
 constexpr int64_t kBlockTiles = 36;
 constexpr int64_t kPieceChannels = 24;
 
+// Planes, and the memory behind them.
+class Workspace {
+ public:
+  Workspace(const TileGrid& grid, int64_t rows, int64_t max_stride, Scratch scratch)
+      : rows_(rows), buffer_(scratch.Take<float>(grid.planes() * Planes(rows, max_stride).step)) {}
+
+  Planes WithStride(int64_t stride) const {
+    Planes planes(rows_, stride);
+    planes.data = buffer_.data<float>();
+    return planes;
+  }
+
+ private:
+  int64_t rows_;
+  storage::Buffer buffer_;
+};
+
+// One thread's part of the work.
+struct Share {
+  int64_t first_block;
+  int64_t last_block;
+  int64_t first_panel;
+  int64_t last_panel;
+};
+
 // In each plane, the gradient is the transposed inputs times the output gradients: a sum over
 // tiles.
 class WeightGradient {
