@@ -1,5 +1,6 @@
 """Our own convolution kernels against float64, on each instruction set that the processor has."""
 
+import platform
 import random
 
 import numpy as np
@@ -68,7 +69,16 @@ def test_direct_convolutions_of_any_geometry(isa):
 
 
 # From one tile to hundreds, so that each way of transforming the filters has its turn.
-IMAGES = [(1, 4, 4), (1, 7, 7), (1, 13, 14), (3, 5, 6), (7, 2, 2), (2, 17, 19), (4, 15, 16), (3, 29, 27)]
+IMAGES = [
+    (1, 4, 4),
+    (1, 7, 7),
+    (1, 13, 14),
+    (3, 5, 6),
+    (7, 2, 2),
+    (2, 17, 19),
+    (4, 15, 16),
+    (3, 29, 27),
+]
 
 
 @pytest.mark.parametrize("batch, height, width", IMAGES)
@@ -91,9 +101,9 @@ WIDER_FILTERS = [
     (2, 3, 96, (67, 71), (11, 11), (4, 4), (2, 1)),
     (1, 20, 45, (33, 40), (6, 3), (2, 1), (1, 1)),
     (3, 17, 33, (27, 25), (5, 5), (2, 2), (2, 2)),
-    (1, 150, 70, (12, 11), (4, 4), (1, 1), (1, 3)),
+    (3, 150, 70, (12, 11), (4, 4), (1, 1), (1, 3)),
     (2, 48, 64, (19, 20), (5, 5), (1, 1), (2, 4)),
-    (1, 300, 40, (13, 13), (5, 5), (1, 1), (2, 2)),
+    (2, 300, 40, (13, 13), (5, 5), (1, 1), (2, 2)),
 ]
 
 
@@ -105,10 +115,17 @@ def test_winograd_with_wider_filters_and_strides(
     for train, layout in ((True, "NCHW"), (False, "NHWC"), (False, "NCHW")):
         values = operands(batch, channels, filters, image, kernel, layout == "NHWC")
         assert_accurate(values, WINOGRAD_ERROR, train=train, layout=layout, **params)
-    with mx.config.override(MXNET_MAX_CPU_ISA="baseline"):  # The same choice on any machine.
-        chosen = output_of(values, **params)
-        with mx.config.override(MXNET_CPU_WINOGRAD=False):
-            assert (output_of(values, **params) != chosen).any()
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the choice depends on the registers")
+@pytest.mark.parametrize("batch, channels, filters, image, kernel, stride, pad", WIDER_FILTERS)
+def test_those_wider_filters_do_use_winograd(batch, channels, filters, image, kernel, stride, pad):
+    values = operands(batch, channels, filters, image, kernel)
+    outputs = []
+    for uses_winograd in (True, False):
+        with mx.config.override(MXNET_MAX_CPU_ISA="baseline", MXNET_CPU_WINOGRAD=uses_winograd):
+            outputs.append(output_of(values, kernel=kernel, stride=stride, pad=pad))
+    assert (outputs[0] != outputs[1]).any()
 
 
 def test_one_weight_serves_several_strides(isa):

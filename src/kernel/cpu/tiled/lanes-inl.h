@@ -24,6 +24,8 @@ constexpr int kLanes = static_cast<int>(hn::MaxLanes(Floats()));
 HWY_INLINE Vector Splat(float value) { return hn::Set(Floats(), value); }
 
 constexpr int kRegisters = (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3) || HWY_ARCH_ARM_A64 ? 32 : 16;
+// A product's sums, a row of its panel and one element of its left matrix must all fit in them.
+constexpr int kPanelVectors = kRegisters / 8;
 
 // In place and in the order written. GCC otherwise shuffles the sums of an unrolled loop between
 // registers, and runs out of them.

@@ -13,9 +13,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace mxnet::cpu::HWY_NAMESPACE {
 
-// The sums, a row of the panel and one element of the left matrix must all fit in registers.
-constexpr int kPanelVectors = kRegisters / 8;
-
 // So many steps along the depth share one turn of the loop and one prefetch, where they can. That
 // counts most on a core that shares its decoder with another thread. Without fused multiply-adds
 // there are too few registers for it.

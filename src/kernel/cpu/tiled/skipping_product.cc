@@ -14,7 +14,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace mxnet::cpu::HWY_NAMESPACE {
 
-constexpr int kPanelVectors = kRegisters / 8;
 constexpr int kPanelWidth = kPanelVectors * kLanes;
 constexpr int kGroupVectors = 8;  // Enough sums to hide the latency of each.
 constexpr int kGroupPanels = kGroupVectors / kPanelVectors;

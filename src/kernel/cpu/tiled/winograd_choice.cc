@@ -35,7 +35,7 @@ double CostOf(const Convolution& convolution, const Winograd& method, bool are_k
   // This is for one channel and one vector of filters.
   double products = static_cast<double>(convolution.batch) * PlanesAlong(grid, grid.y) *
                     PlanesAlong(grid, grid.x);
-  if (method.stores_planes()) {
+  if (method.stores_planes() && grid.count <= kMaxTilesForCache) {
     const double crowding = std::max(AvailableThreads() / kThreadsThatMemoryFeeds, 1.0);
     products = std::max(products, planes * panels.lanes * kFetchCost * crowding);
   }

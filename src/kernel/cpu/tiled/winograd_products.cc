@@ -12,18 +12,10 @@
 HWY_BEFORE_NAMESPACE();
 namespace mxnet::cpu::HWY_NAMESPACE {
 
-constexpr int kWidestPanel = kRegisters / 8;  // In vectors.
+constexpr int kPerPrefetch = 4 / kPanelVectors;  // Channels, whose filters make 4 vectors.
 constexpr int kUnroll = 4;
 // Their filters stay in the level 1 cache, and a short sum gathers less rounding error.
 constexpr int64_t kChannelsAtOnce = 128;
-
-// Has a sum computed here and now. GCC would put some off to later steps, and run out of registers.
-HWY_INLINE Vector Pin(Vector sum) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE2
-  asm volatile("" : "+v"(sum.raw));
-#endif
-  return sum;
-}
 
 // Of one plane, and some of the channels.
 struct Operands {
@@ -64,7 +56,7 @@ HWY_INLINE void MultiplyTiles(const PlaneProducts& products, const Operands& pla
     for (int i = 0; i < kRows; ++i) {
       const Vector left = Splat(rows[i][channel]);
 #pragma GCC unroll 4
-      for (int j = 0; j < kVectors; ++j) sums[i][j] = Pin(hn::MulAdd(left, right[j], sums[i][j]));
+      for (int j = 0; j < kVectors; ++j) AddProduct(left, right[j], sums[i][j]);
     }
   };
   const int64_t depth = plane.depth;
@@ -72,7 +64,7 @@ HWY_INLINE void MultiplyTiles(const PlaneProducts& products, const Operands& pla
   for (; channel + kUnroll <= depth; channel += kUnroll) {
 #pragma GCC unroll 4
     for (int i = 0; i < kUnroll; ++i) {
-      if (i % (kUnroll / kWidestPanel) == 0) prefetcher.Next();
+      if (i % kPerPrefetch == 0) prefetcher.Next();
       add(channel + i);
     }
   }
@@ -81,7 +73,7 @@ HWY_INLINE void MultiplyTiles(const PlaneProducts& products, const Operands& pla
   const bool accumulates = plane.accumulates;
 #pragma GCC unroll 6
   for (int i = 0; i < kRows; ++i) {
-    float* to = plane.sums + (tiles[i] * SumsPerTile(kWidestPanel * kLanes));
+    float* to = plane.sums + (tiles[i] * SumsPerTile(kPanelVectors * kLanes));
 #pragma GCC unroll 4
     for (int j = 0; j < kVectors; ++j, to += kLanes) {
       Whole().Store(accumulates ? sums[i][j] + Whole().Load(to) : sums[i][j], to);
@@ -118,7 +110,7 @@ HWY_FLATTEN void MultiplyRowOfPlanes(const PlaneProducts& products) {
     for (int64_t column = 0; column < side; ++column) {
       groups += DivideUp(std::ssize(products.tiles(products.row, column)), kTileRows);
     }
-    const int64_t steps = std::max<int64_t>(products.depth / kUnroll * kWidestPanel * groups, 1);
+    const int64_t steps = std::max<int64_t>(products.depth / kPerPrefetch * groups, 1);
     prefetcher.address = reinterpret_cast<uintptr_t>(products.upcoming.data());
     prefetcher.step = std::min(kCacheLine, DivideUp(products.upcoming.size_bytes(), steps));
   }
@@ -128,7 +120,7 @@ HWY_FLATTEN void MultiplyRowOfPlanes(const PlaneProducts& products) {
       const Operands plane = {
           products.inputs.data + (index * products.inputs.step) + first,
           products.filters + (column * products.filter_step) + (first * kVectors * kLanes),
-          products.sums + (index * kWidestPanel * kLanes),
+          products.sums + (index * kPanelVectors * kLanes),
           std::min(kChannelsAtOnce, products.depth - first), products.accumulates || first > 0};
       MultiplyPlane<kVectors>(products, plane, products.tiles(products.row, column), prefetcher);
     }
@@ -138,7 +130,7 @@ HWY_FLATTEN void MultiplyRowOfPlanes(const PlaneProducts& products) {
 void MultiplyPlanes(const PlaneProducts& products) {
   static constexpr auto kKernels = []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
     return std::array{MultiplyRowOfPlanes<kIndex + 1>...};
-  }(std::make_integer_sequence<int, kWidestPanel>());
+  }(std::make_integer_sequence<int, kPanelVectors>());
   kKernels[(products.width / kLanes) - 1](products);
 }
 

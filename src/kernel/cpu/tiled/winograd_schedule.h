@@ -33,14 +33,14 @@ class Claims {
 
 // How the work is cut into items, each of which is one block of tiles and one panel of filters.
 struct Schedule {
-// The limit on a block's tiles lies between these. Filters are read again for each block, and
-// perhaps transformed again, so all but small ones want large blocks. Against that, the sums of a
-// panel are to stay in the level 2 cache.
-static constexpr int64_t kMinBlockTiles = 24;
-static constexpr int64_t kMaxBlockTiles = 54;
-static constexpr int64_t kSmallFilters = 256 << 10;  // In elements.
-static constexpr int64_t kBlockSums = 1536;          // Tiles times columns.
-static_assert(kMaxBlockTiles + kTileRows <= TilesByPlane::kMaxTiles);
+  // The limit on a block's tiles lies between these. Filters are read again for each block, and
+  // perhaps transformed again, so all but small ones want large blocks. Against that, the sums of a
+  // panel are to stay in the level 2 cache.
+  static constexpr int64_t kMinBlockTiles = 24;
+  static constexpr int64_t kMaxBlockTiles = 54;
+  static constexpr int64_t kSmallFilters = 256 << 10;  // In elements.
+  static constexpr int64_t kBlockSums = 1536;          // Tiles times columns.
+  static_assert(kMaxBlockTiles + kTileRows <= TilesByPlane::kMaxTiles);
 
   Schedule(const Winograd& method, const Convolution& convolution)
       : stores_planes(method.stores_planes()),

@@ -12,8 +12,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace mxnet::cpu::HWY_NAMESPACE {
 
-constexpr int64_t kFullWidth = int64_t{kRegisters} / 8 * kLanes;  // Of a panel.
-constexpr int64_t kCacheLine = 16;  // In elements.
+constexpr int64_t kFullWidth = int64_t{kPanelVectors} * kLanes;  // Of a panel.
+constexpr int64_t kCacheLine = 16;                               // In elements.
 constexpr int64_t kSumsPerTile = SumsPerTile(kFullWidth);
 
 template <size_t kCount>
@@ -196,7 +196,8 @@ class Place {
   HWY_INLINE void Fetch(const float* images, int64_t shift) const {
 #pragma GCC unroll 16
     for (size_t i = 0; i < kSide * kSide; ++i) {
-      const uintptr_t address = reinterpret_cast<uintptr_t>(images) + ((Offset(i) + shift) * sizeof(float));
+      const uintptr_t address =
+          reinterpret_cast<uintptr_t>(images) + ((Offset(i) + shift) * sizeof(float));
       // NOLINTNEXTLINE(performance-no-int-to-ptr)
       __builtin_prefetch(reinterpret_cast<const void*>(address));
     }
@@ -236,7 +237,8 @@ void ImagesToPlanes(const TileGrid& grid, const TileBlock& block, const float* i
     const bool overlaps = kIn == kOut && spread == 1 && block.width > kLanes;
     const int64_t last = overlaps ? block.width - kLanes : block.width;
     ForEachVector(overlaps ? RoundUp(block.width, kLanes) : block.width,
-                  [&](int64_t column, auto access) HWY_ATTR { transform(std::min(column, last), access); });
+                  [&](int64_t column, auto access)
+                      HWY_ATTR { transform(std::min(column, last), access); });
   }
 }
 
