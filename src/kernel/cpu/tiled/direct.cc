@@ -6,6 +6,7 @@
 #include <array>
 #include <vector>
 
+#include "base/balanced_for.h"
 #include "base/denormals.h"
 #include "base/parallel.h"
 #include "kernel/cpu/tiled/panel_product.h"
@@ -85,13 +86,21 @@ class DirectConvolution {
 
   void Run() const {
     const int64_t work = rows_ * total_depth_ * convolution_.filters / 16;
-    const int64_t count = shares_panels_ ? Groups() : chunks_;
-    ParallelFor(count, 1 + (work / count), [&](int64_t begin, int64_t end) {
+    const int64_t groups = Groups();
+    const int64_t count = shares_panels_ ? groups : chunks_ * groups;
+    BalancedFor(count, 1 + (work / count), [&](int64_t begin, int64_t end) {
       const FlushDenormals flush;
       if (shares_panels_) {
-        RunPart(0, chunks_, begin * group_, std::min(end * group_, panels_.count()));
-      } else {
-        RunPart(begin, end, 0, panels_.count());
+        RunPart(0, chunks_, begin, end);
+        return;
+      }
+      while (begin < end) {
+        const int64_t chunk = begin / groups;
+        const int64_t first = begin % groups;
+        const int64_t last = std::min(groups, first + end - begin);
+        const int64_t chunks = last - first == groups ? (end - begin) / groups : 1;
+        RunPart(chunk, chunk + chunks, first, last);
+        begin += chunks * (last - first);
       }
     });
   }
@@ -130,8 +139,10 @@ class DirectConvolution {
     }
   }
 
-  void RunPart(int64_t first_chunk, int64_t last_chunk, int64_t first_panel,
-               int64_t last_panel) const {
+  void RunPart(int64_t first_chunk, int64_t last_chunk, int64_t first_group,
+               int64_t last_group) const {
+    const int64_t first_panel = first_group * group_;
+    const int64_t last_panel = std::min(last_group * group_, panels_.count());
     std::array<int64_t, kMaxRows + kTileRows> storage;
     for (int64_t chunk = first_chunk; chunk < last_chunk; ++chunk) {
       const int64_t row = FirstRow(chunk);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/balanced_for.h"
 #include "base/denormals.h"
 #include "base/parallel.h"
 #include "kernel/cpu/cache_size.h"
@@ -107,7 +108,7 @@ class Multiplication {
 
   void Run(Scratch scratch) const {
     const int64_t work = (product_.rows / chunks_ + kTileRows) * product_.depth * panels_.width(0);
-    ParallelFor(Blocks(), 1 + (work / 16), [&](int64_t begin, int64_t end) {
+    BalancedFor(Blocks(), 1 + (work / 16), [&](int64_t begin, int64_t end) {
       const FlushDenormals flush;
       storage::Buffer room;
       if (product_.packed == nullptr) room = scratch.Take<float>(piece_ * panels_.full_width);
