@@ -14,6 +14,10 @@ dependencies:
   - openblas >=0.3.28
   - libhwy >=1.2,<2
   - nlohmann_json >=3.11,<4
+  - dmlc >=0.6.dev0,<0.7
+  - libopencv >=4.10,<5 headless*
+  - libjpeg-turbo >=3,<4
+  - libcurl >=8.4,<9
   # Python
   - python >=3.11,<3.14
   - numpy >=1.26,<3
@@ -25,6 +29,10 @@ dependencies:
   - gtest >=1.14
   - pytest >=8
   - hypothesis
+  - pillow # Writes the odd kinds of image that the tests read.
+  - moto >=5,<6 # An S3 server for the tests, with the two packages that its server mode needs.
+  - flask
+  - flask-cors
   - clang-21 # For the built-in headers that clang-tidy reads.
   - clang-format 21.*
   - clang-tools 21.*

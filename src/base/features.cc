@@ -1,5 +1,7 @@
 #include "base/features.h"
 
+#include "base/plugin.h"
+
 namespace mxnet {
 
 bool HasF16c() {
@@ -13,6 +15,7 @@ bool HasF16c() {
 std::vector<std::pair<std::string_view, bool>> BuildFeatures() {
   std::vector<std::pair<std::string_view, bool>> features = {
       {"MKLDNN", MXWEAVE_ONEDNN != 0},
+      {"OPENCV", IsBuilt(kOpenCvPlugin)},
       {"OPENMP", true},
       {"BLAS_OPEN", true},
       {"LAPACK", true},
@@ -21,11 +24,11 @@ std::vector<std::pair<std::string_view, bool>> BuildFeatures() {
   };
   // The CPU_ names are instruction sets that a build requires. Ours picks them at run time.
   for (const std::string_view absent :
-       {"CUDA",     "CUDNN",    "NCCL",       "CUDA_RTC",     "TENSORRT",  "CPU_SSE",
-        "CPU_SSE2", "CPU_SSE3", "CPU_SSE4_1", "CPU_SSE4_2",   "CPU_SSE4A", "CPU_AVX",
-        "CPU_AVX2", "SSE",      "JEMALLOC",   "BLAS_ATLAS",   "BLAS_MKL",  "BLAS_APPLE",
-        "OPENCV",   "CAFFE",    "PROFILER",   "DIST_KVSTORE", "CXX14",     "SIGNAL_HANDLER",
-        "DEBUG",    "TVM_OP"}) {
+       {"CUDA",         "CUDNN",    "NCCL",           "CUDA_RTC",   "TENSORRT",
+        "CPU_SSE",      "CPU_SSE2", "CPU_SSE3",       "CPU_SSE4_1", "CPU_SSE4_2",
+        "CPU_SSE4A",    "CPU_AVX",  "CPU_AVX2",       "SSE",        "JEMALLOC",
+        "BLAS_ATLAS",   "BLAS_MKL", "BLAS_APPLE",     "CAFFE",      "PROFILER",
+        "DIST_KVSTORE", "CXX14",    "SIGNAL_HANDLER", "DEBUG",      "TVM_OP"}) {
     features.emplace_back(absent, false);
   }
   return features;

@@ -9,7 +9,17 @@ import mxnet as mx
 from child import output_of
 
 ROOT = Path(__file__).resolve().parents[2]
-LAYERS = ["base", "engine", "storage", "ndarray", "kernel", "operator", "imperative", "executor"]
+LAYERS = [
+    "base",
+    "engine",
+    "storage",
+    "ndarray",
+    "kernel",
+    "operator",
+    "imperative",
+    "executor",
+    "io",
+]
 
 
 def includes():

@@ -1,0 +1,40 @@
+#include "base/plugin.h"
+
+#include <dlfcn.h>
+
+#include <filesystem>
+
+#include "base/error.h"
+
+namespace mxnet {
+namespace {
+
+// Found on load, since the path may be relative to a working folder that changes later.
+const std::filesystem::path kLibraryFolder = [] {
+  Dl_info library{};
+  dladdr(&kLibraryFolder, &library);
+  std::error_code ignored;
+  return std::filesystem::absolute(library.dli_fname, ignored).parent_path();
+}();
+
+std::filesystem::path PathOf(const Plugin& plugin) {
+  return kLibraryFolder / Text("libmxnet_", plugin.name, ".so");
+}
+
+}  // namespace
+
+bool IsBuilt(const Plugin& plugin) {
+  std::error_code ignored;
+  return std::filesystem::exists(PathOf(plugin), ignored);
+}
+
+const void* Load(const Plugin& plugin) {
+  Require(IsBuilt(plugin), plugin.purpose, " needs a build with -D", plugin.option, "=ON");
+  void* const library = dlopen(PathOf(plugin).c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* const entry = library != nullptr ? dlsym(library, "MxweavePlugin") : nullptr;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message for each thread.
+  if (entry == nullptr) Fail("cannot load the library for ", plugin.purpose, ": ", dlerror());
+  return reinterpret_cast<const void* (*)()>(entry)();
+}
+
+}  // namespace mxnet
