@@ -1,6 +1,7 @@
 #include "kernel/cpu/tiled/panel_product.h"
 
 #include <array>
+#include <tuple>
 #include <utility>
 
 #include "kernel/cpu/highway_targets.h"
