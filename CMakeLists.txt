@@ -65,7 +65,7 @@ function(add_plugin name is_wanted)
     install(TARGETS mxnet_${name} LIBRARY DESTINATION mxnet)
   endif()
 endfunction()
-add_plugin(opencv ${MXWEAVE_OPENCV} opencv_core opencv_imgcodecs opencv_imgproc JPEG::JPEG)
+add_plugin(opencv ${MXWEAVE_OPENCV} opencv_core opencv_imgcodecs opencv_imgproc JPEG::JPEG PNG::PNG)
 add_plugin(curl ${MXWEAVE_CURL} CURL::libcurl dmlc::dmlc)
 
 if(MXWEAVE_PYTHON)

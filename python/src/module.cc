@@ -10,6 +10,7 @@ NB_MODULE(_core, module) {
   BindBorrowedArrays(module);
   BindOperators(module);
   BindArithmetic(module);
+  BindImages(module);
   BindAutograd(module);
   BindSymbol(module);
   BindExecutor(module);

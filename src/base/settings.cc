@@ -51,6 +51,8 @@ constexpr auto kSettings = std::to_array<SettingInfo>({
      "Plans kept for each graph, one for each combination of input shapes, types and mode."},
     {"MXNET_EXEC_OPTIMIZE", Type::kFlag, "1", false,
      "Run the graph passes and share buffers. Off, a plan runs each operator as written."},
+    {"MXNET_IMAGE_MAX_MEGAPIXELS", Type::kInteger, "256", false,
+     "An image file that claims more millions of pixels than this is refused unread."},
 });
 
 int64_t Parse(const SettingInfo& info, std::string_view text) {

@@ -23,6 +23,7 @@ enum class Setting : uint8_t {
   kPackedWeightMegabytes,
   kPlanCacheSize,
   kOptimizePlans,
+  kImageMegapixels,
 };
 
 struct SettingInfo {
