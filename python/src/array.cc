@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "bindings.h"
+#include "borrowed_bytes.h"
 #include "imperative/invoke.h"
 #include "ndarray/array_file.h"
 
@@ -15,26 +16,6 @@ namespace {
 
 nb::handle base_class;
 nb::handle public_class;  // What results are made as. Never released.
-
-// The memory of a contiguous Python object, such as a NumPy array or bytes.
-class BorrowedBytes {
- public:
-  BorrowedBytes(nb::handle object, int flags) {
-    if (PyObject_GetBuffer(object.ptr(), &view_, flags) != 0) throw nb::python_error();
-  }
-  BorrowedBytes(const BorrowedBytes&) = delete;
-  BorrowedBytes& operator=(const BorrowedBytes&) = delete;
-  ~BorrowedBytes() { PyBuffer_Release(&view_); }
-
-  char* data() const { return static_cast<char*>(view_.buf); }
-  std::string_view text() const { return {data(), static_cast<size_t>(view_.len)}; }
-  void RequireSizeOf(const NDArray& array) const {
-    Require(view_.len == array.bytes(), "got ", view_.len, " bytes for ", array.spec());
-  }
-
- private:
-  Py_buffer view_ = {};
-};
 
 // Unpickling makes an array without values first.
 const NDArray& Valued(const NDArray& array) {
@@ -85,9 +66,6 @@ nb::object Part(const NDArray& array, int64_t first, nb::handle sizes) {
   Require(first <= array.size() - shape.size(), "the view ends beyond the array");
   return ToPython(flat.Rows(first, first + shape.size()).Reshaped(shape));
 }
-
-// Paths and names cross as bytes, because neither need be UTF-8.
-std::string FromBytes(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
 nb::tuple FileContents(const ArrayFile& file) {
   nb::list names;

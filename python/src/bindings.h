@@ -26,6 +26,7 @@ void ConnectCustomOperators();
 void BindSymbol(nb::module_& module);
 void BindProfiler(nb::module_& module);
 void BindImages(nb::module_& module);
+void BindStreamsAndFolders(nb::module_& module);
 
 // An `mxnet.nd.NDArray`, or None for a null array.
 nb::object ToPython(NDArray array);

@@ -6,6 +6,7 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   BindRuntime(module);
   BindProfiler(module);
+  BindStreamsAndFolders(module);
   BindArray(module);
   BindBorrowedArrays(module);
   BindOperators(module);

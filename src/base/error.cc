@@ -2,12 +2,16 @@
 
 #include <cstdio>
 
+#include "base/secrets.h"
+
 namespace mxnet {
 
-void ThrowError(std::initializer_list<TextPiece> message) { throw Error(JoinPieces(message)); }
+void ThrowError(std::initializer_list<TextPiece> message) {
+  throw Error(HideSecrets(JoinPieces(message)));
+}
 
 void Warn(std::string_view message) {
-  std::fputs(Text("mxnet warning: ", message, "\n").c_str(), stderr);
+  std::fputs(Text("mxnet warning: ", HideSecrets(message), "\n").c_str(), stderr);
 }
 
 }  // namespace mxnet

@@ -1,20 +1,22 @@
-// Reading and writing local files. Errors give the cause; callers add the file's name.
+// Reading and writing values, at any path of stream.h. Errors give the cause; callers add the
+// file's name.
 #pragma once
 
 #include <cstdint>
-#include <cstdio>
 #include <memory>
 #include <string>
 #include <string_view>
 
 namespace mxnet {
 
-using FileHandle = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+class InputStream;
+class OutputStream;
 
 class ByteWriter {
  public:
   virtual ~ByteWriter() = default;
   virtual void Write(const void* data, int64_t bytes) = 0;
+  virtual bool is_remote() const { return false; }
 
   template <class T>
   void WriteValue(T value) {
@@ -31,8 +33,7 @@ class StringWriter final : public ByteWriter {
   std::string bytes_;
 };
 
-// Writes beside `path`, and replaces it only on Commit, so that a failed or interrupted save
-// leaves the old file whole. Keeps the old file's permissions and follows symbolic links.
+// Replaces `path` only on Commit, so that a failed or interrupted save leaves the old file whole.
 class AtomicFileWriter final : public ByteWriter {
  public:
   explicit AtomicFileWriter(const std::string& path);
@@ -41,12 +42,12 @@ class AtomicFileWriter final : public ByteWriter {
   ~AtomicFileWriter() override;
 
   void Write(const void* data, int64_t bytes) override;
+  bool is_remote() const override { return is_remote_; }
   void Commit();
 
  private:
-  std::string target_;
-  std::string temporary_;  // Empty when writing straight to a pipe or a device.
-  FileHandle file_{nullptr, nullptr};
+  std::unique_ptr<OutputStream> stream_;
+  bool is_remote_;
 };
 
 // Reads from a file or from memory, knowing how much is left, so that a size found in the data
@@ -75,8 +76,7 @@ class ByteReader {
  private:
   ByteReader() = default;
 
-  FileHandle file_{nullptr, nullptr};
-  std::unique_ptr<std::string> piped_;  // A pipe has no size, so it is read whole.
+  std::shared_ptr<InputStream> stream_;  // Shared only so that the type may stay incomplete.
   std::string_view memory_;
   int64_t size_ = 0;
   int64_t position_ = 0;

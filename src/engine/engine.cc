@@ -2,15 +2,12 @@
 
 #include <pthread.h>
 
-#include <atomic>
-
 #include "base/cpu_budget.h"
 #include "base/settings.h"
+#include "base/wait.h"
 
 namespace mxnet::engine {
 namespace {
-
-std::atomic<Waiter> installed_waiter = nullptr;
 
 std::unique_ptr<Engine> MakeConfiguredEngine() {
   if (GetSetting(Setting::kEngineType) == 0) return MakeNaiveEngine(CpuBudget());
@@ -35,16 +32,9 @@ void Engine::Push(std::function<void()> body, Dependencies dependencies, const C
   if (!TryInline(body, dependencies, cost)) Enqueue(std::move(body), dependencies, cost);
 }
 
-void SetWaiter(Waiter waiter) { installed_waiter = waiter; }
+void SetWaiter(Waiter waiter) { InstallWaiter(waiter); }
 
-void Wait(FunctionRef<bool()> wait_briefly) {
-  if (const Waiter waiter = installed_waiter.load()) {
-    waiter(wait_briefly);
-    return;
-  }
-  while (!wait_briefly()) {
-  }
-}
+void Wait(FunctionRef<bool()> wait_briefly) { WaitInSteps(wait_briefly); }
 
 void AllowInterrupt() {
   int slices = 0;

@@ -30,7 +30,14 @@ void WriteRecord(ByteWriter& writer, const NDArray& array) {
   writer.WriteValue(static_cast<int32_t>(array.context().type));
   writer.WriteValue(array.context().id);
   writer.WriteValue(static_cast<int32_t>(array.dtype()));
-  array.Read([&](const Tensor& values) { writer.Write(values.address, values.bytes()); });
+  if (!writer.is_remote()) {
+    array.Read([&](const Tensor& values) { writer.Write(values.address, values.bytes()); });
+    return;
+  }
+  // A transfer cannot wait inside an engine operation (base/wait.h), so it sends a copy.
+  StringWriter copy;
+  array.Read([&](const Tensor& values) { copy.Write(values.address, values.bytes()); });
+  writer.Write(copy.bytes().data(), std::ssize(copy.bytes()));
 }
 
 template <class Size>
@@ -71,13 +78,13 @@ NDArray ReadRecord(ByteReader& reader) {
     Fail("the dtype code before byte ", reader.position(), " is ", code, ", an unknown one");
   reader.Expect(shape.size(), ElementSize(*dtype), "the values");
   NDArray array({shape, *dtype}, Context());
-  array.Write([&](const Tensor& values) {
-    reader.Read(values.address, values.bytes(), "the values");
-    if (values.dtype == DType::kBool) {  // Any other byte in a C++ bool is undefined behaviour.
-      auto* bytes = static_cast<uint8_t*>(values.address);
-      std::transform(bytes, bytes + values.size(), bytes, [](uint8_t byte) { return byte != 0; });
-    }
-  });
+  // Nothing else has the array yet, so it is filled outside the engine, where a transfer may wait.
+  uint8_t* bytes = nullptr;
+  array.Write([&](const Tensor& values) { bytes = static_cast<uint8_t*>(values.address); });
+  reader.Read(bytes, array.bytes(), "the values");
+  if (*dtype == DType::kBool) {  // Any other byte in a C++ bool is undefined behaviour.
+    std::transform(bytes, bytes + array.size(), bytes, [](uint8_t byte) { return byte != 0; });
+  }
   return array;
 }
 

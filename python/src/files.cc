@@ -1,0 +1,119 @@
+// Streams and folders, for mxnet/_files.py. Paths cross as bytes, since they need not be UTF-8.
+#include <memory>
+
+#include "base/secrets.h"
+#include "base/stream.h"
+#include "base/wait.h"
+#include "bindings.h"
+#include "borrowed_bytes.h"
+
+namespace mxnet::python {
+namespace {
+
+nb::bytes ToBytes(const std::string& text) { return nb::bytes(text.data(), text.size()); }
+
+// Runs `body`, and raises its failure as the OSError that Python's own files would.
+template <class Body>
+auto OnFile(const std::string& path, const Body& body) {
+  try {
+    return body();
+  } catch (const FileError& error) {
+    const nb::object decode = nb::module_::import_("os").attr("fsdecode");
+    const nb::object raised = nb::handle(PyExc_OSError)(error.code(), decode(ToBytes(error.what())),
+                                                        decode(ToBytes(HideSecrets(path))));
+    PyErr_SetObject(raised.type().ptr(), raised.ptr());
+    throw nb::python_error();
+  } catch (const Error& error) {
+    Fail(path, ": ", error.what());
+  }
+}
+
+template <class Stream>
+struct OpenFile {
+  // Lets other threads run meanwhile. A remote stream sees to that itself, and answers Ctrl-C.
+  void Use(FunctionRef<void()> body) const {
+    OnFile(path, [&] {
+      Require(stream != nullptr, "the file is closed");
+      if (IsRemote(path)) return body();
+      WaitInSteps([&] {
+        body();
+        return true;
+      });
+    });
+  }
+
+  std::string path;
+  std::unique_ptr<Stream> stream;
+};
+
+using Reader = OpenFile<InputStream>;
+using Writer = OpenFile<OutputStream>;
+
+void BindStreams(nb::module_& module) {
+  nb::class_<Reader>(module, "InputStream")
+      .def("__init__",
+           [](Reader* self, const nb::bytes& name) {
+             const std::string path = FromBytes(name);
+             new (self) Reader{path, OnFile(path, [&] { return OpenForReading(path); })};
+           })
+      .def_prop_ro("size", [](const Reader& file) { return file.stream->size(); })
+      .def("read_into", [](const Reader& file, size_t position, nb::handle target) {
+        const BorrowedBytes bytes(target, PyBUF_WRITABLE);
+        size_t count = 0;
+        file.Use([&] {
+          file.stream->Seek(position);
+          count = file.stream->Read(bytes.data(), bytes.text().size());
+        });
+        return count;
+      });
+
+  nb::class_<Writer>(module, "OutputStream")
+      .def("__init__",
+           [](Writer* self, const nb::bytes& name) {
+             const std::string path = FromBytes(name);
+             new (self) Writer{path, OnFile(path, [&] { return OpenForWriting(path); })};
+           })
+      .def("write",
+           [](const Writer& file, nb::handle source) {
+             const BorrowedBytes bytes(source, PyBUF_SIMPLE);
+             file.Use([&] { file.stream->Write(bytes.data(), bytes.text().size()); });
+             return bytes.text().size();
+           })
+      .def("commit", [](const Writer& file) { file.Use([&] { file.stream->Commit(); }); })
+      .def("close", [](Writer& file) { file.stream.reset(); });
+}
+
+nb::tuple EntryTuple(const FileEntry& entry) {
+  return nb::make_tuple(ToBytes(entry.path), entry.size, entry.is_folder);
+}
+
+}  // namespace
+
+void BindStreamsAndFolders(nb::module_& module) {
+  BindStreams(module);
+  module.def("is_remote", [](const nb::bytes& path) { return IsRemote(FromBytes(path)); });
+  module.def("normal_path",
+             [](const nb::bytes& path) { return ToBytes(NormalPath(FromBytes(path))); });
+  module.def("hide_secrets",
+             [](const nb::bytes& text) { return ToBytes(HideSecrets(FromBytes(text))); });
+  module.def("find_file", [](const nb::bytes& name) -> nb::object {
+    const std::string path = FromBytes(name);
+    const std::optional<FileEntry> entry = OnFile(path, [&] { return FindFile(path); });
+    if (!entry) return nb::none();
+    return EntryTuple(*entry);
+  });
+  module.def("list_folder", [](const nb::bytes& name) {
+    const std::string path = FromBytes(name);
+    nb::list entries;
+    for (const FileEntry& entry : OnFile(path, [&] { return ListFolder(path); })) {
+      entries.append(EntryTuple(entry));
+    }
+    return entries;
+  });
+  module.def("remove_file", [](const nb::bytes& name) {
+    const std::string path = FromBytes(name);
+    OnFile(path, [&] { RemoveFile(path); });
+  });
+}
+
+}  // namespace mxnet::python

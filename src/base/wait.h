@@ -1,0 +1,16 @@
+// Waiting without holding up an interpreter, and without being deaf to Ctrl-C.
+#pragma once
+
+#include "base/function_ref.h"
+
+namespace mxnet {
+
+// Must call `wait_briefly` until it returns true, or throw. An interpreter installs one that
+// releases its lock and looks for signals in between.
+void InstallWaiter(void (*waiter)(FunctionRef<bool()> wait_briefly));
+
+// Calls `step` through the waiter until it returns true, and passes on what it throws. Never call
+// this inside an engine operation: a thread that forks waits for those with the interpreter's lock.
+void WaitInSteps(FunctionRef<bool()> step);
+
+}  // namespace mxnet
