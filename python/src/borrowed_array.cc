@@ -1,4 +1,10 @@
-// Arrays whose memory belongs to a Python object.
+// Arrays whose memory belongs to a Python object, and memory that is lent to Python.
+#include <linux/memfd.h>
+#include <nanobind/ndarray.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -57,8 +63,46 @@ nb::object Borrow(nb::handle source, nb::handle dtype, nb::handle context) {
   return ToPython(NDArray(std::shared_ptr<Chunk>(chunk.release(), release), 0, spec));
 }
 
+using Bytes = nb::ndarray<nb::numpy, uint8_t, nb::ndim<1>>;
+
+// The array's own memory, once its values are ready. Later writes do not wait for this reader.
+Bytes Lend(nb::handle object) {
+  const NDArray& array = ToArray(object, "what is lent");
+  array.WaitToRead();
+  return {array.tensor().address, {static_cast<size_t>(array.bytes())}, object};
+}
+
+[[noreturn]] void RaiseOsError() {
+  PyErr_SetFromErrno(PyExc_OSError);
+  throw nb::python_error();
+}
+
+// A Python that was built for old systems, as conda's is, lacks `os.memfd_create`.
+int CreateMemoryFile(const char* name) {
+  const auto descriptor = syscall(SYS_memfd_create, name, MFD_CLOEXEC);
+  if (descriptor < 0) RaiseOsError();
+  return static_cast<int>(descriptor);
+}
+
+// A file's pages, which are copied only if written. Unlike Python's `mmap`, it holds no descriptor.
+Bytes MapFile(int descriptor, size_t size) {
+  void* const address = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE, descriptor, 0);
+  if (address == MAP_FAILED) RaiseOsError();
+  using Mapping = std::pair<void*, size_t>;
+  const nb::capsule owner(new Mapping(address, size), [](void* pointer) noexcept {
+    const std::unique_ptr<Mapping> mapping(static_cast<Mapping*>(pointer));
+    munmap(mapping->first, mapping->second);
+  });
+  return {address, {size}, owner};
+}
+
 }  // namespace
 
-void BindBorrowedArrays(nb::module_& module) { module.def("borrow", Borrow); }
+void BindBorrowedArrays(nb::module_& module) {
+  module.def("borrow", Borrow);
+  module.def("lend", Lend);
+  module.def("create_memory_file", CreateMemoryFile);
+  module.def("map_file", MapFile);
+}
 
 }  // namespace mxnet::python

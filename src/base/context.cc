@@ -54,8 +54,6 @@ int NumGpus() { return 0; }
 void RequireAvailable(Context context) {
   Require(context.type != DeviceType::kGpu || context.id < NumGpus(), context,
           " is not available: this build has no GPU support");
-  Require(context.type != DeviceType::kCpuShared, context,
-          " is not available: this build has no shared-memory arrays");
 }
 
 }  // namespace mxnet

@@ -16,7 +16,11 @@ namespace {
 Context ContextOfCall(const OpAttrs& attrs, std::span<const NDArray> inputs,
                       const InvokeOptions& options) {
   if (!options.out.empty()) return options.out[0].context();
-  if (!inputs.empty()) return inputs[0].context();
+  if (!inputs.empty()) {
+    // A batch may be in cpu_shared, but what is computed from it is private.
+    const Context home = inputs[0].context();
+    return home.type == DeviceType::kCpuShared ? Context() : home;
+  }
   const auto named = std::ranges::find(attrs.text(), "ctx", &Attr::key);
   if (named == attrs.text().end() || named->value.empty() || named->value == "None") {
     return options.context;

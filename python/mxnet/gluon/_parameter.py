@@ -332,6 +332,9 @@ class Parameter:
         try:
             return self._ctx_list.index(ctx)
         except ValueError:
+            # A loader's batches may be in these, which are the CPU's memory too.
+            if getattr(ctx, "device_type", None) in ("cpu_pinned", "cpu_shared"):
+                return self._position(Context("cpu", ctx.device_id))
             raise RuntimeError(
                 f"parameter {self.name!r} is on {self._ctx_list}, not on {ctx}"
             ) from None

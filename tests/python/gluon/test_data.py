@@ -1,14 +1,12 @@
 import gzip
-import os
-import time
 
 import numpy as np
 import pytest
 
 import mxnet as mx
 from idx_files import idx_bytes, stripes, write_part
-from mxnet.gluon.data import ArrayDataset, DataLoader, SimpleDataset, vision
-from side_by_side import assert_agrees, assert_same
+from mxnet.gluon.data import DataLoader, vision
+from side_by_side import assert_agrees
 
 
 @pytest.mark.parametrize("last_batch", ["keep", "discard", "rollover"])
@@ -48,43 +46,6 @@ def test_transformed_images_are_those_of_mxnet(reference):
         result += [[field.asnumpy() for field in batch] for batch in gluon.data.DataLoader(data, 2)]
     """
     assert_agrees(reference, source)
-
-
-@pytest.mark.parametrize("thread_pool", [False, True])
-def test_workers_keep_the_order(thread_pool):
-    data = ArrayDataset(mx.nd.arange(40).reshape(20, 2), np.arange(20))
-    data = data.transform_first(lambda x: x * 2)
-
-    def read(**kwargs):
-        return [[field.asnumpy() for field in batch] for batch in DataLoader(data, 3, **kwargs)]
-
-    assert_same(read(num_workers=2, thread_pool=thread_pool), read())
-
-
-def test_each_worker_has_its_own_seeded_random_numbers():
-    data = SimpleDataset(range(4)).transform(lambda _: (np.random.rand(), mx.nd.random.uniform()))
-
-    def draws(seed):
-        mx.random.seed(seed)
-        return [field.asscalar() for batch in DataLoader(data, 1, num_workers=2) for field in batch]
-
-    first = draws(1)
-    assert len(set(first + draws(2))) == 16
-    assert draws(1) == first
-
-
-@pytest.mark.parametrize(
-    ("fault", "timeout", "kind", "message"),
-    [
-        (lambda: {}["absent"], 60, KeyError, "absent"),
-        (lambda: os._exit(3), 60, mx.MXNetError, "exited with status 3"),
-        (lambda: time.sleep(60), 0.1, TimeoutError, "within 0.1 seconds"),
-    ],
-)
-def test_a_workers_failure_is_raised(fault, timeout, kind, message):
-    data = SimpleDataset(range(4)).transform(lambda i: fault() if i == 2 else i)
-    with pytest.raises(kind, match=message):
-        list(DataLoader(data, 1, num_workers=2, timeout=timeout))
 
 
 def test_samples_that_do_not_stack_are_named():

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray as HostArray
 
 from ... import ndarray as nd
+from ...context import Context
 from ...ndarray import NDArray
 from .dataset import (
     ArrayDataset,
@@ -60,6 +61,12 @@ def _as_batch(stacked: Any) -> Any:
     if isinstance(stacked, tuple):
         return [_as_batch(field) for field in stacked]
     return stacked if isinstance(stacked, NDArray) else nd.array(stacked, dtype=stacked.dtype)
+
+
+def _as_in_context(data: Any, ctx: Context) -> Any:
+    if isinstance(data, list | tuple):
+        return [_as_in_context(part, ctx) for part in data]
+    return data.as_in_context(ctx) if isinstance(data, NDArray) else data
 
 
 def make_batch(dataset: Any, batchify_fn: Callable[[list[Any]], Any], indices: Any) -> Any:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from multiprocessing.reduction import ForkingPickler  # noqa: F401  (GluonNLP takes it from here)
 from typing import Any
 
-from ...context import Context, cpu_pinned
-from ...ndarray import NDArray
-from ._batching import default_batchify_fn, make_batch
+from ...context import cpu_pinned
+from ._batching import _as_in_context, default_batchify_fn, make_batch
+from ._pool_iterator import _MultiWorkerIter  # noqa: F401  (GluonCV takes it from here)
 from ._workers import Prefetcher
 from .sampler import BatchSampler, RandomSampler, SequentialSampler
 
@@ -18,12 +20,6 @@ __all__ = ["DataLoader", "default_batchify_fn", "default_mp_batchify_fn"]
 default_mp_batchify_fn = default_batchify_fn
 
 
-def _as_in_context(data: Any, ctx: Context) -> Any:
-    if isinstance(data, list | tuple):
-        return [_as_in_context(part, ctx) for part in data]
-    return data.as_in_context(ctx) if isinstance(data, NDArray) else data
-
-
 class DataLoader:
     """Iterates over `dataset` in batches, each made by `batchify_fn` from a list of samples.
 
@@ -31,8 +27,9 @@ class DataLoader:
     it as in `BatchSampler`. Alternatively `batch_sampler` gives each batch's indices.
 
     With `num_workers`, that many processes are forked for each pass, and keep `prefetch` batches
-    ready (by default two each, at most 128 in all). Batches still come in order. Each process has
-    its own streams in `mx.random`, `numpy.random` and `random`, all fixed by `mx.random.seed`.
+    ready (by default two each, at most 128 in all). Batches come in order, through shared memory
+    that is not part of /dev/shm, and their arrays are on ``cpu(0)``. Each process has its own
+    streams in `mx.random`, `numpy.random` and `random`, all fixed by `mx.random.seed`.
     `thread_pool` uses threads instead, which share the program's streams. A worker's exception is
     raised when its batch is due, and so is an error if it dies or takes over `timeout` seconds.
     With `auto_reload`, workers start on a pass before it is asked for.
@@ -85,6 +82,7 @@ class DataLoader:
         self._timeout = timeout
         self.auto_reload = auto_reload
         self._next_pass: Iterable[Any] | None = None
+        self._next_pass_owner = os.getpid()
         if auto_reload:
             self.refresh()
 
@@ -92,6 +90,8 @@ class DataLoader:
         return len(self._batch_sampler)
 
     def __iter__(self) -> Iterator[Any]:
+        if self._next_pass_owner != os.getpid():  # Its workers answer to the parent of this fork.
+            self.clean()
         batches, self._next_pass = self._next_pass or self._start_pass(), None
         for batch in batches:
             if self._pin_memory:
@@ -104,7 +104,7 @@ class DataLoader:
         """Has the workers start on the next pass now, dropping any that they had prepared."""
         self.clean()
         if self._num_workers:
-            self._next_pass = self._start_pass()
+            self._next_pass, self._next_pass_owner = self._start_pass(), os.getpid()
 
     def clean(self) -> None:
         """Drops a pass that was started ahead of time, and ends its workers."""
