@@ -75,7 +75,8 @@ def _fields(op: Operator) -> list[Any]:
     return [field for field in op.fields if field.name != op.count_field]
 
 
-def _default(field: Any) -> object:
+def field_default(field: Any) -> object:
+    """A parameter's default as a Python value, or None if it is required."""
     try:
         return None if field.default is None else ast.literal_eval(field.default)
     except (ValueError, SyntaxError):
@@ -92,15 +93,22 @@ def _signature(op: Operator) -> inspect.Signature:
             for input in op.inputs
         ]
     kind = Parameter.KEYWORD_ONLY if op.is_variadic else Parameter.POSITIONAL_OR_KEYWORD
-    defaults = {field.name: _default(field) for field in _fields(op)} | {"out": None, "name": None}
+    defaults = {field.name: field_default(field) for field in _fields(op)} | {
+        "out": None,
+        "name": None,
+    }
     rest = [Parameter(name, kind, default=value) for name, value in defaults.items()]
     return inspect.Signature([*inputs, *rest])
+
+
+def describe_field(field: Any) -> str:
+    """A parameter's line in a function's documentation."""
+    default = "required" if field.default is None else f"by default {field.default or 'empty'}"
+    return f"{field.name} ({field.expectation}; {default}): {field.doc}"
 
 
 def _doc(op: Operator) -> str:
     lines = [op.doc, ""]
     lines += [f"{input.name}: {input.doc}" for input in op.inputs]
-    for field in _fields(op):
-        default = "required" if field.default is None else f"by default {field.default or 'empty'}"
-        lines.append(f"{field.name} ({field.expectation}; {default}): {field.doc}")
+    lines += map(describe_field, _fields(op))
     return "\n".join(lines).strip()

@@ -25,6 +25,7 @@ void BindExecutor(nb::module_& module);
 void ConnectCustomOperators();
 void BindSymbol(nb::module_& module);
 void BindProfiler(nb::module_& module);
+void BindIterators(nb::module_& module);
 void BindImages(nb::module_& module);
 void BindStreamsAndFolders(nb::module_& module);
 

@@ -15,5 +15,6 @@ NB_MODULE(_core, module) {
   BindAutograd(module);
   BindSymbol(module);
   BindExecutor(module);
+  BindIterators(module);
   ConnectCustomOperators();
 }
