@@ -51,6 +51,10 @@ constexpr auto kSettings = std::to_array<SettingInfo>({
      "Plans kept for each graph, one for each combination of input shapes, types and mode."},
     {"MXNET_EXEC_OPTIMIZE", Type::kFlag, "1", false,
      "Run the graph passes and share buffers. Off, a plan runs each operator as written."},
+    {"MXNET_REMOTE_RETRIES", Type::kInteger, "6", false,
+     "Times that a request to S3 or a web server is tried again after a failure that may pass."},
+    {"MXNET_REMOTE_TIMEOUT_SECONDS", Type::kInteger, "30", false,
+     "Such a request fails when nothing moves for this long. 0 waits without end."},
     {"MXNET_IMAGE_MAX_MEGAPIXELS", Type::kInteger, "256", false,
      "An image file that claims more millions of pixels than this is refused unread."},
 });

@@ -23,6 +23,8 @@ enum class Setting : uint8_t {
   kPackedWeightMegabytes,
   kPlanCacheSize,
   kOptimizePlans,
+  kRemoteRetries,
+  kRemoteTimeoutSeconds,
   kImageMegapixels,
 };
 

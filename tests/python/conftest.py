@@ -9,6 +9,7 @@ import mxnet as mx
 from mirror import server  # noqa: F401
 from reference import Reference, find_python
 from s3_server import s3, s3_service  # noqa: F401
+from web_server import web  # noqa: F401
 
 settings.register_profile("quick", max_examples=100, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")

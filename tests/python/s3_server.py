@@ -3,15 +3,22 @@
 import itertools
 import logging
 import os
+from pathlib import Path
 
 import pytest
 
+import mxnet as mx
+
 KEY_ID, SECRET, REGION = "AKIAMADEUPFORTESTS00", "made/up+secret", "us-east-1"
 _bucket_numbers = itertools.count()
+_HAS_CURL = Path(mx.libinfo.find_lib_path()[0]).with_name("libmxnet_curl.so").exists()
+needs_curl = pytest.mark.skipif(not _HAS_CURL, reason="this build has no libcurl")
 
 
 def isolate(monkeypatch):
     """Keeps the user's own keys, endpoints and proxies out of a test."""
+    if os.environ.get("AWS_ACCESS_KEY_ID") == KEY_ID:
+        return  # The `s3` fixture has done so, and its endpoint must stay.
     for name in list(os.environ):
         if name.startswith(("AWS_", "S3_")) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
@@ -48,6 +55,8 @@ class Bucket:
 @pytest.fixture(scope="session")
 def s3_service():
     """The server's address, and a client for it."""
+    if not _HAS_CURL:
+        pytest.skip("this build has no libcurl")
     moto_server = pytest.importorskip("moto.server")
     import boto3
     from botocore.config import Config
