@@ -8,6 +8,7 @@ from collections.abc import Mapping
 
 from . import ndarray as nd
 from . import symbol as sym
+from ._files import shown
 from .base import MXNetError
 from .context import cpu
 from .ndarray import NDArray
@@ -39,14 +40,14 @@ def write_params(
 def read_params(path: Path) -> tuple[Params, Params]:
     arrays = nd.load(path)
     if arrays and not isinstance(arrays, dict):
-        raise MXNetError(f"{path}: its arrays have no names; expected a checkpoint")
+        raise MXNetError(f"{shown(path)}: its arrays have no names; expected a checkpoint")
     tagged: dict[str, Params] = {"arg": {}, "aux": {}}
     for key, array in dict(arrays).items():
         tag, colon, name = key.partition(":")
         if not colon:
             raise ValueError(
-                f"{path}: the name {key!r} lacks 'arg:' or 'aux:', so it is not a checkpoint; "
-                "a file from save_parameters loads with a block's load_parameters"
+                f"{shown(path)}: the name {key!r} lacks 'arg:' or 'aux:', so it is not a "
+                "checkpoint; a file from save_parameters loads with a block's load_parameters"
             )
         if tag in tagged:
             tagged[tag][name] = array

@@ -9,11 +9,10 @@ from __future__ import annotations
 import itertools
 import json
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import symbol as sym
-from .._files import atomic_write
+from .._files import atomic_write, read_bytes, shown
 from ..base import MXNetError
 from ._parameter import Parameter
 from ._parameter_files import brief_list
@@ -95,15 +94,16 @@ def _check_graphs(blocks: list[_Saved], names: dict[Parameter, str]) -> None:
 
 
 def load(root: Block, prefix: str) -> None:
-    path = Path(f"{prefix}-model.json")
+    path = f"{prefix}-model.json"
+    text = read_bytes(path)
     try:
-        blocks = list(_match(root, json.loads(path.read_bytes()), itertools.count()))
+        blocks = list(_match(root, json.loads(text), itertools.count()))
         names = _saved_names(blocks)
         _check_graphs(blocks, names)
     except KeyError as error:
-        raise ValueError(f"cannot load {path}: it lacks the field {error}") from error
+        raise ValueError(f"cannot load {shown(path)}: it lacks the field {error}") from error
     except (ValueError, TypeError, AttributeError, MXNetError) as error:
-        raise ValueError(f"cannot load {path}: {error}") from error
+        raise ValueError(f"cannot load {shown(path)}: {error}") from error
     root.load_parameters(f"{prefix}-model.params")
 
     # The graphs refer to the parameters by their saved names.

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from .. import ndarray as nd
+from .._files import shown
 from ..base import MXNetError
 from ..ndarray import NDArray
 from ._parameter import Contexts, Parameter
@@ -27,7 +28,7 @@ def read_arrays(filename: FileName) -> dict[str, NDArray]:
     """Returns the named arrays of a file."""
     arrays = nd.load(os.fspath(filename))
     if arrays and not isinstance(arrays, dict):
-        raise MXNetError(f"{filename} is not a parameter file: its arrays have no names")
+        raise MXNetError(f"{shown(filename)} is not a parameter file: its arrays have no names")
     return dict(arrays)
 
 
@@ -48,6 +49,7 @@ def assign(
     dtype_source: str,
 ) -> None:
     """Gives each parameter the array of its name. After an error, none has changed."""
+    source = shown(source)
     matches = [(params[name], array) for name, array in arrays.items() if name in params]
     # A shared parameter has several names, of which one is enough.
     found = {param for param, _ in matches}

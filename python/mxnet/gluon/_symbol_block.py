@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import symbol as sym
+from .._files import shown
 from ..context import Context
 from ..symbol import Symbol
 from ._frozen_statistics import batch_norm_parameters
@@ -86,7 +87,8 @@ class SymbolBlock(HybridBlock):
         variables = graph.list_inputs()
         if not set(names) & set(variables):
             raise AssertionError(
-                f"{symbol_file} has no input {brief_list(names)}, only {brief_list(variables)}"
+                f"{shown(symbol_file)} has no input {brief_list(names)}, "
+                f"only {brief_list(variables)}"
             )
         block = SymbolBlock(graph, [sym.var(name) for name in names])
         if param_file is not None:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from .. import autograd
-from .._files import atomic_write
+from .._files import atomic_write, read_bytes, shown
 from .._updating import _create_kvstore
 from ..base import MXNetError
 from ..kvstore import KVStore, KVStoreBase
@@ -232,13 +231,13 @@ class Trainer:
             holder = getattr(self._kvstore, "_updater", self)
             self._use(holder.optimizer, self._updaters)
             return
-        saved = Path(fname).read_bytes()
+        saved = read_bytes(fname)
         updaters = [Updater(self._optimizer) for _ in self._updaters]
         try:
             for updater in updaters:
                 updater.set_states(saved)
         except MXNetError as error:
-            raise MXNetError(f"{fname}: {error}") from error
+            raise MXNetError(f"{shown(fname)}: {error}") from error
         self._use(updaters[0].optimizer, updaters)
 
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import itertools
 import math
 import os
+import shutil
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from .. import autograd
+from .. import _files, autograd
 from .. import ndarray as nd
 from ..context import Context
 from ..ndarray import NDArray
@@ -91,8 +92,17 @@ def shape_is_known(shape: Sequence[int] | None) -> bool:
 
 
 def replace_file(src: str | os.PathLike[str], dst: str | os.PathLike[str]) -> None:
-    """Renames `src` to `dst` in one step, over any file that is there."""
-    os.replace(src, dst)
+    """Renames `src` to `dst` in one step, over any file that is there.
+
+    To or from S3, it copies and then removes `src`.
+    """
+    source, target = _files.path_text(src), _files.path_text(dst)
+    if not (_files.is_remote(source) or _files.is_remote(target)):
+        os.replace(source, target)
+    elif source != target:
+        with _files.open_file(source) as old, _files.atomic_write(target) as new:
+            shutil.copyfileobj(old, new)
+        _files.remove(source)
 
 
 class HookHandle:

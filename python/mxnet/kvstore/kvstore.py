@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 from .. import autograd
-from .._files import atomic_write
+from .._files import atomic_write, read_bytes, shown
 from ..base import MXNetError
 from ..context import cpu
 from ..ndarray import NDArray
@@ -102,9 +101,9 @@ class KVStore(KVStoreBase):
 
     def load_optimizer_states(self, fname: str | os.PathLike[str]) -> None:
         try:
-            self._optimizers_updater().set_states(Path(fname).read_bytes())
+            self._optimizers_updater().set_states(read_bytes(fname))
         except MXNetError as error:
-            raise MXNetError(f"{fname}: {error}") from error
+            raise MXNetError(f"{shown(fname)}: {error}") from error
 
     # Programs call the next two, although they are private.
 

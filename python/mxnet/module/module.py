@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import pathlib
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from .. import _updating
 from .. import ndarray as nd
 from .. import optimizer as opt
 from .._checkpoint import Params, Path, epoch_path, load_checkpoint, save_checkpoint
-from .._files import atomic_write
+from .._files import atomic_write, read_bytes, shown
 from ..base import MXNetError
 from ..context import Context, cpu
 from ..initializer import InitDesc
@@ -443,9 +442,9 @@ class Module(BaseModule):
             self._kvstore.load_optimizer_states(fname)
             return
         try:
-            self._updater.set_states(pathlib.Path(fname).read_bytes())
+            self._updater.set_states(read_bytes(fname))
         except MXNetError as error:
-            raise MXNetError(f"{fname}: {error}") from error
+            raise MXNetError(f"{shown(fname)}: {error}") from error
 
     def prepare(self, data_batch: Any, sparse_row_id_fn: Any = None) -> None:
         """Has nothing to do for dense parameters."""

@@ -5,7 +5,8 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .. import _core
+from .. import _core, _files
+from ..base import MXNetError
 from . import _numpy_files
 from .ndarray import NDArray
 
@@ -29,7 +30,8 @@ def save(fname: Path, data: NDArray | Sequence[NDArray] | Mapping[str, NDArray])
     for name in names:
         if not isinstance(name, str):
             raise TypeError(f"the names of saved arrays must be strings; got {name!r}")
-    _core.save_arrays(os.fsencode(fname), arrays, [name.encode(*_NAME_CODING) for name in names])
+    path = _files.path_text(fname)
+    _core.save_arrays(os.fsencode(path), arrays, [name.encode(*_NAME_CODING) for name in names])
 
 
 def load(fname: Path) -> Any:
@@ -37,12 +39,16 @@ def load(fname: Path) -> Any:
 
     It also reads the npz and npy files that MXNet 2.0 writes.
     """
-    # Looking at the start of a pipe would use it up. The core reports what cannot be opened.
-    if os.path.isfile(fname) and os.access(fname, os.R_OK):
-        with open(fname, "rb") as file:
-            if _numpy_files.is_numpy_file(file.peek(_numpy_files.MAGIC_SIZE)):
-                return _numpy_files.read(file, os.fsdecode(fname))
-    return _contents(*_core.load_arrays(os.fsencode(fname)))
+    # Looking at the start of a pipe would use it up. The core reports a local file's faults.
+    path = _files.path_text(fname)
+    if _files.is_remote(path) or (os.path.isfile(path) and os.access(path, os.R_OK)):
+        try:
+            with _files.open_file(path) as file:
+                if _numpy_files.is_numpy_file(file.peek(_numpy_files.MAGIC_SIZE)):
+                    return _numpy_files.read(file, file.name)
+        except OSError as error:
+            raise MXNetError(f"{_files.shown(path)}: {error.strerror}") from None
+    return _contents(*_core.load_arrays(os.fsencode(path)))
 
 
 def load_frombuffer(buf: bytes) -> Any:

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from .._files import atomic_write
+from .. import _files
 from ..gluon import utils
 from ..gluon.data.vision import MNIST
 from ..io import DataBatch, DataIter, NDArrayIter
@@ -33,7 +33,9 @@ def download(
     retries: int = 5,
 ) -> str:
     """Saves `url` in `dirname` as `fname`, by default under its own name, and returns the path."""
-    path = os.path.join(dirname or "", fname or urlsplit(url).path.rpartition("/")[2])
+    path = os.path.join(
+        dirname or "", fname or urlsplit(_files.path_text(url)).path.rpartition("/")[2]
+    )
     return utils.download(url, path, overwrite, retries=retries)
 
 
@@ -55,21 +57,27 @@ def download_model(
 
 def get_zip_data(data_dir: str, url: str, data_origin_name: str) -> None:
     """Fetches a zip archive as `data_origin_name` in `data_dir`, and unpacks it there."""
-    with zipfile.ZipFile(download(url, data_origin_name, data_dir)) as archive:
+    path = download(url, data_origin_name, data_dir)
+    with _files.open_file(path) as packed, zipfile.ZipFile(packed) as archive:
         for member in archive.infolist():
-            target = Path(data_dir, member.filename)
-            if not target.is_file() or target.stat().st_size != member.file_size:
-                archive.extract(member, data_dir)
+            # As zipfile does, so that nothing lands outside the folder.
+            parts = [part for part in member.filename.split("/") if part not in ("", ".", "..")]
+            target = _files.join(data_dir, *parts)
+            _files.make_folder(target if member.is_dir() else os.path.dirname(target))
+            if member.is_dir() or ((old := _files.find(target)) and old.size == member.file_size):
+                continue
+            with archive.open(member) as source, _files.atomic_write(target) as file:
+                shutil.copyfileobj(source, file)
 
 
 def get_bz2_data(data_dir: str, data_name: str, url: str, data_origin_name: str) -> None:
     """Fetches a bzip2 file as `data_origin_name` in `data_dir`, and unpacks it as `data_name`."""
-    target = Path(data_dir, data_name)
-    if not target.exists():
-        packed = download(url, data_origin_name, data_dir)
-        with bz2.open(packed) as source, atomic_write(target) as file:
-            shutil.copyfileobj(source, file)
-        os.remove(packed)
+    target = _files.join(data_dir, data_name)
+    if not _files.exists(target):
+        path = download(url, data_origin_name, data_dir)
+        with _files.open_file(path) as packed, _files.atomic_write(target) as file:
+            shutil.copyfileobj(bz2.BZ2File(packed), file)
+        _files.remove(path)
 
 
 def get_mnist() -> dict[str, np.ndarray]:
@@ -90,7 +98,7 @@ def get_mnist_ubyte() -> None:
     get_mnist()
     for packed in Path(_MNIST_FOLDER).glob("t*-idx?-ubyte.gz"):
         if not packed.with_suffix("").exists():
-            with gzip.open(packed) as source, atomic_write(packed.with_suffix("")) as file:
+            with gzip.open(packed) as source, _files.atomic_write(packed.with_suffix("")) as file:
                 shutil.copyfileobj(source, file)
 
 

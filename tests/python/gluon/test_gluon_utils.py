@@ -9,6 +9,7 @@ from mxnet import nd
 from mxnet.gluon import utils
 from mxnet.gluon.data import vision
 from side_by_side import assert_agrees
+from web_server import reply
 
 CONTENT = b"0123456789"
 SHA1 = hashlib.sha1(CONTENT).hexdigest()
@@ -63,3 +64,23 @@ def test_a_data_set_checks_what_a_mirror_sends(server, tmp_path, monkeypatch):
     with pytest.raises(OSError, match="SHA-1"):
         vision.FashionMNIST(tmp_path, train=False)
     assert set(server.paths) == {"/gluon/dataset/fashion-mnist/t10k-labels-idx1-ubyte.gz"}
+
+
+@pytest.mark.parametrize("is_terminal", [False, True])
+def test_a_download_shows_its_progress(web, tmp_path, capsys, monkeypatch, is_terminal):
+    web.content = bytes(200_000)
+    monkeypatch.setattr("sys.stderr.isatty", lambda: is_terminal)
+    monkeypatch.setattr("mxnet.gluon._progress._TERMINAL_SECONDS", 0)
+    utils.download(f"{web.url}/a.bin", tmp_path)
+    shown = capsys.readouterr().err
+    assert "200.0 kB of 200.0 kB (100%)" in shown
+    assert ("\r65.5 kB of 200.0 kB (32%)" in shown) == ("\r" in shown) == is_terminal
+
+
+def test_a_download_sends_a_password_and_never_shows_it(web, tmp_path, capsys):
+    web.script = [reply(503), reply(403)]
+    with pytest.raises(OSError, match="403") as caught:
+        utils.download(web.url.replace("//", "//me:hidden@") + "/é 1?key=hidden", tmp_path / "a")
+    assert web.seen[0].path == "/%C3%A9%201?key=hidden"
+    assert web.seen[0].headers["Authorization"] == "Basic bWU6aGlkZGVu"
+    assert "hidden" not in str(caught.value) + capsys.readouterr().err

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import codecs
+import io
 import os
 import warnings
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import numpy.typing as npt
 
+from ... import _files
+
 Vector = npt.NDArray[np.float32]
 
 
-def _marked_encoding(path: Path) -> str | None:
-    with path.open("rb") as file:
-        start = file.read(4)
+def _marked_encoding(start: bytes) -> str | None:
     marks = {
         (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
         (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
@@ -25,10 +25,11 @@ def _marked_encoding(path: Path) -> str | None:
     return next((name for prefixes, name in marks.items() if start.startswith(prefixes)), None)
 
 
-def _rows(path: Path, delimiter: str, encoding: str) -> Iterator[tuple[int, str, list[str]]]:
+def _rows(path: str, delimiter: str, encoding: str) -> Iterator[tuple[int, str, list[str]]]:
     """The number, the token and the other fields of each line that is not blank."""
-    encoding = _marked_encoding(path) or encoding
-    with path.open(encoding=encoding) as file:
+    binary = _files.open_file(path)
+    encoding = _marked_encoding(binary.peek(4)) or encoding
+    with io.TextIOWrapper(binary, encoding) as file:
         try:
             for number, line in enumerate(file, start=1):
                 # Only these: other white space, such as a no-break space, can be a token.
@@ -41,7 +42,9 @@ def _rows(path: Path, delimiter: str, encoding: str) -> Iterator[tuple[int, str,
                 if token or any(fields):
                     yield number, token, fields
         except UnicodeError as error:
-            raise ValueError(f"{path} is not {encoding} text; name its encoding: {error}") from None
+            raise ValueError(
+                f"{file.name} is not {encoding} text; name its encoding: {error}"
+            ) from None
 
 
 def read_vectors(path: str | os.PathLike[str], delimiter: str, encoding: str) -> dict[str, Vector]:
@@ -49,13 +52,14 @@ def read_vectors(path: str | os.PathLike[str], delimiter: str, encoding: str) ->
 
     The file may start with word2vec's header, which has the count of vectors and their length.
     """
-    path = Path(path).expanduser()
-    if not path.is_file():
-        raise ValueError(f"there is no file of vectors at {path}")
+    path = os.path.expanduser(path)
+    name = _files.shown(path)
+    if not _files.is_file(path):
+        raise ValueError(f"there is no file of vectors at {name}")
     vectors: dict[str, Vector] = {}
     promised, length, count = None, None, 0
     for number, token, fields in _rows(path, delimiter, encoding):
-        where = f"{path}, line {number}"
+        where = f"{name}, line {number}"
         if length is None and len(fields) == 1 and token.isdecimal() and fields[0].isdecimal():
             promised, length = int(token), int(fields[0])
             continue
@@ -73,7 +77,7 @@ def read_vectors(path: str | os.PathLike[str], delimiter: str, encoding: str) ->
         if vectors.setdefault(token, vector) is not vector:
             warnings.warn(f"{where}: {token!r} has a vector already, which is kept", stacklevel=2)
     if not vectors:
-        raise ValueError(f"{path} has no vectors")
+        raise ValueError(f"{name} has no vectors")
     if promised not in (None, count):
-        warnings.warn(f"{path} has {count} vectors, but its header says {promised}", stacklevel=2)
+        warnings.warn(f"{name} has {count} vectors, but its header says {promised}", stacklevel=2)
     return vectors

@@ -1,16 +1,15 @@
-"""Vocabularies with a vector for each token, read from files on this machine."""
+"""Vocabularies with a vector for each token, read from files."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
+from ... import _files, registry
 from ... import ndarray as nd
-from ... import registry
 from ...base import data_dir
 from ...gluon.utils import check_sha1
 from ...ndarray import NDArray
@@ -77,13 +76,14 @@ class _TokenEmbedding(Vocabulary):
             raise KeyError(
                 f"{pretrained_file_name!r} is not in get_pretrained_file_names({kind!r})"
             )
-        path = Path(embedding_root).expanduser() / kind / pretrained_file_name
-        if not path.is_file():
-            raise FileNotFoundError(f"vectors are not downloaded; put the published file at {path}")
+        path = _files.join(os.path.expanduser(embedding_root), kind, pretrained_file_name)
+        name = _files.shown(path)
+        if not _files.is_file(path):
+            raise FileNotFoundError(f"vectors are not downloaded; put the published file at {name}")
         sha1 = cls.pretrained_file_name_sha1[pretrained_file_name]
-        if sha1 is not None and not check_sha1(str(path), sha1):
-            raise ValueError(f"{path} does not have the SHA-1 checksum {sha1}")
-        return str(path)
+        if sha1 is not None and not check_sha1(path, sha1):
+            raise ValueError(f"{name} does not have the SHA-1 checksum {sha1}")
+        return path
 
     def _load_embedding(
         self,

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
 
+from ... import _files
 from ...base import data_dir
 from .._archives import ensure_file
 from .._download import DEFAULT_REPOSITORY, _get_repo_file_url
@@ -70,12 +70,14 @@ def get_model_file(name: str, root: str | os.PathLike[str] = _DEFAULT_ROOT) -> s
     MXNET_GLUON_REPO names a mirror to use for that.
     """
     stem = f"{name}-{short_hash(name)}"
-    path = Path(root).expanduser() / f"{stem}.params"
+    path = _files.join(os.path.expanduser(root), f"{stem}.params")
     ensure_file(path, _model_sha1[name], _get_repo_file_url("gluon/models", f"{stem}.zip"))
-    return str(path)
+    return path
 
 
 def purge(root: str | os.PathLike[str] = _DEFAULT_ROOT) -> None:
     """Deletes every `.params` file in the folder `root`."""
-    for path in Path(root).expanduser().glob("*.params"):
-        path.unlink()
+    root = os.path.expanduser(root)
+    for entry in _files.list_folder(root) if _files.is_folder(root) else []:
+        if entry.name.endswith(".params"):
+            _files.remove(entry.path)

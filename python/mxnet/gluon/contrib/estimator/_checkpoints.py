@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from .... import _files
 from ....metric import EvalMetric
 from ...block import HybridBlock
 from ._events import BatchEnd, EpochEnd, TrainBegin, is_due
@@ -43,7 +43,7 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
     ) -> None:
         if save_best:
             self.monitor_op = comparison(monitor, mode)
-        os.makedirs(model_dir, exist_ok=True)
+        _files.make_folder(model_dir)
         self.model_dir = model_dir
         self.model_prefix = model_prefix
         self.monitor = monitor
@@ -81,8 +81,8 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
             self._save_checkpoint(estimator)
         self.current_epoch += 1
 
-    def _path(self, name: str) -> Path:
-        return Path(self.model_dir, name)
+    def _path(self, name: str) -> str:
+        return _files.join(self.model_dir, name)
 
     def _save_checkpoint(self, estimator: Estimator) -> None:
         net = estimator.net
@@ -98,7 +98,7 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
         while len(self.saved_checkpoints) > self.max_checkpoints:
             oldest = self.saved_checkpoints.pop(0)
             for suffix in ("params", "states"):
-                self._path(f"{oldest}.{suffix}").unlink(missing_ok=True)
+                _files.remove(self._path(f"{oldest}.{suffix}"))
 
         if self.save_best and self.monitor is not None:
             value = current_value(self.monitor)
@@ -115,8 +115,11 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
     def _last_checkpoint(self) -> tuple[int, int, str] | None:
         """The epoch, batch and stem. One file without the other is not a checkpoint."""
         pattern = re.compile(rf"({re.escape(self.model_prefix)}-epoch(\d+)batch(\d+))\.params")
-        matches = filter(None, map(pattern.fullmatch, os.listdir(self.model_dir)))
-        whole = (match for match in matches if self._path(f"{match[1]}.states").exists())
+        if not _files.exists(self.model_dir):  # A folder in S3 begins with its first file.
+            return None
+        names = {entry.name for entry in _files.list_folder(self.model_dir)}
+        matches = filter(None, map(pattern.fullmatch, names))
+        whole = (match for match in matches if f"{match[1]}.states" in names)
         return max(((int(match[2]), int(match[3]), match[1]) for match in whole), default=None)
 
     def _resume(self, estimator: Estimator) -> None:
