@@ -70,6 +70,7 @@ def s3_service():
         session = boto3.Session(KEY_ID, SECRET, region_name=REGION)
         client = session.client("s3", endpoint_url=endpoint, config=Config(proxies={}))
     yield endpoint, client
+    client.close()
     server.stop()
 
 

@@ -177,6 +177,7 @@ def test_moto_accepts_the_right_secret_and_no_other(s3, monkeypatch):
     policy = json.dumps({"Version": "2012-10-17", "Statement": [allowed]})
     iam.put_user_policy(UserName=s3.name, PolicyName="all", PolicyDocument=policy)
     key = iam.create_access_key(UserName=s3.name)["AccessKey"]
+    iam.close()
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", key["AccessKeyId"])
     with enable_iam_authentication():
         with pytest.raises(PermissionError, match="SignatureDoesNotMatch"):

@@ -126,6 +126,7 @@ def _open_web(url: str, verify_ssl: bool) -> Iterator[tuple[IO[bytes], int | Non
     # Imported here, since they would slow down every `import mxnet`.
     import http.client
     import ssl
+    import urllib.error
     import urllib.request
 
     context = ssl.create_default_context()
@@ -142,5 +143,8 @@ def _open_web(url: str, verify_ssl: bool) -> Iterator[tuple[IO[bytes], int | Non
     try:
         with urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS, context=context) as response:
             yield response, getattr(response, "length", None)
+    except urllib.error.HTTPError as error:
+        error.close()  # It holds the connection.
+        raise
     except http.client.HTTPException as error:
         raise OSError(repr(error)) from error
