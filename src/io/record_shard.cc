@@ -47,10 +47,21 @@ std::vector<int64_t> ReadOffsets(const std::string& index_path) {
   return offsets;
 }
 
+// By hand, because std::shuffle differs between standard libraries.
+template <class T>
+void Shuffle(std::vector<T>& items, uint64_t seed) {
+  std::mt19937_64 random(seed);
+  for (size_t left = items.size(); left > 1; --left) {
+    std::swap(items[left - 1], items[random() % left]);
+  }
+}
+
 }  // namespace
 
 RecordShard::RecordShard(const RecordShardOptions& options)
-    : has_index_(!options.index_paths.empty()), skip_damaged_(options.skip_damaged) {
+    : has_index_(!options.index_paths.empty()),
+      skip_damaged_(options.skip_damaged),
+      run_bytes_(options.run_bytes) {
   Require(options.num_parts > 0, "num_parts must be at least 1, but is ", options.num_parts);
   Require(options.part_index >= 0 && options.part_index < options.num_parts,
           "part_index must be from 0 to ", options.num_parts - 1, ", but is ", options.part_index);
@@ -129,7 +140,7 @@ void RecordShard::ShareIndex(const std::string& index_paths, int64_t part_index,
 RecordReader& RecordShard::ReaderOf(int file) {
   if (!files_[file].reader) {
     // Only shuffling comes back to a file before the next pass.
-    while (open_files_.size() >= (order_.empty() ? 1 : kMaxOpenFiles)) {
+    while (open_files_.size() >= (order_.empty() && !reads_runs_ ? 1 : kMaxOpenFiles)) {
       files_[open_files_.front()].reader.reset();
       open_files_.erase(open_files_.begin());
     }
@@ -140,28 +151,50 @@ RecordReader& RecordShard::ReaderOf(int file) {
 }
 
 void RecordShard::Rewind(std::optional<uint64_t> shuffle_seed) {
-  Require(has_index_ || !shuffle_seed, "records can be shuffled only with an index");
   skipped_ = 0;
   taken_ = 0;
   StartFile(0);
   order_.resize(shuffle_seed ? offsets_.size() : 0);
   std::iota(order_.begin(), order_.end(), 0);
-  // By hand, because std::shuffle differs between standard libraries.
-  std::mt19937_64 random(shuffle_seed.value_or(0));
-  for (size_t left = order_.size(); left > 1; --left) {
-    std::swap(order_[left - 1], order_[random() % left]);
+  Shuffle(order_, shuffle_seed.value_or(0));
+
+  runs_.clear();
+  reads_runs_ = shuffle_seed && !has_index_;
+  if (!reads_runs_) return;
+  for (int i = 0; i < std::ssize(files_); ++i) {
+    for (int64_t offset = files_[i].begin; offset < files_[i].end; offset += run_bytes_) {
+      runs_.push_back({i, offset});
+    }
   }
+  Shuffle(runs_, *shuffle_seed);
+  end_ = next_.offset;
 }
 
 void RecordShard::StartFile(int file) {
   next_ = {.file = file, .offset = files_[file].begin, .number = files_[file].first_number};
+  end_ = files_[file].end;
+}
+
+// Runs meet as shards do.
+void RecordShard::StartRun(const Run& run) {
+  StartFile(run.file);
+  const auto border = [&](int64_t offset) {
+    return offset >= end_ ? end_ : std::min(ReaderOf(run.file).FindStart(offset), end_);
+  };
+  if (run.offset > next_.offset) next_ = {.file = run.file, .offset = border(run.offset)};
+  end_ = border(run.offset + run_bytes_);
 }
 
 std::optional<RecordPlace> RecordShard::NextPlace() {
   if (!has_index_) {
-    while (next_.offset >= files_[next_.file].end) {
-      if (next_.file + 1 == std::ssize(files_)) return std::nullopt;
-      StartFile(next_.file + 1);
+    while (next_.offset >= end_) {
+      if (reads_runs_ ? runs_.empty() : next_.file + 1 == std::ssize(files_)) return std::nullopt;
+      if (reads_runs_) {
+        StartRun(runs_.back());
+        runs_.pop_back();
+      } else {
+        StartFile(next_.file + 1);
+      }
     }
     return next_;
   }

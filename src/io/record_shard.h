@@ -30,6 +30,7 @@ struct RecordShardOptions {
   int64_t part_index = 0;
   int64_t num_parts = 1;
   bool skip_damaged = false;
+  int64_t run_bytes = 1 << 20;  // What is shuffled without an index. A multiple of 4.
 };
 
 // The shards of one set of files hold each record exactly once, and so each damaged one too. As in
@@ -43,7 +44,8 @@ class RecordShard {
 
   bool has_index() const { return has_index_; }
 
-  // Starts again. A seed, which needs an index, gives an order that depends on it alone.
+  // Starts again. A seed gives an order that depends on it alone: of the records if there is an
+  // index, and otherwise of runs of them.
   void Rewind(std::optional<uint64_t> shuffle_seed = std::nullopt);
 
   // False at the end. Reuses the memory of `record`. A damaged record goes to Reject, and the next
@@ -71,10 +73,16 @@ class RecordShard {
     std::unique_ptr<RecordReader> reader;
   };
 
+  struct Run {
+    int file;
+    int64_t offset;  // It has the records from the first that starts here or later.
+  };
+
   void ShareBytes(int64_t part_index, int64_t num_parts);
   void ShareIndex(const std::string& index_paths, int64_t part_index, int64_t num_parts);
   RecordReader& ReaderOf(int file);
   void StartFile(int file);
+  void StartRun(const Run& run);
   std::optional<RecordPlace> NextPlace();
 
   bool has_index_ = false;
@@ -84,7 +92,12 @@ class RecordShard {
   int64_t skipped_ = 0;
   int64_t warnings_ = 0;
 
-  RecordPlace next_;  // Without an index.
+  // Without an index.
+  int64_t run_bytes_ = 0;
+  std::vector<Run> runs_;  // Those still to be read, if shuffled.
+  bool reads_runs_ = false;
+  RecordPlace next_;
+  int64_t end_ = 0;  // Of the file's share, or of the run.
 
   std::vector<int64_t> offsets_;
   std::vector<int64_t> order_;  // Positions in `offsets_`; empty unless shuffled.

@@ -77,6 +77,20 @@ View Decode(std::string_view file, Color color, Order order, Canvas& canvas);
 // As Decode, into a target of the header's size, with one or three channels of uint8.
 void DecodeInto(std::string_view file, Order order, const View& target);
 
+struct Rectangle {
+  int x = 0;
+  int y = 0;
+  int width = 0;
+  int height = 0;
+};
+
+// Most damage to a JPEG image shows only at its end, so only parsing the rest is sure to find it.
+enum class Rest : uint8_t { kChecked, kUnread };
+
+// The pixels that cropping Decode's result would give. Faster, for a baseline JPEG image.
+View DecodePart(std::string_view file, Color color, Order order, const Rectangle& part, Rest rest,
+                Canvas& canvas);
+
 // From an extension, such as ".jpg" or "PNG", of a format that can be written.
 Format FormatFromExtension(std::string_view extension);
 // `quality` is 0 to 100 for JPEG, and the level of compression, 0 to 9, for PNG.

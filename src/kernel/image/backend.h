@@ -11,6 +11,7 @@ using Place = FunctionRef<View(const Layout&)>;
 
 struct Backend {
   void (*decode)(std::string_view file, Format, Color, Order, Place);
+  View (*decode_jpeg_part)(std::string_view file, Color, Order, const Rectangle&, Rest, Place);
   decltype(&Encode) encode;
   decltype(&Resize) resize;
   decltype(&WarpAffine) warp_affine;

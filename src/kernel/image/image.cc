@@ -92,6 +92,15 @@ void DecodeInto(std::string_view file, Order order, const View& target) {
   });
 }
 
+View DecodePart(std::string_view file, Color color, Order order, const Rectangle& part, Rest rest,
+                Canvas& canvas) {
+  if (ReadHeader(file).format != Format::kJpeg) {
+    return Decode(file, color, order, canvas).Crop(part.x, part.y, part.width, part.height);
+  }
+  return TheBackend().decode_jpeg_part(file, color, order, part, rest,
+                                       [&](const Layout& layout) { return canvas.Take(layout); });
+}
+
 Format FormatFromExtension(std::string_view extension) {
   std::string name(extension.substr(extension.starts_with('.') ? 1 : 0));
   for (char& letter : name) letter = static_cast<char>(std::tolower(letter));

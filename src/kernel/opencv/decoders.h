@@ -7,6 +7,9 @@
 namespace mxnet::image {
 
 void DecodeJpeg(std::string_view file, Color color, Order order, Place place);
+// Returns the part, within the memory that `place` gave.
+View DecodeJpegPart(std::string_view file, Color color, Order order, const Rectangle& part,
+                    Rest rest, Place place);
 void DecodePng(std::string_view file, Color color, Order order, Place place);
 
 }  // namespace mxnet::image

@@ -156,6 +156,7 @@ void ConvertColors(const View& source, Order order, const View& target) {
 
 constexpr Backend kBackend = {
     .decode = DecodeAny,
+    .decode_jpeg_part = DecodeJpegPart,
     .encode = EncodeAny,
     .resize = ResizeAny,
     .warp_affine = Warp,
