@@ -23,3 +23,5 @@ list(REMOVE_ITEM entries __pycache__)
 foreach(entry IN LISTS entries)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/mxnet/${entry} ${package}/${entry} SYMBOLIC)
 endforeach()
+
+configure_file(mxweave.in ${PROJECT_BINARY_DIR}/bin/mxweave @ONLY)

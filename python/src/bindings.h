@@ -18,6 +18,7 @@ namespace nb = nanobind;
 void BindRuntime(nb::module_& module);
 void BindArray(nb::module_& module);
 void BindBorrowedArrays(nb::module_& module);
+void BindRecords(nb::module_& module);
 void BindOperators(nb::module_& module);
 void BindArithmetic(nb::module_& module);
 void BindAutograd(nb::module_& module);

@@ -39,12 +39,7 @@ nb::bytes Encode(const Pixels& pixels, std::string_view extension, int quality, 
   return nb::bytes(file.data(), file.size());
 }
 
-nb::ndarray<nb::numpy> Decode(const nb::bytes& file, int flag, bool to_rgb) {
-  const std::string_view bytes(file.c_str(), file.size());
-  auto canvas = std::make_unique<image::Canvas>();
-  image::View view;
-  engine::LetOthersRun(
-      [&] { view = image::Decode(bytes, image::ColorFromFlag(flag), OrderOf(to_rgb), *canvas); });
+nb::ndarray<nb::numpy> ToNumpy(const image::View& view, std::unique_ptr<image::Canvas> canvas) {
   const nb::capsule owner(canvas.release(),
                           [](void* kept) noexcept { delete static_cast<image::Canvas*>(kept); });
   const std::array shape = {static_cast<size_t>(view.height), static_cast<size_t>(view.width),
@@ -54,12 +49,31 @@ nb::ndarray<nb::numpy> Decode(const nb::bytes& file, int flag, bool to_rgb) {
   return {view.data, view.channels == 1 ? 2U : 3U, shape.data(), owner, nullptr, dtype};
 }
 
+nb::ndarray<nb::numpy> Decode(const nb::bytes& file, int flag, bool to_rgb) {
+  const std::string_view bytes(file.c_str(), file.size());
+  auto canvas = std::make_unique<image::Canvas>();
+  image::View view;
+  engine::LetOthersRun(
+      [&] { view = image::Decode(bytes, image::ColorFromFlag(flag), OrderOf(to_rgb), *canvas); });
+  return ToNumpy(view, std::move(canvas));
+}
+
+nb::ndarray<nb::numpy> Resize(const Pixels& pixels, int height, int width) {
+  const image::View source = ViewOf(pixels);
+  auto canvas = std::make_unique<image::Canvas>();
+  const image::View target = canvas->Take({height, width, source.channels, source.depth});
+  engine::LetOthersRun([&] { image::Resize(source, target, image::Interpolation::kLinear); });
+  return ToNumpy(target, std::move(canvas));
+}
+
 }  // namespace
 
 void BindImages(nb::module_& module) {
   module.def("encode_image", Encode, nb::arg("pixels"), nb::arg("extension"), nb::arg("quality"),
              nb::arg("is_rgb") = false,
              "A .jpg or .png file of an array of shape (H, W) or (H, W, C).");
+  module.def("resize_image", Resize, nb::arg("pixels"), nb::arg("height"), nb::arg("width"),
+             "Bilinear, on an array such as decode_image gives.");
   module.def("decode_image", Decode, nb::arg("file"), nb::arg("flag"), nb::arg("to_rgb") = false,
              "A NumPy array, of shape (H, W) if grey. `flag` is 0 for grey, 1 for colour and -1 "
              "for the file's own channels and depth.");

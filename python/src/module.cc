@@ -9,6 +9,7 @@ NB_MODULE(_core, module) {
   BindStreamsAndFolders(module);
   BindArray(module);
   BindBorrowedArrays(module);
+  BindRecords(module);
   BindOperators(module);
   BindArithmetic(module);
   BindImages(module);

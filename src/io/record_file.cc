@@ -85,7 +85,9 @@ void RecordReader::ReadBytes(int64_t offset, void* data, int64_t bytes) {
 
 RecordReader::Part RecordReader::ReadPart(int64_t offset, bool is_first) {
   RequireSound(offset >= 0, "no record can start there");
-  RequireSound(offset <= size_ - kPartHeader, "cut short: the file ends at byte ", size_);
+  RequireSound(offset <= size_ - kPartHeader,
+               offset == 0 ? "cut short, or not a RecordIO file" : "cut short",
+               ": the file ends at byte ", size_);
   std::array<uint32_t, 2> words{};
   ReadBytes(offset, words.data(), kPartHeader);
   RequireSound(words[0] == kMagic,

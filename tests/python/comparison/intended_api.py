@@ -19,6 +19,7 @@ INTENDED = [
     Intended("DLPack", r"(to|from)_dlpack\w*"),
     Intended("Names that only MXNet's own code uses", r"SKLEARN_INSTALLED Features\.instance"),
     Intended("Names that only MXNet's own code uses", "pretrained_archive_name_sha1"),
+    Intended("Names that only MXNet's own code uses", r"recordio\.cv2"),
     Intended("which always fail there", r"symbol\.contrib\.(mp_)?adamw_update"),
     Intended("`mx.np` and `mx.npx`", "from_numpy", "array_cls is None .*"),
     Intended("C handles", r"c_handle_array find_include_path (NDArray|CachedOp)\.handle"),
@@ -40,7 +41,7 @@ INTENDED = [
     ),
     Intended(
         "Data input",
-        r"""mxnet\.(image|img|recordio)(\..*)? (ndarray|symbol)\.image\.\w+ _image_\w+ _cv\w+
+        r"""mxnet\.(image|img)(\..*)? (ndarray|symbol)\.image\.\w+ _image_\w+ _cv\w+
         _?imdecode io\.(CSV|LibSVM|MNIST|MXData|Image\w+)Iter\w* vision\.transforms\.\w+
         get_cifar10 (CIFAR100?|Image\w+Dataset|RecordFileDataset) datasets\.image(\..*)?
         dataloader\.(ForkingPickler|_MultiWorkerIter.*)""",

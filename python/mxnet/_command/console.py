@@ -1,0 +1,76 @@
+"""What subcommands say: results on stdout; progress, warnings and errors on stderr."""
+
+import contextlib
+import os
+import sys
+import time
+from typing import Self, TextIO
+
+
+class Misuse(Exception):
+    """The arguments make no sense together."""
+
+
+class Failure(Exception):
+    """The work cannot be done. The message is for the user."""
+
+
+def _put(stream: TextIO | None, text: str) -> None:
+    if stream is None:
+        return
+    try:
+        stream.write(text)
+        stream.flush()
+    except BrokenPipeError:  # The work goes on when nobody listens any more.
+        with contextlib.suppress(OSError), open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def report(line: str) -> None:
+    _put(sys.stdout, f"{line}\n")
+
+
+def tell(line: str) -> None:
+    _put(sys.stderr, f"{line}\n")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+class Progress:
+    """One line that is rewritten on a terminal; elsewhere, a plain line now and then."""
+
+    def __init__(self, subject: str, total: int, noun: str) -> None:
+        self._subject, self._total, self._noun = subject, total, noun
+        self._on_terminal = sys.stderr is not None and sys.stderr.isatty()
+        self._interval = 0.1 if self._on_terminal else 10
+        self._done = 0
+        self._started = self._shown = time.monotonic()
+
+    def __enter__(self) -> Self:
+        tell(f"{self._subject}: {counted(self._total, self._noun)}")
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._erase()
+
+    def _erase(self) -> None:
+        if self._on_terminal:
+            _put(sys.stderr, "\r\x1b[K")
+
+    def tell(self, line: str) -> None:
+        self._erase()
+        tell(line)
+
+    def advance(self) -> None:
+        self._done += 1
+        now = time.monotonic()
+        if now - self._shown < self._interval:
+            return
+        self._shown = now
+        rate = self._done / (now - self._started)
+        minutes, seconds = divmod(round((self._total - self._done) / rate), 60)
+        line = f"{self._done:,} of {self._total:,}, {rate:,.0f}/s, {minutes}:{seconds:02} left"
+        self._erase()
+        _put(sys.stderr, line if self._on_terminal else f"{self._subject}: {line}\n")

@@ -1,0 +1,76 @@
+// RecordIO, for mxnet/recordio.py.
+#include <nanobind/stl/string_view.h>
+
+#include "base/stream.h"
+#include "base/wait.h"
+#include "bindings.h"
+#include "borrowed_bytes.h"
+#include "io/record_file.h"
+#include "io/record_index.h"
+
+namespace mxnet::python {
+namespace {
+
+using io::RecordReader;
+
+// Lets other threads run meanwhile. A remote stream sees to that itself, and answers Ctrl-C.
+void Await(const RecordReader& reader, FunctionRef<void()> body) {
+  if (IsRemote(reader.name())) return body();
+  WaitInSteps([&] {
+    body();
+    return true;
+  });
+}
+
+// The record, and the offset of the next one.
+nb::tuple ReadRecord(RecordReader& reader, int64_t offset) {
+  std::string record;
+  int64_t end = 0;
+  Await(reader, [&] {
+    try {
+      end = reader.Read(offset, record);
+    } catch (const io::DamagedRecord& damage) {
+      Fail(io::DescribeRecord(reader.name(), reader.NumberAt(offset), offset), ": ", damage.what());
+    }
+  });
+  return nb::make_tuple(nb::bytes(record.data(), record.size()), end);
+}
+
+// The keys in the file's order, and a dict of their offsets.
+nb::tuple ReadIndex(const nb::bytes& path, const nb::callable& key_type) {
+  nb::list keys;
+  nb::dict offsets;
+  io::ReadRecordIndex(FromBytes(path), [&](std::string_view text, int64_t offset) {
+    nb::object key =
+        nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
+    if (!key.is_valid()) throw nb::python_error();
+    try {
+      key = key_type(key);
+    } catch (const nb::python_error& error) {
+      if (!error.matches(PyExc_ValueError)) throw;
+      Fail("key_type does not take the key '", text, "': ", nb::str(error.value()).c_str());
+    }
+    keys.append(key);
+    offsets[key] = offset;
+  });
+  return nb::make_tuple(keys, offsets);
+}
+
+}  // namespace
+
+void BindRecords(nb::module_& module) {
+  nb::class_<RecordReader>(module, "RecordReader")
+      .def("__init__",
+           [](RecordReader* self, const nb::bytes& path, const nb::bytes& name) {
+             new (self) RecordReader(FromBytes(path), FromBytes(name));
+           })
+      .def_prop_ro("size", &RecordReader::size)
+      .def("read", &ReadRecord);
+  module.def("encode_record", [](nb::handle record) {
+    const std::string bytes = io::EncodeRecord(BorrowedBytes(record, PyBUF_SIMPLE).text());
+    return nb::bytes(bytes.data(), bytes.size());
+  });
+  module.def("read_record_index", &ReadIndex);
+}
+
+}  // namespace mxnet::python
