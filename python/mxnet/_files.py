@@ -14,6 +14,8 @@ from . import _core
 
 AnyPath = str | bytes | os.PathLike[str]
 
+_GATHERED_BYTES = 1 << 16
+
 
 def is_remote(path: AnyPath) -> bool:
     return _core.is_remote(os.fsencode(path))
@@ -26,7 +28,7 @@ def path_text(path: AnyPath) -> str:
 
 def shown(path: AnyPath) -> str:
     """`path` for a message: without the password or the query of an address."""
-    return os.fsdecode(_core.hide_secrets(os.fsencode(path_text(path))))
+    return _core.hide_secrets(os.fsencode(path_text(path))).decode(errors="backslashreplace")
 
 
 def join(folder: AnyPath, *names: str) -> str:
@@ -81,10 +83,12 @@ def remove(path: AnyPath) -> None:
     _core.remove_file(os.fsencode(path))
 
 
-class _Reader(io.RawIOBase):
+class Reader(io.RawIOBase):
+    """What `open_file` buffers. `stream` is for the functions of `_core` that read."""
+
     def __init__(self, path: AnyPath) -> None:
         self.name = shown(path)
-        self._stream = _core.InputStream(os.fsencode(path))
+        self.stream = _core.InputStream(os.fsencode(path))
         self._position = 0
 
     def readable(self) -> bool:
@@ -94,28 +98,28 @@ class _Reader(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        position = offset + (0, self._position, self._stream.size)[whence]
+        position = offset + (0, self._position, self.stream.size)[whence]
         if position < 0:
             raise OSError(f"{self.name}: cannot seek to byte {position}")
         self._position = position
         return position
 
     def readinto(self, buffer: Any) -> int:
-        count: int = self._stream.read_into(self._position, buffer)
+        count: int = self.stream.read_into(self._position, buffer)
         self._position += count
         return count
 
     def readall(self) -> bytes:
-        return self.read(max(self._stream.size - self._position, 0)) or b""
+        return self.read(max(self.stream.size - self._position, 0)) or b""
 
     def close(self) -> None:
         super().close()
-        self._stream = None
+        self.stream = None
 
 
 def open_file(path: AnyPath) -> io.BufferedReader:
     """Opens a binary file that can seek. After a fork, both processes may go on reading it."""
-    return io.BufferedReader(_Reader(path))
+    return io.BufferedReader(Reader(path))
 
 
 def read_bytes(path: AnyPath) -> bytes:
@@ -128,6 +132,7 @@ class _Writer(io.BufferedIOBase):
         self.name = shown(path)
         self._stream = _core.OutputStream(os.fsencode(path))
         self._lock = threading.Lock()
+        self._pending = bytearray()
         self._position = 0
 
     def writable(self) -> bool:
@@ -137,13 +142,27 @@ class _Writer(io.BufferedIOBase):
         return self._position
 
     def write(self, data: Any) -> int:
+        if self.closed:
+            raise ValueError(f"{self.name} is closed")
+        count = memoryview(data).nbytes
         with self._lock:
-            count: int = self._stream.write(data)
+            # Small writes are gathered, since each call below gives other threads a turn.
+            if len(self._pending) + count > _GATHERED_BYTES:
+                self._pass_on()
+            if count > _GATHERED_BYTES:
+                self._stream.write(data)
+            else:
+                self._pending += memoryview(data)
             self._position += count
         return count
 
+    def _pass_on(self) -> None:
+        pending, self._pending = self._pending, bytearray()
+        self._stream.write(pending)
+
     def commit(self) -> None:
         with self._lock:
+            self._pass_on()
             self._stream.commit()
 
     def release(self) -> None:

@@ -67,28 +67,6 @@ nb::object Part(const NDArray& array, int64_t first, nb::handle sizes) {
   return ToPython(flat.Rows(first, first + shape.size()).Reshaped(shape));
 }
 
-nb::tuple FileContents(const ArrayFile& file) {
-  nb::list names;
-  for (const std::string& name : file.names) names.append(nb::bytes(name.data(), name.size()));
-  return nb::make_tuple(ToPython(file.arrays), names);
-}
-
-void Save(const nb::bytes& path, nb::handle array_list, const std::vector<nb::bytes>& names) {
-  const NDArrays arrays = ToArrays(array_list, "a value to save");
-  ArrayFile file = {{arrays.begin(), arrays.end()}};
-  for (const nb::bytes& name : names) file.names.push_back(FromBytes(name));
-  SaveArrays(FromBytes(path), file);
-}
-
-void BindFiles(nb::module_& module) {
-  module.def("save_arrays", Save);
-  module.def("load_arrays",
-             [](const nb::bytes& path) { return FileContents(LoadArrays(FromBytes(path))); });
-  module.def("load_arrays_from_memory", [](nb::handle buffer) {
-    return FileContents(LoadArraysFromMemory(BorrowedBytes(buffer, PyBUF_SIMPLE).text()));
-  });
-}
-
 }  // namespace
 
 nb::object ToPython(NDArray array) {
@@ -178,7 +156,6 @@ void BindArray(nb::module_& module) {
     return ToPython(NDArray({ToShape(shape), ToDType(dtype)}, ToContext(context)));
   });
   module.def("dtype_code", [](nb::handle dtype) { return static_cast<int>(ToDType(dtype)); });
-  BindFiles(module);
 }
 
 }  // namespace mxnet::python

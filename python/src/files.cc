@@ -1,4 +1,6 @@
-// Streams and folders, for mxnet/_files.py. Paths cross as bytes, since they need not be UTF-8.
+// Streams and folders, for mxnet/_files.py, and files of arrays.
+#include <nanobind/stl/vector.h>
+
 #include <memory>
 
 #include "base/secrets.h"
@@ -6,6 +8,7 @@
 #include "base/wait.h"
 #include "bindings.h"
 #include "borrowed_bytes.h"
+#include "ndarray/array_file.h"
 
 namespace mxnet::python {
 namespace {
@@ -53,7 +56,7 @@ void BindStreams(nb::module_& module) {
   nb::class_<Reader>(module, "InputStream")
       .def("__init__",
            [](Reader* self, const nb::bytes& name) {
-             const std::string path = FromBytes(name);
+             const std::string path = NormalPath(FromBytes(name));
              new (self) Reader{path, OnFile(path, [&] { return OpenForReading(path); })};
            })
       .def_prop_ro("size", [](const Reader& file) { return file.stream->size(); })
@@ -70,7 +73,7 @@ void BindStreams(nb::module_& module) {
   nb::class_<Writer>(module, "OutputStream")
       .def("__init__",
            [](Writer* self, const nb::bytes& name) {
-             const std::string path = FromBytes(name);
+             const std::string path = NormalPath(FromBytes(name));
              new (self) Writer{path, OnFile(path, [&] { return OpenForWriting(path); })};
            })
       .def("write",
@@ -83,6 +86,29 @@ void BindStreams(nb::module_& module) {
       .def("close", [](Writer& file) { file.stream.reset(); });
 }
 
+nb::tuple FileContents(const ArrayFile& file) {
+  nb::list names;
+  for (const std::string& name : file.names) names.append(nb::bytes(name.data(), name.size()));
+  return nb::make_tuple(ToPython(file.arrays), names);
+}
+
+void Save(const nb::bytes& path, nb::handle array_list, const std::vector<nb::bytes>& names) {
+  const NDArrays arrays = ToArrays(array_list, "a value to save");
+  ArrayFile file = {{arrays.begin(), arrays.end()}};
+  for (const nb::bytes& name : names) file.names.push_back(FromBytes(name));
+  SaveArrays(FromBytes(path), file);
+}
+
+void BindArrayFiles(nb::module_& module) {
+  module.def("save_arrays", Save);
+  module.def("load_arrays", [](const Reader& file) {
+    return FileContents(Blame(file.path, [&] { return LoadArrays(*file.stream); }));
+  });
+  module.def("load_arrays_from_memory", [](nb::handle buffer) {
+    return FileContents(LoadArraysFromMemory(BorrowedBytes(buffer, PyBUF_SIMPLE).text()));
+  });
+}
+
 nb::tuple EntryTuple(const FileEntry& entry) {
   return nb::make_tuple(ToBytes(entry.path), entry.size, entry.is_folder);
 }
@@ -91,19 +117,20 @@ nb::tuple EntryTuple(const FileEntry& entry) {
 
 void BindStreamsAndFolders(nb::module_& module) {
   BindStreams(module);
+  BindArrayFiles(module);
   module.def("is_remote", [](const nb::bytes& path) { return IsRemote(FromBytes(path)); });
   module.def("normal_path",
              [](const nb::bytes& path) { return ToBytes(NormalPath(FromBytes(path))); });
   module.def("hide_secrets",
              [](const nb::bytes& text) { return ToBytes(HideSecrets(FromBytes(text))); });
   module.def("find_file", [](const nb::bytes& name) -> nb::object {
-    const std::string path = FromBytes(name);
+    const std::string path = NormalPath(FromBytes(name));
     const std::optional<FileEntry> entry = OnFile(path, [&] { return FindFile(path); });
     if (!entry) return nb::none();
     return EntryTuple(*entry);
   });
   module.def("list_folder", [](const nb::bytes& name) {
-    const std::string path = FromBytes(name);
+    const std::string path = NormalPath(FromBytes(name));
     nb::list entries;
     for (const FileEntry& entry : OnFile(path, [&] { return ListFolder(path); })) {
       entries.append(EntryTuple(entry));
@@ -111,7 +138,7 @@ void BindStreamsAndFolders(nb::module_& module) {
     return entries;
   });
   module.def("remove_file", [](const nb::bytes& name) {
-    const std::string path = FromBytes(name);
+    const std::string path = NormalPath(FromBytes(name));
     OnFile(path, [&] { RemoveFile(path); });
   });
 }

@@ -20,10 +20,11 @@ void AtomicFileWriter::Write(const void* data, int64_t bytes) { stream_->Write(d
 
 void AtomicFileWriter::Commit() { stream_->Commit(); }
 
-ByteReader ByteReader::OpenFile(const std::string& path) {
+ByteReader ByteReader::OpenStream(InputStream& stream) {
+  stream.Seek(0);
   ByteReader reader;
-  reader.stream_ = OpenForReading(path);
-  reader.size_ = reader.stream_->size();
+  reader.stream_ = &stream;
+  reader.size_ = stream.size();
   return reader;
 }
 
@@ -42,7 +43,7 @@ void ByteReader::Expect(uint64_t count, int64_t item_size, std::string_view what
 void ByteReader::Read(void* data, int64_t bytes, std::string_view what) {
   Expect(bytes, 1, what);
   if (bytes == 0) return;
-  if (stream_) {
+  if (stream_ != nullptr) {
     stream_->Read(data, bytes);
   } else {
     std::memcpy(data, memory_.data() + position_, bytes);
@@ -59,7 +60,8 @@ std::string ByteReader::ReadString(uint64_t bytes, std::string_view what) {
 
 std::string ReadFile(const std::string& path) {
   return Blame(path, [&] {
-    ByteReader reader = ByteReader::OpenFile(path);
+    const std::unique_ptr<InputStream> stream = OpenForReading(path);
+    ByteReader reader = ByteReader::OpenStream(*stream);
     return reader.ReadString(reader.remaining(), "the contents");
   });
 }

@@ -54,8 +54,8 @@ class AtomicFileWriter final : public ByteWriter {
 // can be checked before anything is allocated for it.
 class ByteReader {
  public:
-  static ByteReader OpenFile(const std::string& path);
-  // `bytes` must outlive the reader.
+  // Each starts at the beginning. Its argument must outlive the reader.
+  static ByteReader OpenStream(InputStream& stream);
   static ByteReader OpenMemory(std::string_view bytes);
 
   int64_t position() const { return position_; }
@@ -76,7 +76,7 @@ class ByteReader {
  private:
   ByteReader() = default;
 
-  std::shared_ptr<InputStream> stream_;  // Shared only so that the type may stay incomplete.
+  InputStream* stream_ = nullptr;
   std::string_view memory_;
   int64_t size_ = 0;
   int64_t position_ = 0;

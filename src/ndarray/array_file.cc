@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "base/file.h"
+#include "base/stream.h"
 
 namespace mxnet {
 namespace {
@@ -143,8 +144,10 @@ void SaveArrays(const std::string& path, const ArrayFile& contents) {
 }
 
 ArrayFile LoadArrays(const std::string& path) {
-  return Blame(path, [&] { return ReadContents(ByteReader::OpenFile(path)); });
+  return Blame(path, [&] { return LoadArrays(*OpenForReading(path)); });
 }
+
+ArrayFile LoadArrays(InputStream& file) { return ReadContents(ByteReader::OpenStream(file)); }
 
 ArrayFile LoadArraysFromMemory(std::string_view bytes) {
   return Blame("buffer", [&] { return ReadContents(ByteReader::OpenMemory(bytes)); });

@@ -9,6 +9,8 @@
 
 namespace mxnet {
 
+class InputStream;
+
 struct ArrayFile {
   std::vector<NDArray> arrays;     // One that was saved without values is a null NDArray.
   std::vector<std::string> names;  // One for each array, or none.
@@ -17,6 +19,7 @@ struct ArrayFile {
 void SaveArrays(const std::string& path, const ArrayFile& contents);
 // Every array loads onto cpu(0), wherever it was saved from.
 ArrayFile LoadArrays(const std::string& path);
+ArrayFile LoadArrays(InputStream& file);  // The caller adds its name to errors.
 ArrayFile LoadArraysFromMemory(std::string_view bytes);
 
 std::string EncodeArray(const NDArray& array);

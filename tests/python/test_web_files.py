@@ -157,6 +157,13 @@ def test_an_error_shows_no_password_or_signature(web, use):
     assert "hidden" not in str(caught.value)
 
 
+def test_arrays_are_fetched_once(web, tmp_path):
+    mx.nd.save(tmp_path / "a", [mx.nd.ones(size) for size in (10, 100 * KIB, 10, MIB, 10)])
+    web.content = (tmp_path / "a").read_bytes()
+    assert all(array.min() == 1 for array in mx.nd.load(f"{web.url}/a"))
+    assert web.bytes_sent == len(web.content)
+
+
 def test_a_silent_server_times_out(web):
     web.usual = stall
     limits = mx.config.override(MXNET_REMOTE_RETRIES=0, MXNET_REMOTE_TIMEOUT_SECONDS=1)
@@ -166,7 +173,7 @@ def test_a_silent_server_times_out(web):
 
 def test_ctrl_c_ends_a_transfer_and_other_threads_may_fork_during_one(web, tmp_path):
     mx.nd.save(tmp_path / "a", mx.nd.ones(MIB))
-    web.content, web.script = (tmp_path / "a").read_bytes(), [None, None]
+    web.content, web.script = (tmp_path / "a").read_bytes(), [None]
     source = f"""
         import os, signal, sys, threading, time
 

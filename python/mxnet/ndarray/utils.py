@@ -39,16 +39,14 @@ def load(fname: Path) -> Any:
 
     It also reads the npz and npy files that MXNet 2.0 writes.
     """
-    # Looking at the start of a pipe would use it up. The core reports a local file's faults.
-    path = _files.path_text(fname)
-    if _files.is_remote(path) or (os.path.isfile(path) and os.access(path, os.R_OK)):
-        try:
-            with _files.open_file(path) as file:
-                if _numpy_files.is_numpy_file(file.peek(_numpy_files.MAGIC_SIZE)):
-                    return _numpy_files.read(file, file.name)
-        except OSError as error:
-            raise MXNetError(f"{_files.shown(path)}: {error.strerror}") from None
-    return _contents(*_core.load_arrays(os.fsencode(path)))
+    try:
+        reader = _files.Reader(fname)
+        with io.BufferedReader(reader) as file:
+            if _numpy_files.is_numpy_file(file.peek(_numpy_files.MAGIC_SIZE)):
+                return _numpy_files.read(file, file.name)
+            return _contents(*_core.load_arrays(reader.stream))
+    except OSError as error:
+        raise MXNetError(f"{_files.shown(fname)}: {error.strerror or error}") from None
 
 
 def load_frombuffer(buf: bytes) -> Any:
