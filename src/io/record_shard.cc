@@ -16,23 +16,12 @@ constexpr int64_t kMaxWarnings = 10;
 
 int64_t DivideUp(int64_t total, int64_t parts) { return total / parts + (total % parts != 0); }
 
-// A folder of records usually holds their indexes and lists too.
-std::vector<FileEntry> FindRecordFiles(const std::string& paths) {
-  std::vector<FileEntry> files = ExpandPaths(paths);
+// A folder usually holds records, their indexes and their lists side by side.
+std::vector<FileEntry> FindFiles(const std::string& paths, std::string_view unwanted_ending) {
+  std::vector<FileEntry> files = Blame(paths, [&] { return ExpandPaths(paths); });
   if (files.size() > 1) {
-    std::erase_if(files, [](const FileEntry& file) {
-      return file.path.ends_with(".idx") || file.path.ends_with(".lst");
-    });
-  }
-  Require(!files.empty(), paths, ": there is no RecordIO file there");
-  return files;
-}
-
-std::vector<FileEntry> FindIndexFiles(const std::string& paths) {
-  std::vector<FileEntry> files = ExpandPaths(paths);
-  if (files.size() > 1) {
-    std::erase_if(files, [](const FileEntry& file) {
-      return file.path.ends_with(".rec") || file.path.ends_with(".lst");
+    std::erase_if(files, [&](const FileEntry& file) {
+      return file.path.ends_with(unwanted_ending) || file.path.ends_with(".lst");
     });
   }
   return files;
@@ -65,9 +54,10 @@ RecordShard::RecordShard(const RecordShardOptions& options)
   Require(options.num_parts > 0, "num_parts must be at least 1, but is ", options.num_parts);
   Require(options.part_index >= 0 && options.part_index < options.num_parts,
           "part_index must be from 0 to ", options.num_parts - 1, ", but is ", options.part_index);
-  for (FileEntry& file : FindRecordFiles(options.paths)) {
+  for (FileEntry& file : FindFiles(options.paths, ".idx")) {
     files_.push_back({.path = std::move(file.path), .size = file.size});
   }
+  Require(!files_.empty(), options.paths, ": there is no RecordIO file there");
   if (has_index_) {
     ShareIndex(options.index_paths, options.part_index, options.num_parts);
   } else {
@@ -100,7 +90,7 @@ void RecordShard::ShareBytes(int64_t part_index, int64_t num_parts) {
 
 void RecordShard::ShareIndex(const std::string& index_paths, int64_t part_index,
                              int64_t num_parts) {
-  const std::vector<FileEntry> indexes = FindIndexFiles(index_paths);
+  const std::vector<FileEntry> indexes = FindFiles(index_paths, ".rec");
   Require(indexes.size() == 1 || indexes.size() == files_.size(), index_paths, ": there are ",
           indexes.size(), " indexes for ", files_.size(),
           " RecordIO files; expected one for each, or one for all");

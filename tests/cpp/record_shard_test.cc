@@ -74,12 +74,14 @@ class RecordShardTest : public testing::Test {
   }
 
   // All the shards' records, one shard after another, and how many they skipped.
-  static std::pair<Records, int64_t> ReadAll(RecordShardOptions options, int num_parts) {
+  static std::pair<Records, int64_t> ReadAll(RecordShardOptions options, int num_parts,
+                                             std::optional<uint64_t> seed = {}) {
     std::pair<Records, int64_t> all;
     options.num_parts = num_parts;
     testing::internal::CaptureStderr();
     for (options.part_index = 0; options.part_index < num_parts; ++options.part_index) {
       RecordShard shard(options);
+      shard.Rewind(seed);
       std::ranges::move(Drain(shard), std::back_inserter(all.first));
       all.second += shard.skipped();
     }
@@ -129,6 +131,21 @@ TEST_F(RecordShardTest, ShufflesManyFilesOfAFolderByTheSeedAlone) {
   EXPECT_NE(pass(2), first);
   EXPECT_EQ(pass(1), first);
   EXPECT_EQ(pass(std::nullopt), half);
+}
+
+TEST_F(RecordShardTest, ShuffledRunsCoverEachRecordOnceAroundDamage) {
+  Records records = MakeRecords(60, 3);
+  Packed packed(records);
+  packed.SetWord(packed.offsets[31], 0);
+  records.erase(records.begin() + 31);
+  const std::string path = Save("a.rec", packed.bytes);
+  for (const int64_t run_bytes : {4, 64, 500}) {
+    const auto [shuffled, skipped] =
+        ReadAll({.paths = path, .skip_damaged = true, .run_bytes = run_bytes}, 3, 1);
+    EXPECT_NE(shuffled, records);
+    EXPECT_TRUE(std::ranges::is_permutation(shuffled, records));
+    EXPECT_EQ(skipped, 1);
+  }
 }
 
 TEST_F(RecordShardTest, DamageCostsOneRecordAndIsReportedOnce) {
@@ -219,7 +236,6 @@ TEST_F(RecordShardTest, RefusesWhatMakesNoSense) {
     const std::string message = MessageOf([&] { const RecordShard shard(options); });
     EXPECT_NE(message.find(words), std::string::npos) << message;
   }
-  EXPECT_THROW(RecordShard({path}).Rewind(1), Error);
 }
 
 TEST(ImageRecordTest, TakesOneLabelOrAList) {
