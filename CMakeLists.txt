@@ -40,7 +40,8 @@ endif()
 list(FILTER library_sources EXCLUDE REGEX "/src/[a-z]+/(opencv|curl)/")
 add_library(mxnet SHARED ${library_sources})
 target_link_libraries(mxnet PUBLIC mxweave_options
-  PRIVATE OpenBLAS::OpenBLAS dmlc::dmlc hwy::hwy nlohmann_json::nlohmann_json)
+  PRIVATE OpenBLAS::OpenBLAS dmlc::dmlc hwy::hwy nlohmann_json::nlohmann_json
+  Deflate::Deflate)
 target_link_options(mxnet PRIVATE LINKER:-Bsymbolic-functions LINKER:--no-undefined)
 if(MXWEAVE_ONEDNN)
   target_link_libraries(mxnet PRIVATE DNNL::dnnl)

@@ -6,6 +6,7 @@
 
 #include "bindings.h"
 #include "io/iterator.h"
+#include "io/mnist_file.h"
 #include "io/text_image_list.h"
 
 namespace mxnet::python {
@@ -75,6 +76,9 @@ void BindIterators(nb::module_& module) {
       });
   module.def("list_iterators", io::AllIterators, nb::rv_policy::reference);
 
+  module.def("read_idx", [](nb::handle path, int rank) {
+    return ToPython(io::ReadIdxFile(PathText(path), rank));
+  });
   module.def("read_image_list", ReadImageList, nb::arg("path"),
              nb::arg("allows_repeated_ids") = false,
              "The rows of a .lst file, each as (id, list of labels, path, line number).");

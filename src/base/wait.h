@@ -13,4 +13,8 @@ void InstallWaiter(void (*waiter)(FunctionRef<bool()> wait_briefly));
 // this inside an engine operation: a thread that forks waits for those with the interpreter's lock.
 void WaitInSteps(FunctionRef<bool()> step);
 
+// For a thread that no Ctrl-C reaches: its waits throw once `is_unwanted`, which must outlive them,
+// returns true.
+void CancelWaitsWhen(const FunctionRef<bool()>* is_unwanted);
+
 }  // namespace mxnet

@@ -64,7 +64,7 @@ class Iterator {
   Iterator(std::string_view name, OpenSource open, int64_t capacity);
   Iterator(const Iterator&) = delete;
   Iterator& operator=(const Iterator&) = delete;
-  // Does not wait: the thread finishes the batch that it is at, and frees the source.
+  // Does not wait: the thread leaves any wait for a server, and frees the source.
   ~Iterator();
 
   const BatchSpec& spec() const;

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/wait.h"
 #include "engine/engine.h"
 #include "io/iterator.h"
 
@@ -22,7 +23,7 @@ using Lock = std::unique_lock<std::mutex>;
 
 // How long an interrupt may go unanswered.
 constexpr std::chrono::milliseconds kWaitSlice{50};
-// A source that waits for a silent server must not keep the process alive.
+// A source that is stuck, as on a dead network drive, must not keep the process alive.
 constexpr std::chrono::seconds kPatienceAtExit{5};
 
 // What all prefetchers of a process share. One mutex guards them all, so that a fork finds each in
@@ -81,9 +82,9 @@ class Iterator::Prefetcher : public std::enable_shared_from_this<Prefetcher> {
       : name_(name), open_(std::move(open)), capacity_(capacity) {}
 
   void AwaitFirst() {
-    Step first;
-    WhenReady([&] { first.error = queue_.front().error; });
-    if (first.error) std::rethrow_exception(first.error);
+    std::exception_ptr error;
+    WhenReady([&] { error = queue_.front().error; });
+    if (error) std::rethrow_exception(error);
   }
 
   std::optional<Batch> Next() {
@@ -165,6 +166,12 @@ class Iterator::Prefetcher : public std::enable_shared_from_this<Prefetcher> {
 
   void Work() {
     pthread_setname_np(pthread_self(), "mxnet-prefetch");
+    const auto is_unwanted = [this] {
+      const Lock lock(ThisProcess().mutex);
+      return is_abandoned_ || ThisProcess().is_ending;
+    };
+    const FunctionRef<bool()> cancellation = is_unwanted;
+    CancelWaitsWhen(&cancellation);
     Lock lock(ThisProcess().mutex);
     while (true) {
       changed_->wait(lock, [&] { return is_abandoned_ || HasWork(); });
@@ -178,6 +185,7 @@ class Iterator::Prefetcher : public std::enable_shared_from_this<Prefetcher> {
       changed_->notify_all();
     }
     RunInSource(lock, [&] { source_.reset(); });
+    CancelWaitsWhen(nullptr);
   }
 
   Step Produce(const std::vector<int64_t>& resets) {

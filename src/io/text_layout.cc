@@ -1,7 +1,7 @@
 #include "io/text_layout.h"
 
 #include <algorithm>
-#include <utility>
+#include <vector>
 
 #include "io/text_number.h"
 
@@ -70,10 +70,10 @@ size_t CountHeadings(const std::vector<Row>& rows, char delimiter, size_t width)
   size_t headings = 0;
   for (size_t i = 0; i < rows.size(); ++i) {
     const Cells cells = WithoutMargin(splitter.Split(rows[i].text, delimiter));
-    if (!cells.empty() && !IsName(cells[0])) break;
+    if (cells.empty()) continue;
+    if (!IsName(cells[0])) break;
     const size_t filled = CountFilled(cells);
     const size_t names = std::ranges::count_if(cells, IsName);
-    if (cells.empty()) break;
     // A header also vouches for the notes above it, such as "Year,2024".
     const bool is_header = names == filled && filled >= std::max<size_t>(width, 2);
     const bool is_phrase =

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
+#include <string_view>
 
 #include "base/function_ref.h"
 #include "io/text_cells.h"
@@ -23,6 +23,7 @@ struct TableOptions {
   char likely_delimiter = 0;         // Tried first, and taken for a table of one column.
   bool keeps_empty_rows = false;
   bool is_settable = false;  // The user can pass the first three by name, so errors say so.
+  std::string_view skip_rows_name = "skip_rows";
 };
 
 struct TableLayout {

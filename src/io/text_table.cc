@@ -58,7 +58,8 @@ int64_t TableReader::Integer(size_t column) {
 void TableReader::FailWith(const std::string& cause) const {
   std::string advice;
   if (line() == layout_.first_line && !options_.skip_rows) {
-    advice = options_.is_settable ? Text("pass skip_rows=", line()) : "remove it";
+    advice =
+        options_.is_settable ? Text("pass ", options_.skip_rows_name, "=", line()) : "remove it";
     advice = ". If this line is a header, " + advice;
   }
   mxnet::Fail(rows_.path(), ", line ", line(), ": ", cause, advice);

@@ -51,8 +51,9 @@ class TableReader {
     FailWith(Text(parts...));
   }
 
+  const std::string& path() const { return rows_.path(); }
   int64_t line() const { return rows_.line(); }
-  // The row as it stands in the file.
+  // The row as it stands in the file. A line feed or a zero byte follows it.
   std::string_view text() const { return rows_.text(); }
   const TableLayout& layout() const { return layout_; }
   // 0 until a number has shown it.

@@ -187,3 +187,4 @@ def test_mnist_from_files_at_hand(tmp_path, monkeypatch):
     for _ in range(5):
         batch = next(repeated)
         assert batch.data[0].shape == (4, 784) and utils.same(batch.label[0], labels[10:14])
+    assert utils.same(batch.data[0], images[10:14].reshape(4, 784) / 256)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import weakref
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
@@ -91,6 +93,8 @@ class PrefetchingIter(_Relay):
     An error in an iterator is raised when its batch is due.
     """
 
+    _pending: list[Future[DataBatch | None]]
+
     def __init__(
         self, iters: Any, rename_data: _Renames = None, rename_label: _Renames = None
     ) -> None:
@@ -105,11 +109,18 @@ class PrefetchingIter(_Relay):
         # Its threads hold no reference to this object, and end when it is collected.
         self._readers = ThreadPoolExecutor(self.n_iter, "prefetch")
         self._read_ahead()
+        _prefetching.add(self)
+
+    def _adopt(self) -> None:
+        """Replaces the threads, which a forked child lacks."""
+        self._readers = ThreadPoolExecutor(self.n_iter, "prefetch")
+        if not all(future.done() for future in self._pending):
+            self._pending = [Future()]
+            message = "the process was forked while a batch was being read; call reset()"
+            self._pending[0].set_exception(RuntimeError(message))
 
     def _read_ahead(self) -> None:
-        self._pending: list[Future[DataBatch | None]] = [
-            self._readers.submit(_next_or_none, source) for source in self.iters
-        ]
+        self._pending = [self._readers.submit(_next_or_none, source) for source in self.iters]
 
     def _joined(self, sources: Sequence[Any], kind: str, renames: _Renames) -> list[DataDesc]:
         """The descriptions in the attribute `kind` of each source, or else of its iterator."""
@@ -161,3 +172,19 @@ class PrefetchingIter(_Relay):
         )
         self._read_ahead()
         return True
+
+
+_prefetching: weakref.WeakSet[PrefetchingIter] = weakref.WeakSet()
+
+
+def _finish_reading() -> None:
+    # Not for ever: an iterator may be waiting for the very process that is about to start.
+    wait([future for batches in _prefetching for future in batches._pending], timeout=1)
+
+
+def _adopt_all() -> None:
+    for batches in _prefetching:
+        batches._adopt()
+
+
+os.register_at_fork(before=_finish_reading, after_in_child=_adopt_all)

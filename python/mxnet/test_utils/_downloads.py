@@ -106,15 +106,16 @@ def get_mnist_iterator(
     batch_size: int, input_shape: Sequence[int], num_parts: int = 1, part_index: int = 0
 ) -> tuple[DataIter, DataIter]:
     """Iterators over one of `num_parts` shares of MNIST: to train on, shuffled, and to test."""
-    mnist = get_mnist()
 
+    # The parts and the scale are MNISTIter's, which has only two shapes to offer.
     def iterator(part: str) -> DataIter:
-        images, labels = (
-            np.array_split(mnist[f"{part}_{kind}"], num_parts)[part_index]
-            for kind in ("data", "label")
+        mnist = MNIST(_MNIST_FOLDER, train=part == "train")
+        start, end = (len(mnist) * index // num_parts for index in (part_index, part_index + 1))
+        images, labels = mnist[start:end]
+        images = images.reshape(-1, *input_shape).astype(np.float32) / 256
+        return NDArrayIter(
+            images, labels.astype(np.float32), batch_size, part == "train", "discard"
         )
-        images, labels = images.reshape(-1, *input_shape), labels.astype(np.float32)
-        return NDArrayIter(images, labels, batch_size, part == "train", "discard")
 
     return iterator("train"), iterator("test")
 
