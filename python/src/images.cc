@@ -4,14 +4,21 @@
 
 #include <memory>
 
+#include "base/wait.h"
 #include "bindings.h"
-#include "engine/let_others_run.h"
 #include "kernel/image.h"
 
 namespace mxnet::python {
 namespace {
 
 using Pixels = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
+
+void LetOthersRun(FunctionRef<void()> body) {
+  WaitInSteps([&] {
+    body();
+    return true;
+  });
+}
 
 image::Order OrderOf(bool is_rgb) { return is_rgb ? image::Order::kRgb : image::Order::kBgr; }
 
@@ -33,7 +40,7 @@ image::View ViewOf(const Pixels& pixels) {
 nb::bytes Encode(const Pixels& pixels, std::string_view extension, int quality, bool is_rgb) {
   const image::View view = ViewOf(pixels);
   std::string file;
-  engine::LetOthersRun([&] {
+  LetOthersRun([&] {
     file = image::Encode(view, OrderOf(is_rgb), image::FormatFromExtension(extension), quality);
   });
   return nb::bytes(file.data(), file.size());
@@ -53,7 +60,7 @@ nb::ndarray<nb::numpy> Decode(const nb::bytes& file, int flag, bool to_rgb) {
   const std::string_view bytes(file.c_str(), file.size());
   auto canvas = std::make_unique<image::Canvas>();
   image::View view;
-  engine::LetOthersRun(
+  LetOthersRun(
       [&] { view = image::Decode(bytes, image::ColorFromFlag(flag), OrderOf(to_rgb), *canvas); });
   return ToNumpy(view, std::move(canvas));
 }
@@ -62,7 +69,7 @@ nb::ndarray<nb::numpy> Resize(const Pixels& pixels, int height, int width) {
   const image::View source = ViewOf(pixels);
   auto canvas = std::make_unique<image::Canvas>();
   const image::View target = canvas->Take({height, width, source.channels, source.depth});
-  engine::LetOthersRun([&] { image::Resize(source, target, image::Interpolation::kLinear); });
+  LetOthersRun([&] { image::Resize(source, target, image::Interpolation::kLinear); });
   return ToNumpy(target, std::move(canvas));
 }
 

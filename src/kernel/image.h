@@ -97,7 +97,7 @@ Format FormatFromExtension(std::string_view extension);
 std::string Encode(const View& source, Order order, Format format, int quality);
 
 // The values are OpenCV's, and so MXNet's.
-enum class Interpolation : uint8_t { kNearest, kLinear, kCubic, kArea, kLanczos };
+enum class Interpolation : uint8_t { kNearest, kLinear, kCubic, kArea, kLanczos, kExactLinear };
 enum class Border : uint8_t { kConstant, kReplicate, kReflect, kWrap, kReflect101 };
 using Fill = std::array<double, 4>;  // For each channel.
 

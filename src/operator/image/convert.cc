@@ -1,23 +1,17 @@
 // Turning images, or batches of them, into a network's input.
 #include "base/parallel.h"
 #include "operator/builder.h"
+#include "operator/image/layout.h"
 #include "operator/registry.h"
 #include "operator/tensor/axes.h"
 
 namespace mxnet {
 namespace {
 
-// The first axis of the image itself: 1 in a batch.
-int FirstImageAxis(const Shape& shape, std::string_view layout) {
-  Require(shape.rank() == 3 || shape.rank() == 4, "the input has shape ", shape,
-          "; expected an image of shape ", layout, ", or a batch of them");
-  return shape.rank() - 3;
-}
-
 void InferToTensor(ShapeInference& shapes) {
   const Shape& input = shapes.input(0);
   if (!input.has_rank()) return;
-  const int first = FirstImageAxis(input, "(H, W, C)");
+  const int first = FirstImageAxis(input);
   shapes.SetOutput(
       0, Spliced(input, first, first + 3, {input[first + 2], input[first], input[first + 1]}));
 }

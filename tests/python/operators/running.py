@@ -146,8 +146,9 @@ class PlannedSample(Sample):
 
 _IN_REFERENCE = """
 arrays = [mx.nd.array(x, dtype=x.dtype) for x in values]
-if op.startswith("_contrib_"):
-    function = getattr(mx.nd.contrib, op.removeprefix("_contrib_"))
+if op.startswith(("_contrib_", "_image_")):
+    _, family, short_name = op.split("_", 2)
+    function = getattr(getattr(mx.nd, family), short_name)
 else:
     function = getattr(mx.nd._internal if op.startswith("_") else mx.nd.op, op)
 if heads is None:

@@ -240,6 +240,8 @@ def test_every_operator_has_a_row():
     covered = {mx._core.get_operator(row.op).name for _, row in ROWS if isinstance(row, Case)}
     # Driven operators have subgraphs, Python code or open shapes, and test files of their own.
     wanted = {op.name for op in mx._core.list_operators() if not op.is_driven}
+    if not mx.runtime.Features().is_enabled("OPENCV"):
+        wanted -= {"_cvcopyMakeBorder", "_cvimresize", "_image_resize"}
     assert sorted(wanted - covered) == []
 
 
