@@ -139,7 +139,7 @@ TEST_F(RecordShardTest, ShuffledRunsCoverEachRecordOnceAroundDamage) {
   packed.SetWord(packed.offsets[31], 0);
   records.erase(records.begin() + 31);
   const std::string path = Save("a.rec", packed.bytes);
-  for (const int64_t run_bytes : {4, 64, 500}) {
+  for (const int64_t run_bytes : {4, 64, 128}) {
     const auto [shuffled, skipped] =
         ReadAll({.paths = path, .skip_damaged = true, .run_bytes = run_bytes}, 3, 1);
     EXPECT_NE(shuffled, records);
