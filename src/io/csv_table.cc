@@ -1,90 +1,14 @@
 #include "io/csv_table.h"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
-#include <cmath>
-#include <limits>
 #include <type_traits>
 #include <utility>
 
 #include "base/stream.h"
+#include "io/csv_plain_row.h"
 
 namespace mxnet::io {
 namespace {
-
-// Stores `value` if the type has room for it. A float may round, but not to infinity.
-template <class T>
-bool Store(double value, T& target) {
-  if constexpr (std::is_integral_v<T>) {
-    // The bound is a power of two, which a double holds exactly.
-    const double bound = std::ldexp(1.0, std::numeric_limits<T>::digits);
-    if (!(value >= static_cast<double>(std::numeric_limits<T>::min()) && value < bound)) {
-      return false;
-    }
-    target = static_cast<T>(value);
-    return static_cast<double>(target) == value;
-  } else {
-    target = static_cast<T>(static_cast<ComputeType<T>>(value));
-    return std::isfinite(static_cast<ComputeType<T>>(target)) || !std::isfinite(value);
-  }
-}
-
-// Reads a number such as -12, 0.5 or 1e-3 from `next`, and returns its end; or null for anything
-// else. The line's ending, at `end`, stops every loop here.
-template <class T>
-const char* ReadPlainNumber(const char* next, const char* end, char decimal, T& target) {
-  // A double holds these exactly, and integers of as many digits, so one division rounds rightly.
-  static constexpr std::array<double, 16> kPowersOfTen = {
-      1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
-  const char* const start = next;
-  const bool is_negative = *next == '-';
-  next += is_negative ? 1 : 0;
-  uint64_t digits = 0;
-  const auto take_digits = [&] {
-    const char* const first = next;
-    for (; *next >= '0' && *next <= '9'; ++next) digits = (digits * 10) + (*next - '0');
-    return next - first;
-  };
-  const int64_t whole = take_digits();
-  if (whole == 0) return nullptr;
-  int64_t fraction = 0;
-  if (*next == decimal) {
-    ++next;
-    fraction = take_digits();
-    if (fraction == 0) return nullptr;
-  }
-  double value = 0;
-  if (whole + fraction < std::ssize(kPowersOfTen) && (*next | 0x20) != 'e') {
-    value = static_cast<double>(static_cast<int64_t>(digits));
-    if (fraction > 0) value /= kPowersOfTen[fraction];
-    value = is_negative ? -value : value;
-  } else {
-    if (decimal != '.' || std::is_integral_v<T>) return nullptr;
-    const std::from_chars_result result = std::from_chars(start, end, value);
-    if (result.ec != std::errc()) return nullptr;
-    next = result.ptr;
-  }
-  return Store(value, target) ? next : nullptr;
-}
-
-// The quick way through a row as a program writes it. False leaves the row to the careful way.
-template <class T>
-bool ReadPlainRow(const TableReader& reader, std::span<T> values) {
-  const char delimiter = reader.layout().delimiter;
-  const char decimal = reader.decimal() != 0 ? reader.decimal() : '\x7F';
-  if (reader.layout().margin > 0 || decimal == delimiter) return false;
-  const char* next = reader.text().data();
-  const char* const end = next + reader.text().size();
-  for (T& value : values) {
-    if (&value != values.data() && (next == end || *next++ != delimiter)) return false;
-    while (*next == ' ') ++next;
-    next = ReadPlainNumber(next, end, decimal, value);
-    if (next == nullptr) return false;
-  }
-  while (next != end && (*next == delimiter || *next == ' ')) ++next;
-  return next == end;
-}
 
 // Whether the first row is 0,1,2... as pandas heads columns that have no names, and the second is
 // written in a way that the first would have been too, were it data.

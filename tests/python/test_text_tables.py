@@ -198,6 +198,15 @@ def test_numbers_round_as_in_python(tmp_path_factory, values, form, marks):
     assert rows_of(path, 3, dtype="float64") == [[float(cell) for cell in cells]] * 2
 
 
+@pytest.mark.parametrize("form", ["%.18e", "%.17g", "%.9f", "%.20f"])
+def test_long_numbers_round_to_float32_as_in_numpy(tmp_path, form):
+    floats = (np.random.randn(500) * 10.0 ** np.random.randint(-6, 9, 500)).astype(np.float32)
+    ties = (floats.astype(np.float64) + np.nextafter(floats, np.inf)) / 2
+    path = tmp_path / "data.csv"
+    np.savetxt(path, [floats, floats, ties, np.nextafter(ties, 0), ties * 1.1], form, ",")
+    assert rows_of(path, 500) == np.loadtxt(path, delimiter=",").astype(np.float32).tolist()
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_endings_and_characters_may_straddle_blocks(tmp_path, encoding):
     for shift in range(7):

@@ -30,6 +30,9 @@ INTENDED = [
     Intended("Gradient operators", "_backward_relu", "lacks the parameter .*"),
     # Its signature lists the parameters of `_arange`, which it does not take.
     Intended("code and documentation generators", r"_internal\._linspace", ".*"),
+    Intended(
+        "Their signatures list their keywords", r"io\.(CSV|MNIST|Image\w+)Iter\w*", r"lacks \*args"
+    ),
     Intended("private operators", r"_internal\._(NDArray|Native) op\.CachedOp"),
     Intended("the helpers of its own CI", r"test_utils\.(is_cd_run|ss)"),
     Intended("MXNet's own data server", "get_mnist_pkl"),
@@ -37,12 +40,12 @@ INTENDED = [
         "Sparse storage",
         r"""sparse(\..*)? \w*[sS]parse\w* cast_storage _scatter_(elemwise_div|\w+_scalar)
         _square_sum _identity_with_attr_like_rhs (_contrib_)?(dgl_\w+|edge_id|getnnz)
-        shuffle_csr_column_indices""",
+        shuffle_csr_column_indices LibSVMIter""",
     ),
     Intended(
         "Data input",
         r"""mxnet\.(image|img)(\..*)? (ndarray|symbol)\.image\.\w+ _image_\w+ _cv\w+
-        _?imdecode io\.(CSV|LibSVM|MNIST|MXData|Image\w+)Iter\w* vision\.transforms\.\w+
+        _?imdecode vision\.transforms\.\w+
         get_cifar10 (CIFAR100?|Image\w+Dataset|RecordFileDataset) datasets\.image(\..*)?
         dataloader\.(ForkingPickler|_MultiWorkerIter.*)""",
     ),
