@@ -1,4 +1,5 @@
-// The labels of an image for detection. docs/formats.md has their layout.
+// The labels of an image for detection: the width of their header, that of an object, the rest of
+// the header, and then each object's class, box and any more values.
 #pragma once
 
 #include <cstdint>

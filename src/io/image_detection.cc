@@ -83,7 +83,7 @@ class Detection final : public ImageTask, DetectionOptions {
   void Prepare(ImageDraft& image, std::span<const float> labels, Dice& dice,
                std::span<float> row) const override {
     const int64_t fixed_width = DetectionOptions::label_width;
-    Require(fixed_width < 0 || std::ssize(labels) == fixed_width, "the image has ", labels.size(),
+    Require(fixed_width <= 0 || std::ssize(labels) == fixed_width, "the image has ", labels.size(),
             " labels, but label_width is ", fixed_width);
     Require(std::ssize(labels) <= label_room_, "the image has ", labels.size(),
             " labels, but none had more than ", label_room_, " when the file was opened");
@@ -119,9 +119,10 @@ class Detection final : public ImageTask, DetectionOptions {
     Require(resize == -1 || resize > 0, "resize must be above 0, or -1 for none, but is ", resize);
     InterMethod::Check(inter_method);
     RequireWithin("fill_value", static_cast<double>(fill_value), 0, 255);
-    RequireWithin("num_crop_sampler", static_cast<double>(num_crop_sampler), 1, kMostSamplers);
+    RequireWithin("num_crop_sampler", static_cast<double>(num_crop_sampler),
+                  rand_crop_prob > 0 ? 1 : 0, kMostSamplers);
     RequireWithin("emit_overlap_thresh", emit_overlap_thresh, 0, 1);
-    RequireAtLeast("max_pad_scale", max_pad_scale, 1);
+    if (rand_pad_prob > 0) RequireAtLeast("max_pad_scale", max_pad_scale, 1);
     RequireAtLeast("max_random_contrast", max_random_contrast, 0);
     for (const auto& [name, radius] : {std::pair("max_random_hue", max_random_hue),
                                        {"max_random_saturation", max_random_saturation},

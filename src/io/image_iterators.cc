@@ -64,8 +64,7 @@ std::unique_ptr<BatchSource> OpenBytes(const ClassificationParams& params) {
 
 std::unique_ptr<BatchSource> OpenDetection(const DetectionParams& params) {
   ImagePipeline pipeline = Begin(params, "det_aug_default", params.dtype.value_or(DType::kFloat32));
-  Require(params.label_width == -1 || (params.label_width >= 2 && params.label_width <= INT32_MAX),
-          "label_width must be at least 2, or -1 if it varies, but is ", params.label_width);
+  RequireWithin("label_width", static_cast<double>(params.label_width), -1, INT32_MAX);
   const auto labels = params.label_width > 0 ? std::optional(params.label_width) : std::nullopt;
   pipeline.records = std::make_unique<ImageRecords>(params, labels);
   pipeline.task = MakeDetectionTask(params, pipeline.shape,
