@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import peers
+import photographs
 from peers import UnavailableError
 from workloads import SUITES, WORKLOADS
 
@@ -55,6 +56,7 @@ def why_not(contender: str, name: str) -> str | None:
         ),
         "no network to compile": not workload.network and mode in ("compiled", "hybridized"),
         "no images": mode == "channels-last" and len(workload.input_shape) != 4,
+        "no network": mode == "channels-last" and not workload.network,
         "torch.compile leaves an LSTM eager": mode == "compiled" and workload.network == "lstm",
         "a stored model is a graph": mode == "imperative" and workload.is_stored,
         "it runs networks hybridized": contender == "mxnet:imperative" and bool(workload.network),
@@ -138,6 +140,8 @@ class Launcher:
         environment = self._environment(framework)
         if framework in _READ_ONNX:
             environment["BENCHMARK_ONNX_MODEL"] = str(self._onnx_model(workload))
+        if WORKLOADS[workload].kind == "images":
+            environment["BENCHMARK_PHOTOGRAPHS"] = str(photographs.folder())
         return Worker([str(word) for word in command], environment)
 
     def _python(self, framework: str) -> Path:

@@ -14,7 +14,10 @@ CACHE = Path(os.environ.get("MXWEAVE_CACHE") or Path.home() / ".cache" / "mxweav
 
 # The packages from conda-forge, and then the arguments of `pip install`.
 _RECIPES = {
-    "pytorch": (("python=3.12", "numpy", "pytorch-cpu>=2.5"), ("onnx", "onnxscript")),
+    "pytorch": (
+        ("python=3.12", "numpy", "pytorch-cpu>=2.5", "torchvision"),
+        ("onnx", "onnxscript"),
+    ),
     "onnxruntime": (("python=3.12", "numpy", "pip"), ("onnxruntime",)),
     # The one dependency that this leaves out reports usage over the network.
     "openvino": (("python=3.12", "numpy", "packaging", "pip"), ("--no-deps", "openvino")),

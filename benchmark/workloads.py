@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float32]
 Shape = tuple[int, ...]
-Kind = Literal["inference", "training", "gradient", "adds", "multiplies", "import"]
+Kind = Literal["inference", "training", "gradient", "adds", "multiplies", "import", "images"]
 Role = Literal["weight", "scale", "shift"]
 
 CHAIN_LENGTH = 1000
@@ -40,6 +40,7 @@ class Workload:
     adds:        a chain of additions of tiny arrays
     multiplies:  a chain of multiplications of tiny arrays, and its gradient
     import:      starting Python and importing the framework
+    images:      an epoch of decoding, randomly cropping and batching JPEG images
     """
 
     title: str
@@ -127,6 +128,9 @@ _MAIN = {
         "1000 4x4 multiplies and gradient", "multiplies", input_shape=(4, 4), target_peer="pytorch"
     ),
     "import": Workload("Start Python and import", "import", target=4, target_peer="pytorch"),
+    "images": Workload(
+        "Decode, crop and batch 1024 JPEGs", "images", input_shape=(32, 3, 224, 224), target=1.5
+    ),
 }
 
 # Against MXNet 1.9.1: networks that nothing was tuned for. Stored ones are in MXWEAVE_REAL_FILES.

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+import timeit
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +19,11 @@ class Job:
 
     step: Callable[[], Any]
     fetch: Callable[[Any], Sequence[Any]] = lambda results: results
+
+
+def fastest(jobs: Iterable[Job]) -> Job:
+    """Returns the best of a framework's settings, each judged by the better of two steps."""
+    return min(jobs, key=lambda job: min(timeit.repeat(job.step, number=1, repeat=2)))
 
 
 def importing(module: str) -> Job:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import mxnet as mx
-from frameworks import Job, gluon_networks, importing
+from frameworks import Job, fastest, gluon_networks, importing
 from mxnet import autograd, gluon
 from workloads import CHAIN_LENGTH, Workload
 
@@ -133,6 +133,38 @@ def _multiplies(workload: Workload, mode: str) -> Job:
     return Job(step)
 
 
+def _images(workload: Workload, mode: str) -> Job:
+    def batches(**options: Any) -> Any:
+        return mx.io.ImageRecordIter(
+            path_imgrec=str(Path(os.environ["BENCHMARK_PHOTOGRAPHS"], "all.rec")),
+            batch_size=workload.input_shape[0],
+            data_shape=workload.input_shape[1:],
+            verbose=False,
+            **options,
+        )
+
+    centres = batches().next().data[0].asnumpy()
+
+    def job(**options: Any) -> Job:
+        iterator = batches(rand_crop=True, **options)
+
+        # An epoch is timed from its reset to its end, so nothing is fetched off the clock.
+        def step() -> list[Any]:
+            iterator.reset()
+            labels = []
+            for batch in iterator:
+                batch.data[0].wait_to_read()
+                labels.append(batch.label[0].asnumpy())
+            return [centres, labels]
+
+        return Job(step)
+
+    # On few cores MXNet caps preprocess_threads, except with ctx="cpu", where OpenMP decides.
+    threads = int(os.environ["OMP_NUM_THREADS"])
+    contexts = ["gpu"] if _IS_MXWEAVE else ["cpu", "gpu"]
+    return fastest(job(preprocess_threads=threads, ctx=ctx) for ctx in contexts)
+
+
 def prepare(workload: Workload, mode: str) -> Job:
     if workload.kind == "import":
         return importing("mxnet")
@@ -142,6 +174,7 @@ def prepare(workload: Workload, mode: str) -> Job:
         "gradient": _gradient,
         "adds": _adds,
         "multiplies": _multiplies,
+        "images": _images,
     }
     job = jobs[workload.kind](workload, mode)
     mx.nd.waitall()

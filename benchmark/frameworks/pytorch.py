@@ -104,6 +104,10 @@ def _multiplies(workload: Workload, mode: str) -> Job:
 def prepare(workload: Workload, mode: str) -> Job:
     if workload.kind == "import":
         return importing("torch")
+    if workload.kind == "images":
+        from frameworks import pytorch_images  # Only this workload needs torchvision.
+
+        return pytorch_images.prepare(workload)
     # Set before its threads start, which inherit it. Long training on one batch makes denormals.
     torch.set_flush_denormal(True)
     jobs = {
