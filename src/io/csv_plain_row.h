@@ -127,7 +127,10 @@ bool ReadPlainRow(const TableReader& reader, std::span<T> values) {
   const char* next = reader.text().data();
   const char* const end = next + reader.text().size();
   for (T& value : values) {
-    if (&value != values.data() && (next == end || *next++ != delimiter)) return false;
+    if (&value != values.data()) {
+      if (next == end || *next != delimiter) return false;
+      ++next;
+    }
     while (*next == ' ') ++next;
     next = ReadPlainNumber(next, end, decimal, value);
     if (next == nullptr) return false;

@@ -1,6 +1,7 @@
 #include "io/text_layout.h"
 
 #include <algorithm>
+#include <limits>
 #include <vector>
 
 #include "io/text_number.h"
@@ -10,6 +11,7 @@ namespace {
 
 // More rows of text than any title and header have.
 constexpr size_t kMostRowsSearched = 40;
+constexpr int64_t kPastTheEnd = std::numeric_limits<int64_t>::max();
 
 struct Row {
   int64_t line;
@@ -58,10 +60,21 @@ char LikeliestDelimiter(std::string_view row, const TableOptions& options) {
   CellSplitter splitter;
   const auto merit = [&](char delimiter) {
     const Cells cells = splitter.Split(row, delimiter);
-    const auto is_number = [](std::string_view cell) { return !!ReadNumeral(cell, false); };
+    const auto is_number = [](std::string_view cell) {
+      return ReadNumeral(cell, false).has_value();
+    };
     return std::ranges::count_if(cells, is_number);
   };
   return std::ranges::max(Delimiters(row, options), {}, merit);
+}
+
+// Whether a row is as wide as the data, with a number in it, when split at another delimiter.
+bool IsDataElsewise(std::string_view row, size_t width) {
+  CellSplitter splitter;
+  return width > 1 && std::ranges::any_of(std::string_view(",;\t|"), [&](char delimiter) {
+           const Cells cells = splitter.Split(row, delimiter);
+           return cells.size() == width && std::ranges::any_of(cells, IsNumber);
+         });
 }
 
 // How many of `rows`, which precede data of `width` cells, are a title or a header.
@@ -78,7 +91,8 @@ size_t CountHeadings(const std::vector<Row>& rows, char delimiter, size_t width)
     const bool is_header = names == filled && filled >= std::max<size_t>(width, 2);
     const bool is_phrase =
         delimiter == ' ' ? 2 * names >= filled : cells[0].find_first_of(" :") != std::string::npos;
-    const bool is_title = names == filled || (is_phrase && filled != width);
+    const bool is_title =
+        (is_phrase && filled != width) || (names == filled && !IsDataElsewise(rows[i].text, width));
     if (is_header || (is_title && headings == i)) headings = i + 1;
   }
   return headings;
@@ -88,7 +102,7 @@ size_t CountHeadings(const std::vector<Row>& rows, char delimiter, size_t width)
 
 TableLayout FindLayout(RowReader& rows, RowTest is_row, const TableOptions& options) {
   TableOptions known = options;
-  rows.MoveTo(options.skip_rows.value_or(0) + 1);
+  rows.MoveTo(std::min(options.skip_rows.value_or(0), kPastTheEnd - 1) + 1);
   std::vector<Row> before;
   std::optional<TableLayout> layout;
   while (!layout && before.size() < kMostRowsSearched && rows.Next()) {
@@ -99,7 +113,7 @@ TableLayout FindLayout(RowReader& rows, RowTest is_row, const TableOptions& opti
       layout = LayoutOfRow(before.back(), is_row, known);
     }
   }
-  if (before.empty()) return {.first_line = rows.line() + options.skip_rows.value_or(0) + 1};
+  if (before.empty()) return {.first_line = kPastTheEnd};
 
   const bool is_found = layout.has_value();
   if (!is_found) layout = {.delimiter = LikeliestDelimiter(before.back().text, known)};

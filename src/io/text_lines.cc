@@ -1,7 +1,6 @@
 #include "io/text_lines.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cstring>
 #include <utility>
@@ -32,8 +31,8 @@ bool IsUtf8(std::string_view text) {
     const auto lead = static_cast<uint8_t>(text[i++]);
     if (lead < 0x80) continue;
     if (lead < 0xC2 || lead > 0xF4) return false;
-    for (int tail = std::countl_one(lead) - 1; tail > 0; --tail) {
-      if (i == text.size() || (static_cast<uint8_t>(text[i++]) & 0xC0) != 0x80) return false;
+    for (int tail = std::countl_one(lead) - 1; tail > 0; --tail, ++i) {
+      if (i == text.size() || (static_cast<uint8_t>(text[i]) & 0xC0) != 0x80) return false;
     }
   }
   return true;

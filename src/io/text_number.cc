@@ -155,6 +155,14 @@ bool IsMissing(std::string_view cell) {
 
 bool IsName(std::string_view cell) {
   if (IsMissing(cell) || ReadNumeral(cell, true)) return false;
+  // The zeros of the full-width, Arabic and Persian digits, which are refused and not passed over.
+  for (const std::string_view zero : {"\uFF10", "\u0660", "\u06F0"}) {
+    const std::string_view first = cell.substr(0, zero.size());
+    if (first >= zero && first.starts_with(zero.substr(0, zero.size() - 1)) &&
+        first.back() - zero.back() < 10) {
+      return false;
+    }
+  }
   const size_t first_digit = cell.find_first_of(kDigits);
   if (first_digit == std::string_view::npos) return true;
   std::string retyped(cell);

@@ -21,6 +21,8 @@ struct Numeral {
 // A plain space groups digits only if `allows_spaces`.
 std::optional<Numeral> ReadNumeral(std::string_view cell, bool allows_spaces);
 
+inline bool IsNumber(std::string_view cell) { return ReadNumeral(cell, true).has_value(); }
+
 // Nothing if the value is out of range, or for an integer if it is not whole.
 std::optional<double> ToReal(std::string_view plain);
 std::optional<int64_t> ToInteger(std::string_view plain);

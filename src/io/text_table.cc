@@ -5,8 +5,6 @@
 
 namespace mxnet::io {
 
-bool IsNumber(std::string_view cell) { return ReadNumeral(cell, true).has_value(); }
-
 TableReader::TableReader(std::string path, RowTest is_row, const TableOptions& options)
     : options_(options),
       rows_(std::move(path)),
@@ -57,7 +55,9 @@ int64_t TableReader::Integer(size_t column) {
 
 void TableReader::FailWith(const std::string& cause) const {
   std::string advice;
-  if (line() == layout_.first_line && !options_.skip_rows) {
+  const auto is_value = [](std::string_view cell) { return IsNumber(cell) || IsMissing(cell); };
+  const bool has_text = cells_ && !std::ranges::all_of(*cells_, is_value);
+  if (line() == layout_.first_line && !options_.skip_rows && has_text) {
     advice =
         options_.is_settable ? Text("pass ", options_.skip_rows_name, "=", line()) : "remove it";
     advice = ". If this line is a header, " + advice;

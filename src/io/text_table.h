@@ -25,9 +25,6 @@
 
 namespace mxnet::io {
 
-// In any convention.
-bool IsNumber(std::string_view cell);
-
 class TableReader {
  public:
   // The first line that `is_row` accepts, when split at some delimiter, decides the delimiter.
