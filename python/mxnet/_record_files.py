@@ -78,7 +78,7 @@ class Source:
         else:
             self._hold_local_file()
         self._idle = [self._open_reader()]
-        self._first_size: int = self._idle[0].size
+        self.first_size: int = self._idle[0].size
 
     def _hold_local_file(self) -> None:
         """Makes later readers find this very file, even if it is moved or replaced."""
@@ -100,7 +100,7 @@ class Source:
             return self._idle.pop()
         except IndexError:
             reader = self._open_reader()
-        if self._file is None and reader.size != self._first_size:
+        if self._file is None and reader.size != self.first_size:
             raise MXNetError(f"{_files.shown(self._name)}: it was replaced while it was being read")
         return reader
 

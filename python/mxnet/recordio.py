@@ -6,6 +6,7 @@ import numbers
 import os
 import struct
 import threading
+import warnings
 import weakref
 from collections.abc import Callable
 from typing import Any, Self, cast
@@ -199,6 +200,9 @@ class MXIndexedRecordIO(MXRecordIO):
             super()._open_files()
             _record_files.require_stored(self.idx_path)
             self._read_index()
+            if not self.keys and self._reading().first_size:
+                message = f"{_files.shown(self.idx_path)} is empty, but its RecordIO file is not"
+                warnings.warn(message, stacklevel=5)
             return
         if os.path.abspath(self.idx_path) == os.path.abspath(self.uri):
             raise ValueError(f"{_files.shown(self.uri)}: the index needs a file of its own")

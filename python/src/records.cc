@@ -7,6 +7,7 @@
 #include "borrowed_bytes.h"
 #include "io/record_file.h"
 #include "io/record_index.h"
+#include "io/text_number.h"
 
 namespace mxnet::python {
 namespace {
@@ -36,20 +37,28 @@ nb::tuple ReadRecord(RecordReader& reader, int64_t offset) {
   return nb::make_tuple(nb::bytes(record.data(), record.size()), end);
 }
 
+nb::object ToKey(std::string_view text, const nb::callable& key_type) {
+  const nb::object decoded =
+      nb::steal(PyUnicode_DecodeUTF8(text.data(), text.size(), "surrogateescape"));
+  if (!decoded.is_valid()) throw nb::python_error();
+  try {
+    return key_type(decoded);
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_ValueError)) throw;
+    // Spreadsheets and numpy.savetxt write 12 as 12.0 or 1.2e+01.
+    const std::optional<io::Numeral> numeral = io::ReadNumeral(text, false);
+    const auto whole = numeral && !numeral->unsure ? io::ToInteger(numeral->plain) : std::nullopt;
+    if (whole && Text(*whole) != text) return ToKey(Text(*whole), key_type);
+    Fail("key_type does not take the key '", text, "': ", nb::str(error.value()).c_str());
+  }
+}
+
 // The keys in the file's order, and a dict of their offsets.
 nb::tuple ReadIndex(const nb::bytes& path, const nb::callable& key_type) {
   nb::list keys;
   nb::dict offsets;
   io::ReadRecordIndex(FromBytes(path), [&](std::string_view text, int64_t offset) {
-    nb::object key =
-        nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
-    if (!key.is_valid()) throw nb::python_error();
-    try {
-      key = key_type(key);
-    } catch (const nb::python_error& error) {
-      if (!error.matches(PyExc_ValueError)) throw;
-      Fail("key_type does not take the key '", text, "': ", nb::str(error.value()).c_str());
-    }
+    const nb::object key = ToKey(text, key_type);
     keys.append(key);
     offsets[key] = offset;
   });

@@ -230,6 +230,8 @@ def test_text_keys_come_back_as_they_were(keys):
         b"key\toffset\n0\t0\n1\t12\n",
         b"My index\n\nkey,offset\n0,0\n1,12\n",
         b'"0";"0"\n"1";"12"\n',
+        b"0.000000000000000000e+00 0.000000000000000000e+00\n1.0e+00 1.2e+01\n",
+        b"0.0\t0\n1.0\t12\n",
         b"0\t0\t\n1\t12\t\n",
         "0\t0\n1\t12\n".encode("utf-16"),
     ],
@@ -264,6 +266,13 @@ def test_a_damaged_record_is_named_and_the_others_can_be_read(tmp_path, start, h
         with pytest.raises(mx.MXNetError, match=rf"^a\.rec: record 2, at byte 12: .*{cause}"):
             read()
     assert reader.read_idx(2) == b"c"
+
+
+def test_an_empty_index_beside_records_is_noticed():
+    write([b"a"])
+    os.truncate("a.idx", 0)
+    with pytest.warns(UserWarning, match=r"a\.idx is empty"):
+        assert indexed().keys == []
 
 
 def test_an_index_that_points_past_the_end_is_an_error():
