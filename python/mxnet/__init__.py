@@ -53,6 +53,7 @@ if _typing.TYPE_CHECKING:
         contrib,
         executor_manager,
         gluon,
+        image,
         initializer,
         io,
         kvstore,
@@ -70,6 +71,7 @@ if _typing.TYPE_CHECKING:
         visualization,
     )
 
+    img = image
     init = initializer
     kv = kvstore
     mod = module
@@ -82,6 +84,7 @@ else:
         "contrib",
         "executor_manager",
         "gluon",
+        "image",
         "initializer",
         "io",
         "kvstore",
@@ -97,6 +100,7 @@ else:
         "rnn",
         "test_utils",
         "visualization",
+        img="image",
         init="initializer",
         kv="kvstore",
         mod="module",

@@ -148,6 +148,14 @@ class Source:
         finally:
             self._idle.append(reader)
 
+    def find_end_of_damage(self, offset: int) -> int | None:
+        """Where reading can go on, or None if the record at `offset` is sound."""
+        reader = self._borrow_reader()
+        try:
+            return reader.find_end_of_damage(offset)
+        finally:
+            self._idle.append(reader)
+
 
 class Sink(Protocol):
     def append(self, data: bytes) -> int:

@@ -164,6 +164,14 @@ class MXRecordIO:
             record, self._offset = self._reading().read(self._offset, may_end=True)
         return record
 
+    def _skip_damaged(self) -> bool:
+        """Moves past the next record if it is damaged, and tells whether it was."""
+        with self._lock:
+            end = self._reading().find_end_of_damage(self._offset)
+            if end is not None:
+                self._offset = end
+        return end is not None
+
 
 _NOT_PICKLED = {"_lock", "_offset", "_source", "_sink", "_resumes", "_index_sink", "_index_size"}
 

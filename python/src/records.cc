@@ -53,6 +53,20 @@ nb::object ToKey(std::string_view text, const nb::callable& key_type) {
   }
 }
 
+// Where reading can go on, or None if the record at `offset` is sound.
+nb::object FindEndOfDamage(RecordReader& reader, int64_t offset) {
+  std::string record;
+  int64_t next = -1;
+  Await(reader, [&] {
+    try {
+      reader.Read(offset, record);
+    } catch (const io::DamagedRecord&) {
+      next = reader.Resynchronise(offset);
+    }
+  });
+  return next < 0 ? nb::none() : nb::cast(next);
+}
+
 // The keys in the file's order, and a dict of their offsets.
 nb::tuple ReadIndex(const nb::bytes& path, const nb::callable& key_type) {
   nb::list keys;
@@ -74,7 +88,8 @@ void BindRecords(nb::module_& module) {
              new (self) RecordReader(FromBytes(path), FromBytes(name));
            })
       .def_prop_ro("size", &RecordReader::size)
-      .def("read", &ReadRecord);
+      .def("read", &ReadRecord)
+      .def("find_end_of_damage", &FindEndOfDamage);
   module.def("encode_record", [](nb::handle record) {
     const std::string bytes = io::EncodeRecord(BorrowedBytes(record, PyBUF_SIMPLE).text());
     return nb::bytes(bytes.data(), bytes.size());

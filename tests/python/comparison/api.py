@@ -26,6 +26,7 @@ MODULES = """
     gluon.contrib gluon.contrib.cnn gluon.contrib.data gluon.contrib.estimator gluon.contrib.nn
     gluon.contrib.rnn gluon.data gluon.data.vision gluon.data.vision.transforms
     gluon.model_zoo gluon.model_zoo.model_store gluon.model_zoo.vision gluon.nn gluon.rnn
+    image image.detection image.image
     io kvstore module optimizer optimizer.contrib rnn
     ndarray ndarray._internal ndarray.contrib ndarray.image ndarray.linalg ndarray.op ndarray.random
     symbol symbol._internal symbol.contrib symbol.image symbol.linalg symbol.op symbol.random

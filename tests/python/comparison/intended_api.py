@@ -35,6 +35,8 @@ INTENDED = [
     ),
     Intended("private operators", r"_internal\._(NDArray|Native) op\.CachedOp"),
     Intended("the helpers of its own CI", r"test_utils\.(is_cd_run|ss)"),
+    Intended("which fail in MXNet too", r"(ndarray|op)\.imdecode _imdecode"),
+    Intended("Names that only MXNet's own code uses", r"image\.cv2"),
     Intended("MXNet's own data server", "get_mnist_pkl"),
     Intended(
         "Sparse storage",
@@ -44,8 +46,7 @@ INTENDED = [
     ),
     Intended(
         "Data input",
-        r"""mxnet\.(image|img)(\..*)? (ndarray|symbol)\.image\.\w+ _image_\w+ _cv\w+
-        _?imdecode vision\.transforms\.\w+
+        r"""vision\.transforms\.\w+
         get_cifar10 (CIFAR100?|Image\w+Dataset|RecordFileDataset) datasets\.image(\..*)?
         dataloader\.(ForkingPickler|_MultiWorkerIter.*)""",
     ),

@@ -336,4 +336,45 @@ OTHER_GRADIENTS = [
 # Choices that MXNet's parameters have and ours lack, with their reasons.
 MISSING_CHOICES = {"csr": "Sparse storage", "row_sparse": "Sparse storage"}
 
-INTENDED = ONLY_HERE + ONLY_THERE + OTHER_RESULTS + OTHER_GRADIENTS
+FLIPS = r"_image_(random_)?flip_\w+"
+RESIZES = "_cvimresize _image_resize"
+COLOURS = r"_image_(adjust_lighting|random_(?!flip)\w+)"
+IMAGES = [
+    we_raise(NONSENSE, f"_image_crop {COLOURS}", "negative position|is -|alpha has"),
+    we_raise("Resizing or padding int64", f"{RESIZES} _cvcopyMakeBorder", "got (int64|bool)"),
+    it_raises("More dtypes", "_cvcopyMakeBorder", "support fp16"),
+    it_raises(MORE_CALLS, f"{FLIPS} _image_crop _cvcopyMakeBorder", r"shape|channel|value\[0\] =="),
+    it_raises("names its input `data`", r"_cv\w+", "name src not found", stage="inference"),
+    Intended("names its input `data`", r"_cv\w+", "naming arguments"),
+    Intended(
+        "may differ by one level",
+        f"{RESIZES} _image_random_hue",
+        VALUES,
+        lambda d: is_integer(d) and np.abs(d.ours - d.theirs.astype(int)).max() <= 1,
+    ),
+    Intended("int8 pixels", f"{RESIZES} {COLOURS}", VALUES, lambda d: d.call.dtype == "int8"),
+    Intended("takes its grey from blue", "_image_random_saturation", VALUES),
+    Intended("leave pixels unset", COLOURS, VALUES, lambda d: d.call.shapes[0][2] == 1),
+    Intended(
+        "leave pixels unset",
+        "_image_random_color_jitter",
+        VALUES,
+        lambda d: not any(d.call.params.values()),
+    ),
+    Intended(
+        "leave pixels unset", "_image_flip_top_bottom", VALUES, lambda d: d.call.shapes[0][0] % 2
+    ),
+    Intended(
+        "leave pixels unset", "_image_flip_left_right", VALUES, lambda d: d.call.shapes[0][1] % 2
+    ),
+    Intended(
+        "leave pixels unset",
+        "_cvcopyMakeBorder",
+        VALUES,
+        lambda d: np.size(d.call.params.get("values", ())) == 1,
+    ),
+    Intended("not MXNet's numbers", r"_image_random_flip_\w+", RESULTS),
+    Intended("A flip passes", FLIPS, GRADIENTS),
+]
+
+INTENDED = ONLY_HERE + ONLY_THERE + OTHER_RESULTS + OTHER_GRADIENTS + IMAGES

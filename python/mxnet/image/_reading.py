@@ -1,0 +1,42 @@
+"""Image files to arrays."""
+
+from typing import Any
+
+import numpy as np
+
+from .. import _files
+from .. import ndarray as nd
+from ..base import MXNetError
+from ..context import cpu
+from ..ndarray import NDArray
+from ..ndarray._calls import call
+
+
+def imdecode(buf: Any, *args: Any, **kwargs: Any) -> NDArray:
+    """Decodes the bytes of an image file to uint8 of shape (H, W, C).
+
+    The other arguments are `flag=1` (0 gives one channel of grey), `to_rgb=True` (False gives BGR)
+    and `out=None`. A damaged image raises MXNetError at once.
+    """
+    if not isinstance(buf, NDArray):
+        if not isinstance(buf, bytes | bytearray | memoryview | np.ndarray):
+            raise ValueError(
+                f"imdecode takes the bytes of an image file; got a {type(buf).__name__}. "
+                "imread takes a path"
+            )
+        buf = nd.array(np.frombuffer(buf, np.uint8), cpu(), np.uint8)
+    return call("_cvimdecode", buf, *args, **kwargs)
+
+
+def imread(filename: _files.AnyPath, *args: Any, **kwargs: Any) -> NDArray:
+    """Reads an image from a path or an address. The other arguments are those of `imdecode`."""
+    try:
+        return imdecode(_files.read_bytes(filename), *args, **kwargs)
+    except OSError as error:
+        raise MXNetError(f"{_files.shown(filename)}: {error.strerror or error}") from error
+    except MXNetError as error:
+        raise MXNetError(f"{_files.shown(filename)}: {cause_of(error)}") from None
+
+
+def cause_of(error: Exception) -> str:
+    return str(error).removeprefix("_cvimdecode: ")
