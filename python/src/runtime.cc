@@ -9,6 +9,7 @@
 #include "base/cpu_budget.h"
 #include "base/features.h"
 #include "base/settings.h"
+#include "base/wait.h"
 #include "bindings.h"
 #include "engine/engine.h"
 #include "storage/buffer.h"
@@ -85,7 +86,7 @@ void BindRuntime(nb::module_& module) {
   // Apart from the import, so that a bad setting is raised as an MXNetError that names it.
   module.def("start_engine", [] {
     engine::Engine::Get();
-    engine::SetWaiter(WaitWithoutInterpreter);
+    InstallWaiter(WaitWithoutInterpreter);
     // After the interpreter's own clean-up, in which finalizers may still compute.
     Py_AtExit([] { engine::Engine::Get().Shutdown(); });
   });

@@ -32,13 +32,9 @@ void Engine::Push(std::function<void()> body, Dependencies dependencies, const C
   if (!TryInline(body, dependencies, cost)) Enqueue(std::move(body), dependencies, cost);
 }
 
-void SetWaiter(Waiter waiter) { InstallWaiter(waiter); }
-
-void Wait(FunctionRef<bool()> wait_briefly) { WaitInSteps(wait_briefly); }
-
 void AllowInterrupt() {
   int slices = 0;
-  Wait([&] { return ++slices == 2; });
+  WaitInSteps([&] { return ++slices == 2; });
 }
 
 }  // namespace mxnet::engine

@@ -74,12 +74,7 @@ std::unique_ptr<Engine> MakeThreadedEngine(const Limits& limits);
 // Runs each operation on the thread that pushes it: the debugger's mode and the tests' oracle.
 std::unique_ptr<Engine> MakeNaiveEngine(int threads);
 
-// Every wait goes through the waiter, which must call `wait_briefly` until it returns true, or
-// throw. An interpreter installs one that releases its lock and looks for signals in between.
-using Waiter = void (*)(FunctionRef<bool()> wait_briefly);
-void SetWaiter(Waiter waiter);
-void Wait(FunctionRef<bool()> wait_briefly);
-// For long loops that need not wait: throws what the waiter would.
+// For long loops that need not wait: throws what the waiter (base/wait.h) would.
 void AllowInterrupt();
 
 }  // namespace mxnet::engine

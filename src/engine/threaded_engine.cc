@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/wait.h"
 #include "engine/engine.h"
 #include "engine/failures.h"
 
@@ -368,7 +369,7 @@ class ThreadedEngine final : public Engine {
     if (done()) return;
     lock.unlock();
     try {
-      Wait([&] {
+      WaitInSteps([&] {
         Lock briefly(mutex_);
         return SleepBriefly(briefly, done);
       });

@@ -56,7 +56,7 @@ class BatchSource {
 
 using OpenSource = std::function<std::unique_ptr<BatchSource>()>;
 
-// Reads a source ahead of its user. Every wait goes through engine::Wait.
+// Reads a source ahead of its user. Every wait goes through WaitInSteps.
 class Iterator {
  public:
   // Waits for the first batch, and throws if opening the source or making that batch fails.

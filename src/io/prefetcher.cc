@@ -13,7 +13,6 @@
 
 #include "base/error.h"
 #include "base/wait.h"
-#include "engine/engine.h"
 #include "io/iterator.h"
 
 namespace mxnet::io {
@@ -147,7 +146,7 @@ class Iterator::Prefetcher : public std::enable_shared_from_this<Prefetcher> {
       Require(!ThisProcess().is_ending, name_, ": the process is ending");
       EnsureThread();
     }
-    if (!attempt({})) engine::Wait([&] { return attempt(kWaitSlice); });
+    if (!attempt({})) WaitInSteps([&] { return attempt(kWaitSlice); });
   }
 
   // A forked child has the queue and the source, but not the thread.
