@@ -1,6 +1,6 @@
 file(GLOB test_sources CONFIGURE_DEPENDS *.cc)
 add_executable(unit_tests EXCLUDE_FROM_ALL ${test_sources})
-target_link_libraries(unit_tests PRIVATE mxnet GTest::gtest_main)
+target_link_libraries(unit_tests PRIVATE mxnet dmlc::dmlc GTest::gtest_main)
 
 # The engine and what it stands on, compiled again under ThreadSanitizer. Kernels stay out, because
 # the sanitizer cannot see the synchronisation inside the OpenMP runtime.

@@ -13,6 +13,8 @@
 
 #include "base/parallel.h"
 
+#include "base/wait.h"
+
 namespace mxnet::engine {
 namespace {
 
@@ -155,9 +157,9 @@ TEST_F(EngineTest, AnInterruptedWaitNeverRunsItsBody) {
   struct Interrupt {};
   Block();
   bool ran = false;
-  SetWaiter([](FunctionRef<bool()>) { throw Interrupt(); });
+  InstallWaiter([](FunctionRef<bool()>) { throw Interrupt(); });
   EXPECT_THROW(engine_->RunAndWait([&] { ran = true; }, {Reads()}), Interrupt);
-  SetWaiter(nullptr);
+  InstallWaiter(nullptr);
   gate_.count_down();
   engine_->WaitAll();
   EXPECT_FALSE(ran);
