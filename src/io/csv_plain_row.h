@@ -34,28 +34,30 @@ bool Store(double value, T& target) {
   }
 }
 
-// Appends the digits at `next` to `number`, which may wrap, and returns how many there were.
-inline int64_t TakeDigits(const char*& next, uint64_t& number) {
-  const char* const first = next;
-  for (; *next >= '0' && *next <= '9'; ++next) number = (number * 10) + (*next - '0');
-  return next - first;
-}
-
-// The same for a fraction, which is often long: eight digits at a time, as the bytes of one word.
-inline int64_t TakeManyDigits(const char*& next, const char* end, uint64_t& number) {
+// Appends the digits at `next` to `number`, which may wrap, and returns how many there were. They
+// are taken as the bytes of a word, because a branch on each is mispredicted where lengths vary.
+inline int64_t TakeDigits(const char*& next, const char* end, uint64_t& number) {
   static_assert(std::endian::native == std::endian::little);
+  static constexpr std::array<uint64_t, 9> kShifts = {
+      1, 10, 100, 1000, 10'000, 100'000, 1'000'000, 10'000'000, 100'000'000};
   constexpr uint64_t kEachByte = 0x0101010101010101;
   const char* const first = next;
-  for (uint64_t word = 0; end - next >= 8; next += 8) {
+  while (end - next >= 8) {
+    uint64_t word = 0;
     std::memcpy(&word, next, 8);
     word ^= kEachByte * '0';
     // A byte above 9 has its top bit set, or gets it from the sum.
-    if (((word | (word + (kEachByte * (0x7F - 9)))) & (kEachByte * 0x80)) != 0) break;
+    const uint64_t others = (word | (word + (kEachByte * (0x7F - 9)))) & (kEachByte * 0x80);
+    const int count = std::countr_zero(others) / 8;
+    if (count == 0) return next - first;
+    word <<= 8 * (8 - count);
     word = ((word * 10) + (word >> 8)) & 0x00FF00FF00FF00FF;
     word = ((word * 100) + (word >> 16)) & 0x0000FFFF0000FFFF;
-    number = (number * 100'000'000) + (((word * 10'000) + (word >> 32)) & 0xFFFFFFFF);
+    number = (number * kShifts[count]) + (((word * 10'000) + (word >> 32)) & 0xFFFFFFFF);
+    next += count;
+    if (count < 8) return next - first;
   }
-  TakeDigits(next, number);
+  for (; *next >= '0' && *next <= '9'; ++next) number = (number * 10) + (*next - '0');
   return next - first;
 }
 
@@ -88,7 +90,7 @@ const char* ReadPlainNumber(const char* next, const char* end, char decimal, T& 
   next += is_negative ? 1 : 0;
   const char* const start = next;
   uint64_t digits = 0;
-  const int64_t whole = TakeDigits(next, digits);
+  const int64_t whole = TakeDigits(next, end, digits);
   if (whole == 0) return nullptr;
   if (whole <= std::numeric_limits<double>::digits10 && *next != decimal && (*next | 0x20) != 'e') {
     const auto integer = static_cast<double>(static_cast<int64_t>(digits));
@@ -96,7 +98,7 @@ const char* ReadPlainNumber(const char* next, const char* end, char decimal, T& 
   }
   int64_t fraction = 0;
   if (*next == decimal) {
-    fraction = TakeManyDigits(++next, end, digits);
+    fraction = TakeDigits(++next, end, digits);
     if (fraction == 0) return nullptr;
   }
   int64_t exponent = -fraction;
@@ -104,7 +106,8 @@ const char* ReadPlainNumber(const char* next, const char* end, char decimal, T& 
     const int64_t sign = *++next == '-' ? -1 : 1;
     if (*next == '-' || *next == '+') ++next;
     uint64_t size = 0;
-    if (const int64_t length = TakeDigits(next, size); length == 0 || length > 3) return nullptr;
+    if (const int64_t length = TakeDigits(next, end, size); length == 0 || length > 3)
+      return nullptr;
     exponent += sign * static_cast<int64_t>(size);
   }
   std::optional<double> value;
