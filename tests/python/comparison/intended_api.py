@@ -37,18 +37,12 @@ INTENDED = [
     Intended("the helpers of its own CI", r"test_utils\.(is_cd_run|ss)"),
     Intended("which fail in MXNet too", r"(ndarray|op)\.imdecode _imdecode"),
     Intended("Names that only MXNet's own code uses", r"image\.cv2"),
-    Intended("MXNet's own data server", "get_mnist_pkl"),
+    Intended("MXNet's own data server", "get_cifar10 get_mnist_pkl"),
     Intended(
         "Sparse storage",
         r"""sparse(\..*)? \w*[sS]parse\w* cast_storage _scatter_(elemwise_div|\w+_scalar)
         _square_sum _identity_with_attr_like_rhs (_contrib_)?(dgl_\w+|edge_id|getnnz)
         shuffle_csr_column_indices LibSVMIter""",
-    ),
-    Intended(
-        "Data input",
-        r"""vision\.transforms\.\w+
-        get_cifar10 (CIFAR100?|Image\w+Dataset|RecordFileDataset) datasets\.image(\..*)?
-        dataloader\.(ForkingPickler|_MultiWorkerIter.*)""",
     ),
     Intended(
         "`mx.np` and `mx.npx`",

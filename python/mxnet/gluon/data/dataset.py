@@ -6,10 +6,12 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ... import _files, recordio
+from ...base import MXNetError
 from ...ndarray import NDArray
 from .sampler import FilterSampler, Sampler
 
-__all__ = ["ArrayDataset", "Dataset", "SimpleDataset"]
+__all__ = ["ArrayDataset", "Dataset", "RecordFileDataset", "SimpleDataset"]
 
 
 class Dataset:
@@ -95,6 +97,32 @@ class ArrayDataset(Dataset):
         return self._length
 
 
+class RecordFileDataset(Dataset):
+    """The records of a RecordIO file, as bytes, in the order of the `.idx` file beside it.
+
+    Any number of threads and forked processes may read it at once.
+    """
+
+    def __init__(self, filename: _files.AnyPath) -> None:
+        self.filename = _files.path_text(filename)
+        self.idx_file = os.path.splitext(self.filename)[0] + ".idx"
+        self._record = recordio.MXIndexedRecordIO(self.idx_file, self.filename, "r")
+
+    def __getitem__(self, idx: Any) -> Any:
+        try:
+            return self._record.read_idx(self._record.keys[idx])
+        except MXNetError as error:
+            raise self._damaged(idx, str(error)) from None
+
+    def __len__(self) -> int:
+        return len(self._record.keys)
+
+    def _damaged(self, idx: int, cause: str) -> MXNetError:
+        file, key = _files.shown(self.filename), self._record.keys[idx]
+        reason = cause.removeprefix(f"{file}: ")
+        return MXNetError(f"{file}: sample {idx % len(self)} (key {key}): {reason}")
+
+
 class _Selection(Dataset):
     """Some samples of another data set."""
 
@@ -142,8 +170,8 @@ class _DownloadedDataset(Dataset):
     Other projects derive from this class, so its name and attributes are fixed.
     """
 
-    def __init__(self, root: str | os.PathLike[str], transform: Callable[..., Any] | None) -> None:
-        self._root = os.path.expanduser(root)
+    def __init__(self, root: _files.AnyPath, transform: Callable[..., Any] | None) -> None:
+        self._root = os.path.expanduser(_files.path_text(root))
         self._transform = transform
         self._data: Any = None
         self._label: Any = None

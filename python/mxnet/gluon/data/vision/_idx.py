@@ -7,11 +7,11 @@ import io
 import math
 import struct
 import zlib
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray as HostArray
 
+from .... import _files
 from ....base import MXNetError
 
 _GZIP_MAGIC = b"\x1f\x8b"
@@ -19,19 +19,20 @@ _UNSIGNED_BYTES_MAGIC = b"\x00\x00\x08"
 _CHUNK_BYTES = 1 << 20
 
 
-def read_idx(path: Path, ndim: int) -> HostArray[np.uint8]:
+def read_idx(path: str, ndim: int) -> HostArray[np.uint8]:
     """Returns the array of bytes with `ndim` axes in `path`, which may be gzipped."""
-    with path.open("rb") as file:
+    name = _files.shown(path)
+    with _files.open_file(path) as file:
         # Browsers unpack files without renaming them, so the name proves nothing.
         packed = file.peek().startswith(_GZIP_MAGIC)
         try:
             return _parse(gzip.GzipFile(fileobj=file) if packed else file, ndim)
         except EOFError as error:
-            raise MXNetError(f"{path} is cut short: {error}") from None
+            raise MXNetError(f"{name} is cut short: {error}") from None
         except (gzip.BadGzipFile, zlib.error) as error:
-            raise MXNetError(f"{path} is damaged: {error}") from None
+            raise MXNetError(f"{name} is damaged: {error}") from None
         except ValueError as error:
-            raise MXNetError(f"{path} is not the expected IDX file: {error}") from None
+            raise MXNetError(f"{name} is not the expected IDX file: {error}") from None
 
 
 def _parse(stream: io.BufferedIOBase, ndim: int) -> HostArray[np.uint8]:
