@@ -1,9 +1,11 @@
-"""Trains any network of the model zoo on Fashion-MNIST or on generated shapes, and tests it."""
+"""Trains any network of the model zoo on your own images, Fashion-MNIST or generated shapes."""
 
 from __future__ import annotations
 
 import argparse
+import os
 import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,7 @@ import mxnet as mx
 import shapes
 from common import TrainingError, bounded, check_loss, count, plain_errors, rate, seed
 from fashion_mnist import data as fashion_mnist
+from image_records import ImageRecords, RecordBatches
 from mxnet import autograd, gluon
 from mxnet.ndarray import NDArray
 
@@ -24,6 +27,7 @@ USUAL_SIZE = 32
 SHAPE_COUNTS = (4000, 500)  # To train on, and to test on.
 
 Images = tuple[NDArray, NDArray]  # With their labels.
+Arrays = dict[str, NDArray]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -41,9 +45,10 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--dataset",
         choices=("fashion-mnist", "shapes"),
-        default="fashion-mnist",
-        help="the images (default: %(default)s)",
+        help="the images (default: fashion-mnist)",
     )
+    add("--train-records", metavar="FILE", help="your own images: a .rec file, local or s3://")
+    add("--test-records", metavar="FILE", help="the .rec file to test on, with --train-records")
     add(
         "--data",
         type=Path,
@@ -57,8 +62,18 @@ def parse_arguments() -> argparse.Namespace:
     add("--batch-size", type=count, default=64, help="images in a step (default: %(default)s)")
     add("--lr", type=rate, default=0.001, help="Adam's first rate (default: %(default)s)")
     add("--seed", type=seed, default=0, help="fixes the weights and the order (default: 0)")
-    add("--output", type=Path, metavar="FOLDER", help="where to export the network, if anywhere")
+    add("--output", metavar="FOLDER", help="where to export the network, if at all; local or s3://")
+    add("--save-every", type=count, metavar="EPOCHS", help="also write checkpoints to --output")
     arguments = parser.parse_args()
+    if bool(arguments.train_records) != bool(arguments.test_records):
+        parser.error("--train-records and --test-records go together")
+    if arguments.train_records and arguments.dataset:
+        parser.error("--train-records and --dataset both choose the images; give only one")
+    if arguments.save_every and not arguments.output:
+        parser.error("--save-every needs --output")
+    arguments.dataset = arguments.dataset or (
+        "records" if arguments.train_records else "fashion-mnist"
+    )
     if arguments.data and arguments.dataset != "fashion-mnist":
         parser.error("--data is for --dataset fashion-mnist")
     if arguments.size is None:
@@ -96,7 +111,8 @@ class Batches(mx.io.DataIter):
             *images, self.batch_size, shuffle=True, last_batch_handle="discard"
         )
         self._size = size
-        self.steps = len(images[0]) // self.batch_size
+        self.images = len(images[0])
+        self.steps = self.images // self.batch_size
         self.provide_data = [mx.io.DataDesc("data", (self.batch_size, 3, size, size))]
         self.provide_label = self._source.provide_label
 
@@ -108,10 +124,16 @@ class Batches(mx.io.DataIter):
         return mx.io.DataBatch([resized(batch.data[0], self._size)], batch.label)
 
 
+def test_batches(images: Images, batch_size: int, size: int) -> Iterator[Images]:
+    for start in range(0, len(images[0]), batch_size):
+        batch, labels = (array[start : start + batch_size] for array in images)
+        yield resized(batch, size), labels
+
+
 class Progress:
     """Shows a bar during an epoch, and prints a line at its end."""
 
-    def __init__(self, batches: Batches, epochs: int) -> None:
+    def __init__(self, batches: Batches | RecordBatches, epochs: int) -> None:
         self.metric = mx.metric.create([mx.metric.CrossEntropy(), mx.metric.Accuracy()])
         self._batches = batches
         self._epochs = epochs
@@ -149,7 +171,12 @@ def create_network(name: str, classes: int, size: int) -> gluon.HybridBlock:
 
 
 def fit_block(
-    network: gluon.HybridBlock, batches: Batches, adam: Any, epochs: int, progress: Progress
+    network: gluon.HybridBlock,
+    batches: mx.io.DataIter,
+    adam: Any,
+    epochs: int,
+    progress: Progress,
+    after_epoch: Callable[[int], None],
 ) -> None:
     trainer = gluon.Trainer(network.collect_params(), "adam", adam)
     loss = gluon.loss.SoftmaxCrossEntropyLoss()
@@ -163,68 +190,108 @@ def fit_block(
             trainer.step(batches.batch_size)
             progress.metric.update(batch.label, [scores.softmax()])
             progress.after_step(epoch, step)
+        after_epoch(epoch)
         batches.reset()
 
 
 def fit_symbol(
-    network: gluon.HybridBlock, batches: Batches, adam: Any, epochs: int, progress: Progress
+    network: gluon.HybridBlock,
+    batches: mx.io.DataIter,
+    adam: Any,
+    epochs: int,
+    progress: Progress,
+    after_epoch: Callable[[int], None],
 ) -> None:
-    """Trains the network's symbol from the network's parameters, and then updates those."""
+    """Trains the network's symbol from the network's parameters, which each epoch updates."""
     symbol = mx.sym.SoftmaxOutput(network(mx.sym.var("data")), name="softmax")
     params = network.collect_params()
     arrays = {name: param.data() for name, param in params.items()}
     states = {name: arrays.pop(name) for name in symbol.list_auxiliary_states()}
     fixed = [name for name in arrays if params[name].grad_req == "null"]
     module = mx.mod.Module(symbol, fixed_param_names=fixed)
+
+    def update_network(epoch: int, _: Any, arrays: Arrays, states: Arrays) -> None:
+        for name, array in (arrays | states).items():
+            params[name].set_data(array)
+        after_epoch(epoch)
+
     module.fit(
         batches,
         eval_metric=progress.metric,
         batch_end_callback=lambda step: progress.after_step(step.epoch, step.nbatch),
+        epoch_end_callback=update_network,
         optimizer="adam",
         optimizer_params=adam,
         arg_params=arrays,
         aux_params=states,
         num_epoch=epochs,
     )
-    arrays, states = module.get_params()
-    for name, array in (arrays | states).items():
-        params[name].set_data(array)
 
 
-def measure_accuracy(network: gluon.Block, images: Images, batch_size: int, size: int) -> float:
+def measure_accuracy(network: gluon.Block, batches: Iterable[Images]) -> float:
     accuracy = mx.metric.Accuracy()
-    for start in range(0, len(images[0]), batch_size):
-        batch, labels = (array[start : start + batch_size] for array in images)
-        accuracy.update([labels], [network(resized(batch, size))])
+    for images, labels in batches:
+        accuracy.update([labels], [network(images)])
     return accuracy.get()[1]
 
 
-def run(arguments: argparse.Namespace) -> None:
-    output: Path | None = arguments.output and arguments.output.expanduser()
-    if output:  # A bad folder should fail before the training, not after it.
-        output.mkdir(parents=True, exist_ok=True)
-    mx.random.seed(arguments.seed)
-    np.random.seed(arguments.seed)
+def prepare_output(folder: str, model: str) -> str:
+    """Returns the prefix of the model's files. A bad folder fails now, and not after training."""
+    if "://" in folder:
+        mx.nd.save(os.path.join(folder, ".writable"), [])
+    else:
+        folder = os.path.expanduser(folder)
+        os.makedirs(folder, exist_ok=True)
+    return os.path.join(folder, model)
+
+
+def save_checkpoint(network: gluon.HybridBlock, prefix: str, epoch: int) -> None:
+    """Writes the files that `export` does, whether or not the network is hybridized."""
+    symbol = network(mx.sym.var("data"))
+    arrays = {name: param.data() for name, param in network.collect_params().items()}
+    states = {name: arrays.pop(name) for name in symbol.list_auxiliary_states()}
+    mx.model.save_checkpoint(prefix, epoch, symbol, arrays, states)
+
+
+def prepare_training(
+    arguments: argparse.Namespace,
+) -> tuple[gluon.HybridBlock, Batches | RecordBatches, Iterable[Images]]:
+    """Returns the network, the batches to train it on, and those to test it on."""
+    shape = arguments.batch_size, arguments.size
+    if arguments.dataset == "records":
+        train, test = ImageRecords(arguments.train_records), ImageRecords(arguments.test_records)
+        network = create_network(arguments.model, max(train.classes, test.classes), arguments.size)
+        batches = RecordBatches(train, *shape, arguments.train_images, arguments.seed)
+        return network, batches, test.test_batches(*shape, arguments.test_images)
     classes = len(shapes.CLASSES) if arguments.dataset == "shapes" else fashion_mnist.CLASSES
     network = create_network(arguments.model, classes, arguments.size)
-    network.hybridize(arguments.mode != "imperative")
     train_set, test_set = load_images(arguments)
+    return network, Batches(train_set, *shape), test_batches(test_set, *shape)
 
-    batches = Batches(train_set, arguments.batch_size, arguments.size)
+
+def run(arguments: argparse.Namespace) -> None:
+    prefix = arguments.output and prepare_output(arguments.output, arguments.model)
+    mx.random.seed(arguments.seed)
+    np.random.seed(arguments.seed)
+    network, batches, tests = prepare_training(arguments)
+    network.hybridize(arguments.mode != "imperative")
+
+    def after_epoch(epoch: int) -> None:
+        if arguments.save_every and (epoch + 1) % arguments.save_every == 0:
+            save_checkpoint(network, prefix, epoch + 1)
+
     schedule = mx.lr_scheduler.CosineScheduler(arguments.epochs * batches.steps, arguments.lr)
     adam = {"learning_rate": arguments.lr, "lr_scheduler": schedule}
-    print(f"training {arguments.model} on {len(train_set[0])} images in {arguments.mode} mode")
+    print(f"training {arguments.model} on {batches.images} images in {arguments.mode} mode")
     fit = fit_symbol if arguments.mode == "symbolic" else fit_block
     with closing(Progress(batches, arguments.epochs)) as progress:
-        fit(network, batches, adam, arguments.epochs, progress)
+        fit(network, batches, adam, arguments.epochs, progress, after_epoch)
 
-    network.hybridize()
-    accuracy = measure_accuracy(network, test_set, arguments.batch_size, arguments.size)
-    if output:
-        prefix = output / arguments.model
-        network.export(prefix)
+    if prefix:  # Before the test, which a damaged image could stop.
+        save_checkpoint(network, prefix, 0)
         print(f"exported {prefix}-symbol.json and {prefix}-0000.params")
-    print(f"test accuracy {accuracy:.4f}")
+    network.hybridize()
+    print(f"test accuracy {measure_accuracy(network, tests):.4f}")
 
 
 def main() -> None:

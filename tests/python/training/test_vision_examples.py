@@ -96,6 +96,9 @@ def test_the_classifier_resizes_generated_images_for_its_network():
         (CLASSIFIER, "--model resnet19", "--model: .*resnet19"),
         (CLASSIFIER, "--model squeezenet1.1 --size 32", "cannot take images of --size 32"),
         (CLASSIFIER, "--dataset shapes --data .", "--data is for"),
+        (CLASSIFIER, "--train-records a.rec", "go together"),
+        (CLASSIFIER, "--train-records a.rec --test-records b.rec --dataset shapes", "only one"),
+        (CLASSIFIER, "--dataset shapes --save-every 1", "needs --output"),
     ],
 )
 def test_bad_arguments_get_one_line(script, arguments, message):
