@@ -8,13 +8,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .... import _files, image  # noqa: F401  (programs take `image` from here)
+from .... import _core, _files, image  # noqa: F401  (programs take `image` from here)
 from .... import ndarray as nd
 from ....base import MXNetError, data_dir
 from ..._download import _get_repo_file_url, download
 from ..dataset import _DownloadedDataset
 from . import _cifar
-from ._idx import read_idx
 from ._own_images import ImageFolderDataset, ImageRecordDataset
 
 __all__ = [
@@ -63,13 +62,13 @@ class MNIST(_DownloadedDataset):
         part = "train" if self._train else "t10k"
         image_file = self._find_or_download(f"{part}-images-idx3-ubyte")
         label_file = self._find_or_download(f"{part}-labels-idx1-ubyte")
-        images, labels = read_idx(image_file, ndim=3), read_idx(label_file, ndim=1)
+        images, labels = _core.read_idx(image_file, 3), _core.read_idx(label_file, 1)
         if len(images) != len(labels):
             raise MXNetError(
                 f"{image_file} has {len(images)} images, but {label_file} has {len(labels)} labels"
             )
-        self._data = nd.array(images[..., np.newaxis], dtype=np.uint8)
-        self._label = labels.astype(np.int32)
+        self._data = nd.array(images.asnumpy()[..., np.newaxis], dtype=np.uint8)
+        self._label = labels.asnumpy().astype(np.int32)
 
     def _find_or_download(self, name: str) -> str:
         # Some unpackers restore the name that MNIST's archives record, which has a dot.
