@@ -17,6 +17,8 @@ dependencies:
   - dmlc >=0.6.dev0,<0.7
   - libopencv >=4.10,<5 headless*
   - libjpeg-turbo >=3,<4
+  - libpng >=1.6,<2
+  - libdeflate >=1.14,<2
   - libcurl >=8.4,<9
   # Python
   - python >=3.11,<3.14

@@ -68,6 +68,8 @@ def code_blocks(page, language):
     ids=lambda page: page.name,
 )
 def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
+    if page.name == "data.md" and not mx.runtime.Features().is_enabled("OPENCV"):
+        pytest.skip("this build has no OpenCV")
     monkeypatch.chdir(tmp_path)
     output_of("\n".join(code_blocks(page, "python")))
 

@@ -17,6 +17,7 @@ from PIL import Image, ImageOps
 import mxnet as mx
 from child import output_of, run_script
 from mxnet.recordio import IRHeader, MXIndexedRecordIO, MXRecordIO
+from s3_server import needs_curl
 
 MAGIC = struct.pack("<I", 0xCED7230A)
 RECORDS = [b"plain", b"", MAGIC, b"abcd" + MAGIC * 2 + b"e", b"a" + MAGIC, bytes(range(256)) * 300]
@@ -468,6 +469,7 @@ def test_an_upload_that_is_never_closed_completes_at_exit(s3):
     assert [read_all(s3.url(name)) for name in s3.keys()] == [[b"parent"], [b"worker"]]  # noqa: SIM118
 
 
+@needs_curl
 def test_reading_over_http(web, tmp_path):
     write(RECORDS)
     web.content = (tmp_path / "a.rec").read_bytes()

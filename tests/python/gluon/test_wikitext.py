@@ -31,6 +31,12 @@ def test_the_segments_come_from_one_download(server, mirrored, tmp_path):
     assert server.paths == ["/gluon/dataset/wikitext-2/wikitext-2-v1.zip"]
 
 
+def test_a_root_in_s3_is_filled_once(server, mirrored, s3):
+    for _ in range(2):
+        assert len(text.WikiText2(s3.url("corpus"), "validation", seq_len=4)) == 3
+    assert len(server.paths) == 1
+
+
 def test_samples_are_those_of_mxnet(reference, tmp_path):
     (tmp_path / "wiki.test.tokens").write_bytes(CONTENT)
     source = """

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 
+from .... import _files
 from .... import ndarray as nd
 from ....base import data_dir
 from ....contrib.text.vocab import Vocabulary
@@ -29,8 +30,8 @@ _ROOT_2 = os.path.join(data_dir(), "datasets", "wikitext-2")
 _ROOT_103 = os.path.join(data_dir(), "datasets", "wikitext-103")
 
 
-def _lines(path: Path) -> Iterator[list[str]]:
-    with path.open(encoding="utf-8") as file:
+def _lines(path: str) -> Iterator[list[str]]:
+    with io.TextIOWrapper(_files.open_file(path), encoding="utf-8") as file:
         yield from filter(None, map(str.split, file))
 
 
@@ -60,13 +61,13 @@ class _WikiText(_DownloadedDataset):
         """How often each word occurs in the segment."""
         return self._counter
 
-    def _find_or_download(self) -> Path:
-        path, sha1 = Path(self._root, _FILES[self._segment]), self._sha1[self._segment]
-        if not path.exists() or not check_sha1(path, sha1):
+    def _find_or_download(self) -> str:
+        path, sha1 = _files.join(self._root, _FILES[self._segment]), self._sha1[self._segment]
+        if not _files.exists(path) or not check_sha1(path, sha1):
             # The archive is kept, since it holds the other segments too.
             name = f"{self._namespace}-v1.zip"
             url = _get_repo_file_url(f"gluon/dataset/{self._namespace}", name)
-            archive = download(url, Path(self._root, name), sha1_hash=self._sha1["archive"])
+            archive = download(url, _files.join(self._root, name), sha1_hash=self._sha1["archive"])
             unpack(archive, path, sha1)
         return path
 
