@@ -14,11 +14,10 @@ import pytest
 from PIL import Image
 
 import mxnet as mx
+from builds import needs_opencv
 from mxnet._command import main
 
-pytestmark = pytest.mark.skipif(
-    not mx.runtime.Features().is_enabled("OPENCV"), reason="built without OpenCV"
-)
+pytestmark = needs_opencv
 
 NAMES = [
     "cats/1.jpg",

@@ -8,12 +8,11 @@ import numpy as np
 import pytest
 
 import mxnet as mx
+from builds import needs_opencv
 from child import output_of
 from image_records import coordinates, encoded, epochs, noise, write
 
-pytestmark = pytest.mark.skipif(
-    not mx.runtime.Features().is_enabled("OPENCV"), reason="built without OpenCV"
-)
+pytestmark = needs_opencv
 
 SMALL = {"data_shape": (3, 8, 8)}
 OBJECT = [2, 5, 1, 0.3, 0.3, 0.6, 0.7]

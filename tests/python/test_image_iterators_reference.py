@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 import mxnet as mx
+from builds import needs_opencv
 from image_records import coordinates, encoded, epochs, epochs_in, noise, write
 
-pytestmark = pytest.mark.skipif(
-    not mx.runtime.Features().is_enabled("OPENCV"), reason="built without OpenCV"
-)
+pytestmark = needs_opencv
 
 DETECTION = {"kind": "ImageDetRecordIter"}
 MEANS = {"mean_r": 123.68, "mean_g": 116.28, "mean_b": 103.5}

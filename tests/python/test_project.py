@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import mxnet as mx
+from builds import HAS_OPENCV
 from child import output_of
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -68,7 +69,7 @@ def code_blocks(page, language):
     ids=lambda page: page.name,
 )
 def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
-    if page.name == "data.md" and not mx.runtime.Features().is_enabled("OPENCV"):
+    if page.name == "data.md" and not HAS_OPENCV:
         pytest.skip("this build has no OpenCV")
     monkeypatch.chdir(tmp_path)
     output_of("\n".join(code_blocks(page, "python")))

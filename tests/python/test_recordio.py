@@ -15,16 +15,13 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 import mxnet as mx
+from builds import needs_opencv
 from child import output_of, run_script
 from mxnet.recordio import IRHeader, MXIndexedRecordIO, MXRecordIO
 from s3_server import needs_curl
 
 MAGIC = struct.pack("<I", 0xCED7230A)
 RECORDS = [b"plain", b"", MAGIC, b"abcd" + MAGIC * 2 + b"e", b"a" + MAGIC, bytes(range(256)) * 300]
-
-needs_opencv = pytest.mark.skipif(
-    not mx.runtime.Features().is_enabled("OPENCV"), reason="built without OpenCV"
-)
 
 
 @pytest.fixture(autouse=True)

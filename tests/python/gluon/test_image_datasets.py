@@ -14,6 +14,7 @@ import pytest
 from PIL import Image
 
 import mxnet as mx
+from builds import needs_opencv
 from idx_files import stripes, write_part
 from mxnet.gluon.data import DataLoader, RecordFileDataset, vision
 from side_by_side import assert_agrees
@@ -72,6 +73,7 @@ def image_record(number, encoded=None):
 @pytest.mark.parametrize(
     "options", [{}, {"num_workers": 3}, {"num_workers": 3, "thread_pool": True}]
 )
+@needs_opencv
 def test_workers_share_one_record_file(tmp_path, publish, options):
     write_records(tmp_path, map(image_record, range(40)))
     data = vision.ImageRecordDataset(f"{publish(tmp_path)}/été.rec")
@@ -105,6 +107,7 @@ def test_a_published_record_file_reads_as_in_mxnet(reference, real_files):
     assert_agrees(reference, READ_ALL, kind="ImageRecordDataset", path=path)
 
 
+@needs_opencv
 def test_records_and_folders_read_as_in_mxnet(reference, tmp_path):
     path = str(write_records(tmp_path, map(image_record, range(3))))
     assert_agrees(reference, READ_ALL, kind="ImageRecordDataset", path=path)
@@ -118,6 +121,7 @@ def test_records_and_folders_read_as_in_mxnet(reference, tmp_path):
     [b"short", b"\xff" * 30, image_record(1, b""), image_record(1, png(1)[:60])],
     ids=["no header", "absurd header", "no image", "half an image"],
 )
+@needs_opencv
 def test_a_damaged_image_record_is_named(tmp_path, record):
     data = vision.ImageRecordDataset(write_records(tmp_path, [image_record(0), record]))
     with pytest.raises(mx.MXNetError, match=r"été\.rec: sample 1 \(key 99\): \w"):
@@ -134,6 +138,7 @@ def test_a_record_that_is_cut_short_is_named(tmp_path):
 
 
 @pytest.mark.parametrize("form", ["NFC", "NFD"])
+@needs_opencv
 def test_a_folder_as_people_keep_it_gives_the_clean_ones_samples(tmp_path, publish, form):
     eclair = unicodedata.normalize(form, "éclair")
     images = {

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import mxnet as mx
+from builds import needs_opencv
 from mxnet.gluon.data import ArrayDataset, DataLoader
 from mxnet.gluon.data.vision import transforms as T
 from side_by_side import assert_agrees
@@ -33,6 +34,7 @@ REPEATABLE = [
 
 @pytest.mark.filterwarnings("ignore:each layer of")
 @pytest.mark.parametrize("transform", REPEATABLE)
+@needs_opencv
 def test_a_transform_gives_mxnets_image(reference, transform):
     source = f"""
         import random as python_random
@@ -88,6 +90,7 @@ def test_each_image_of_a_batch_is_augmented_by_itself(options):
         assert found == {flip.tobytes() for flip in flips}
 
 
+@needs_opencv
 def test_what_mxnet_cannot_run_has_its_plain_meaning():
     x = mx.nd.array(IMAGE, dtype="uint8")
     expected = T.Resize(5)(x[2:9, 1:10]).asnumpy()

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import mxnet as mx
+from builds import needs_opencv
 
-pytestmark = pytest.mark.skipif(not mx.runtime.Features().is_enabled("OPENCV"), reason="no OpenCV")
+pytestmark = needs_opencv
 
 SEEDED = """
 import random

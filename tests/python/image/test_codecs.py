@@ -9,9 +9,10 @@ import pytest
 from PIL import Image
 
 import mxnet as mx
+from builds import needs_opencv
 from mxnet import _core
 
-pytestmark = pytest.mark.skipif(not mx.runtime.Features().is_enabled("OPENCV"), reason="no OpenCV")
+pytestmark = needs_opencv
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (40, 56, 3), dtype=np.uint8)
 ALPHA = np.random.default_rng(1).integers(1, 256, (40, 56, 1), dtype=np.uint8)

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 import mxnet as mx
+from builds import needs_opencv
 from mxnet import recordio
 
-pytestmark = pytest.mark.skipif(not mx.runtime.Features().is_enabled("OPENCV"), reason="no OpenCV")
+pytestmark = needs_opencv
 
 SHAPE = (3, 8, 8)
 

@@ -5,9 +5,10 @@ import pytest
 from PIL import Image
 
 import mxnet as mx
+from builds import needs_opencv
 from child import output_of
 
-pytestmark = pytest.mark.skipif(not mx.runtime.Features().is_enabled("OPENCV"), reason="no OpenCV")
+pytestmark = needs_opencv
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (20, 30, 3), dtype=np.uint8)
 

@@ -4,7 +4,7 @@ import colorsys
 
 import numpy as np
 
-import mxnet as mx
+from builds import HAS_OPENCV
 from operators.harness import ALL, FLOATS, REALS, REFERENCE, Bad, Case, uniform
 
 CHANNELS = {"mean": (0.5, -1, 2), "std": (2, 0.25, 3)}
@@ -181,5 +181,5 @@ ON_OPENCV = [
     Case("_cvcopyMakeBorder", [IMAGE], {**BORDER, "values": (7, 8, 9)}, REFERENCE, grad=0),
     Bad("_cvcopyMakeBorder", [IMAGE], {**BORDER, "top": -1}, "width is -1"),
 ]
-if mx.runtime.Features().is_enabled("OPENCV"):
+if HAS_OPENCV:
     CASES += ON_OPENCV

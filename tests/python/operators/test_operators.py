@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import mxnet as mx
+from builds import HAS_OPENCV
 from operators.harness import FLOATS, REFERENCE, Bad, Case
 from operators.running import (
     TOLERANCES,
@@ -240,7 +241,7 @@ def test_every_operator_has_a_row():
     covered = {mx._core.get_operator(row.op).name for _, row in ROWS if isinstance(row, Case)}
     # Driven operators have subgraphs, Python code or open shapes, and test files of their own.
     wanted = {op.name for op in mx._core.list_operators() if not op.is_driven}
-    if not mx.runtime.Features().is_enabled("OPENCV"):
+    if not HAS_OPENCV:
         wanted -= {"_cvcopyMakeBorder", "_cvimresize", "_image_resize"}
     assert sorted(wanted - covered) == []
 

@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 import mxnet as mx
+from builds import needs_opencv
 from mxnet.gluon.data.vision import transforms as T
 
 TRAINER = Path(__file__).parents[3] / "example" / "train_image_classifier.py"
@@ -48,6 +49,7 @@ def output_of(*arguments):
 
 
 @pytest.mark.parametrize(("place", "mode"), [("disk", "hybrid"), ("s3", "symbolic")])
+@needs_opencv
 def test_a_folder_of_images_gives_a_trained_model(request, tmp_path, photos, place, mode):
     work = request.getfixturevalue("s3").url("work") if place == "s3" else tmp_path
     im2rec = "-m", "mxnet", "im2rec", f"{work}/stripes", photos
