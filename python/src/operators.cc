@@ -42,8 +42,8 @@ class Arguments {
       // The call may leave out this input, and take a later one in its place.
       const std::string name = attrs->input_name(i);
       const auto wanted = std::ranges::find(op_.inputs, name, &InputInfo::name);
-      Require(slots_[wanted - op_.inputs.begin()] != nullptr, op_.name, ": the input ", name,
-              " is missing");
+      Require(wanted != op_.inputs.end() && slots_[wanted - op_.inputs.begin()] != nullptr,
+              op_.name, ": the input ", name, " is missing");
     }
     if (out_.is_valid()) return CallInto(attrs, inputs);
     NDArrays outputs = Invoke(attrs, inputs, {.shares_views = shares_views});

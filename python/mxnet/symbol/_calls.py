@@ -42,6 +42,9 @@ def _call(op: Operator, spelling: str, args: Sequence[Any], kwargs: Mapping[str,
         inputs = []
         given = _by_keyword(op, args, kwargs)
         input_names = {item.name for item in op.inputs}
+        # A lone input goes by position, since a few have another name in symbols than on arrays.
+        if len(op.inputs) == 1 and args and isinstance(args[0], Symbol):
+            inputs = [given.pop(op.inputs[0].name)]
     name, attr = given.pop("name", None), given.pop("attr", None)
     if given.pop("out", None) is not None:
         raise TypeError(f"{op.name}: a symbol has no memory to write into, so it takes no out")

@@ -81,7 +81,9 @@ OpDefinition RegisterDecoder(std::string_view name, std::string_view doc, FDrive
 const OperatorFamily kFamily([] {
   RegisterDecoder<DecodeParams>("_cvimdecode", "Decodes an image to shape (H, W, C).", DriveDecode)
       .Aliases({"_npi_cvimdecode"})
-      .Inputs({{"buf", "The bytes of an image file, as uint8."}});
+      .Inputs({{"buf", "The bytes of an image file, as uint8."}})
+      // As in MXNet, symbols call it something else.
+      .Names([](const OpAttrs&, int) { return std::string("data"); }, nullptr);
   RegisterDecoder<ReadParams>("_cvimread", "Reads an image file to shape (H, W, C).", DriveRead)
       .Aliases({"_npi_cvimread"});
 });

@@ -184,6 +184,9 @@ void BorderKernel(const KernelCall& call) {
                    static_cast<image::Border>(params.type & ~BorderParams::kIsolated), fill);
 }
 
+// As in MXNet, the input that is `src` on arrays has another name in symbols.
+std::string NameInSymbols(const OpAttrs& /*attrs*/, int /*index*/) { return "data"; }
+
 const OperatorFamily kFamily([] {
   Register<ResizeParams>("_image_resize", "Resizes an image.")
       .Aliases({"_npx__image_resize"})
@@ -196,6 +199,7 @@ const OperatorFamily kFamily([] {
   Register<ResizeToParams>("_cvimresize", "Resizes an image.")
       .Aliases({"_npi_cvimresize"})
       .Inputs({{"src", "An image of shape (H, W, C)."}})
+      .Names(NameInSymbols, nullptr)
       .InferShape([](ShapeInference& shapes) {
         if (!shapes.input(0).has_rank()) return;
         RequireOneImage(shapes.input(0));
@@ -208,6 +212,7 @@ const OperatorFamily kFamily([] {
 
   Register<BorderParams>("_cvcopyMakeBorder", "Puts a border around an image.")
       .Inputs({{"src", "An image of shape (H, W, C)."}})
+      .Names(NameInSymbols, nullptr)
       .InferShape(InferBorder)
       .InferType(InferPixelType)
       .Compute(BorderKernel)

@@ -344,8 +344,6 @@ IMAGES = [
     we_raise("Resizing or padding int64", f"{RESIZES} _cvcopyMakeBorder", "got (int64|bool)"),
     it_raises("More dtypes", "_cvcopyMakeBorder", "support fp16"),
     it_raises(MORE_CALLS, f"{FLIPS} _image_crop _cvcopyMakeBorder", r"shape|channel|value\[0\] =="),
-    it_raises("names its input `data`", r"_cv\w+", "name src not found", stage="inference"),
-    Intended("names its input `data`", r"_cv\w+", "naming arguments"),
     Intended(
         "may differ by one level",
         f"{RESIZES} _image_random_hue",

@@ -127,4 +127,6 @@ def test_bad_data_gets_one_line(tmp_path):
     write_part(tmp_path, "t10k", images, labels + 8)
     assert_refused(train(tmp_path, tmp_path), "image 2 the label 10")
     (tmp_path / "train-labels-idx1-ubyte.gz").write_bytes(b"<html>")
-    assert_refused(train(tmp_path, tmp_path), "train-labels-idx1-ubyte.gz is not")
+    assert_refused(
+        train(tmp_path, tmp_path), "train-labels-idx1-ubyte.gz: it is not the expected IDX"
+    )
