@@ -343,6 +343,7 @@ IMAGES = [
     we_raise(NONSENSE, f"_image_crop {COLOURS}", "negative position|is -|alpha has"),
     we_raise("Resizing or padding int64", f"{RESIZES} _cvcopyMakeBorder", "got (int64|bool)"),
     it_raises("More dtypes", "_cvcopyMakeBorder", "support fp16"),
+    it_raises("takes its input by position", r"_cv\w+", "name src not found", stage="inference"),
     it_raises(MORE_CALLS, f"{FLIPS} _image_crop _cvcopyMakeBorder", r"shape|channel|value\[0\] =="),
     Intended(
         "may differ by one level",
