@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cmath>
 #include <fstream>
+#include <limits>
 
 #include "base/settings.h"
 
@@ -14,6 +15,7 @@ namespace mxnet {
 namespace {
 
 std::atomic<bool> is_forked_child = false;
+std::atomic<int> threads_per_operation = std::numeric_limits<int>::max();
 
 // Registered on load, so that it is in place for a fork that precedes the first operation.
 [[maybe_unused]] const int kForkHandler =
@@ -68,5 +70,9 @@ int CpuBudget() {
   static const int budget = MeasureBudget();
   return budget;
 }
+
+void SetThreadsPerOperation(int threads) { threads_per_operation = threads; }
+
+int ThreadsPerOperation() { return threads_per_operation.load(std::memory_order_relaxed); }
 
 }  // namespace mxnet

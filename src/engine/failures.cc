@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <new>
 
+#include "base/cpu_budget.h"
 #include "base/error.h"
 #include "base/parallel.h"
 
@@ -19,7 +20,7 @@ FailurePtr MakeFailure(std::string message) {
 
 FailurePtr RunCatching(FunctionRef<void()> body, int threads) {
   try {
-    const ThreadLimit limit(threads);
+    const ThreadLimit limit(threads > 1 ? std::min(threads, ThreadsPerOperation()) : 1);
     body();
     return nullptr;
   } catch (const std::bad_alloc&) {

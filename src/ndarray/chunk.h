@@ -36,7 +36,9 @@ class Chunk : public engine::Var {
   int64_t bytes() const { return bytes_; }
   Context context() const { return context_; }
   // Whether something derived from the contents may be cached under id() and version().
-  bool is_versioned() const { return writers_ == Writers::kEngine; }
+  bool is_versioned() const { return writers_.load(std::memory_order_relaxed) == Writers::kEngine; }
+  // For good, because nobody says when outside code has finished with an address.
+  void StopTrackingWriters() { writers_.store(Writers::kUntracked, std::memory_order_relaxed); }
 
   // Allocates on first use, so that the outputs of queued operations take no memory yet.
   std::byte* data() {
@@ -52,7 +54,7 @@ class Chunk : public engine::Var {
   int64_t bytes_;
   Context context_;
   int device_ = storage::kPageable;  // Whose pool the block is from.
-  Writers writers_;
+  std::atomic<Writers> writers_;
   bool is_borrowed_ = false;
 };
 

@@ -30,15 +30,26 @@ void ReadOnHost(const NDArray& array, FunctionRef<void(const NDArray&)> reader) 
   reader(copy);
 }
 
+void WaitForTurn(const NDArray& array, bool writes) {
+  gpu::Points conflicts;
+  const auto find_conflicts = [&] {
+    if (const gpu::Uses* uses = array.chunk().gpu_uses()) conflicts = uses->Conflicts(writes);
+  };
+  engine::Engine::Get().RunAndWait(find_conflicts, {writes ? array.AsUpdated() : array.AsRead()});
+  gpu::Await(conflicts);
+}
+
 }  // namespace
 
-void NDArray::WaitToRead() const {
-  gpu::Points writes;
-  const auto find_writes = [&] {
-    if (const gpu::Uses* uses = chunk_->gpu_uses()) writes = uses->Conflicts(/*writes=*/false);
-  };
-  engine::Engine::Get().RunAndWait(find_writes, {AsRead()});
-  gpu::Await(writes);
+void NDArray::WaitToRead() const { WaitForTurn(*this, /*writes=*/false); }
+
+void NDArray::WaitToWrite() const { WaitForTurn(*this, /*writes=*/true); }
+
+void* NDArray::Expose() const {
+  RequireDense();
+  WaitToWrite();
+  chunk_->StopTrackingWriters();
+  return tensor().address;
 }
 
 void NDArray::Read(FunctionRef<void(const Tensor&)> reader) const {

@@ -59,10 +59,13 @@ class NDArray {
   // These wait for earlier operations on the array, and raise their errors. What they hand over is
   // in the host's memory: for an array on a GPU, it is a copy.
   void WaitToRead() const;
+  void WaitToWrite() const;  // For earlier readers too.
   void Read(FunctionRef<void(const Tensor&)> reader) const;
   // `writer` must set every element.
   void Write(FunctionRef<void(const Tensor&)> writer) const;
   void ReadParts(FunctionRef<void(const SparseParts&)> reader) const;
+  // The memory itself, on whichever device, for outside code to read and write from now on.
+  void* Expose() const;
   // One part of a sparse array, as a dense array of its own in the same context.
   NDArray CopyOfPart(NDArray SparseParts::* part) const;
 
