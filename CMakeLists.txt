@@ -42,8 +42,17 @@ file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
 if(NOT MXWEAVE_ONEDNN)
   list(FILTER library_sources EXCLUDE REGEX "/src/[a-z]+/onednn/")
 endif()
-list(FILTER library_sources EXCLUDE REGEX "/src/[a-z]+/(opencv|curl|cuda)/")
-add_library(mxnet SHARED ${library_sources})
+list(FILTER library_sources EXCLUDE REGEX "/src/[a-z]+/(opencv|curl|cuda)/|/src/c_api/")
+
+# Only the C API sees the public headers.
+file(GLOB c_api_sources CONFIGURE_DEPENDS src/c_api/*.cc)
+add_library(c_api_options INTERFACE)
+target_include_directories(c_api_options INTERFACE include)
+target_link_libraries(c_api_options INTERFACE mxweave_options dmlc::dmlc)
+add_library(c_api OBJECT ${c_api_sources})
+target_link_libraries(c_api PRIVATE c_api_options)
+
+add_library(mxnet SHARED ${library_sources} $<TARGET_OBJECTS:c_api>)
 target_link_libraries(mxnet PUBLIC mxweave_options
   PRIVATE OpenBLAS::OpenBLAS dmlc::dmlc hwy::hwy nlohmann_json::nlohmann_json
   Deflate::Deflate)
@@ -88,6 +97,7 @@ if(MXWEAVE_PYTHON)
 endif()
 if(MXWEAVE_TESTS)
   add_subdirectory(tests/cpp)
+  add_subdirectory(tests/c)
 endif()
 if(MXWEAVE_TESTS AND MXWEAVE_CUDA)
   add_subdirectory(tests/gpu)

@@ -17,7 +17,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parent.parent
-CPP_SUFFIXES = (".cc", ".h", ".cu", ".cuh")
+CPP_SUFFIXES = (".c", ".cc", ".h", ".cu", ".cuh")
 GPU_TESTS = ROOT / "tests/gpu"
 DEVICE_HEADERS = ROOT / "src/kernel/cuda/device"
 DEVICE_PRELUDE = GPU_TESTS / "simulator/device/prelude.cuh"
@@ -129,7 +129,7 @@ class Tidy:
             text = path.read_text()
             digest.update(text.encode())
             for name in re.findall(r'^#include "(.+)"', text, re.MULTILINE):
-                for folder in (path.parent, ROOT / "src", GPU_TESTS):
+                for folder in (path.parent, ROOT / "src", ROOT / "include", GPU_TESTS):
                     header = (folder / name).resolve()
                     if header.exists() and header not in seen:
                         seen.add(header)

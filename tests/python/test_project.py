@@ -20,6 +20,8 @@ LAYERS = [
     "imperative",
     "executor",
     "io",
+    "kvstore",
+    "c_api",
 ]
 
 
