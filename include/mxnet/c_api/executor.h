@@ -10,7 +10,8 @@ MXNET_BEGIN_C
 typedef void (*ExecutorMonitorCallback)(const char* name, NDArrayHandle array, void* context);
 
 /* `len` arguments, each with a gradient array or null and a gradient request. The map gives the
- * device of each context group. `shared_exec` may be null. */
+ * device of each context group. `shared_exec` may be null, and so may both lists for gradients.
+ * An executor holds on to what it needs, so the caller may free the symbol and the arrays. */
 int MXExecutorBind(SymbolHandle symbol_handle, int dev_type, int dev_id, uint32_t len,
                    NDArrayHandle* in_args, NDArrayHandle* arg_grad_store, uint32_t* grad_req_type,
                    uint32_t aux_states_len, NDArrayHandle* aux_states, ExecutorHandle* out);
@@ -26,9 +27,13 @@ int MXExecutorBindEX(SymbolHandle symbol_handle, int dev_type, int dev_id, uint3
                      ExecutorHandle shared_exec, ExecutorHandle* out);
 
 /* Binds to new arrays of zeros, and gives them; a gradient is null where none was asked for.
- * Requests are "null", "write" or "add": one for all if their count is 0, one for each argument if
- * their names are null, or else by name. `*shared_buffer_len` is -1 for no buffer. Otherwise it
- * counts the buffer's arrays, before and after, and the updated list has new handles for all. */
+ * Requests are "null", "write" or "add". With names they go by name. Without, there is one for each
+ * argument, or with a count of 0 one for all, or with a null list none. Shapes, dtypes and requests
+ * may name inputs that the symbol lacks.
+ * `shared_exec_handle` gives its auxiliary states, and the shared arguments with their gradients.
+ * Other dense arrays are views of those in the buffer, under NAME and "grad of NAME", which grows
+ * to fit. `*shared_buffer_len` is -1 for no buffer. Otherwise it counts the buffer's arrays, before
+ * and after, and the updated list has new handles for all. */
 int MXExecutorSimpleBindEx(
     SymbolHandle symbol_handle, int dev_type, int dev_id, uint32_t num_g2c_keys,
     const char** g2c_keys, const int* g2c_dev_types, const int* g2c_dev_ids,
@@ -81,7 +86,7 @@ int MXExecutorOutputs(ExecutorHandle handle, uint32_t* out_size, NDArrayHandle**
 int MXExecutorPrint(ExecutorHandle handle, const char** out_str);
 int MXExecutorGetOptimizedSymbol(ExecutorHandle handle, SymbolHandle* out);
 /* The callback runs inside MXExecutorForward, on its thread: for each output of each operator, or
- * with `monitor_all` for each input too. */
+ * with `monitor_all` for each input too. A null callback ends the monitoring. */
 int MXExecutorSetMonitorCallback(ExecutorHandle handle, ExecutorMonitorCallback callback,
                                  void* callback_handle);
 int MXExecutorSetMonitorCallbackEX(ExecutorHandle handle, ExecutorMonitorCallback callback,
