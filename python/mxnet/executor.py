@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import math
+import ctypes
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from . import _core, autograd
+from . import _core
 from .base import MXNetError
 from .context import Context
-from .ndarray import NDArray, zeros
-from .ndarray._dtypes import BY_CODE
+from .ndarray import NDArray
 
 if TYPE_CHECKING:
     from .symbol import Symbol
@@ -34,19 +32,12 @@ def _by_name(names: Sequence[str], values: Sequence[_Value]) -> dict[str, _Value
     return dict(zip(names, values, strict=True))
 
 
-def _describe(array: NDArray) -> str:
-    return f"{np.dtype(array.dtype).name} {array.shape} on {array.context}"
-
-
-def place(
-    symbol: Symbol, ctx: Context, group2ctx: Mapping[str, Context] | None
-) -> tuple[list[Context], list[Context]]:
-    """The context of each input and of each output."""
+def _devices(
+    ctx: Context, group2ctx: Mapping[str, Context] | None
+) -> tuple[Context, dict[str, Context]]:
     if not isinstance(ctx, Context):
         raise TypeError(f"ctx is {ctx!r}; expected a Context")
-    groups = dict(group2ctx or {})
-    inputs, outputs = symbol._graph.effective_groups(set(groups))
-    return [groups.get(name, ctx) for name in inputs], [groups.get(name, ctx) for name in outputs]
+    return ctx, dict(group2ctx or {})
 
 
 class Executor:
@@ -67,77 +58,55 @@ class Executor:
         aux_states: Sequence[NDArray],
         group2ctx: Mapping[str, Context] | None = None,
     ) -> None:
-        self._symbol = symbol.__copy__()
-        self._ctx = ctx
-        self._group2ctx = dict(group2ctx or {})
-        self._grad_reqs = list(grad_reqs)
         self.arg_arrays = list(args)
         self.grad_arrays = None if grads is None else list(grads)
         self.aux_arrays = list(aux_states)
+        bound = _core.BoundGraph(
+            symbol._graph,
+            *_devices(ctx, group2ctx),
+            self.arg_arrays,
+            self._grads(),
+            list(grad_reqs),
+            self.aux_arrays,
+        )
+        self._hold(bound, type(symbol))
 
-        graph = self._symbol._graph
-        self._arg_names = graph.list_arguments()
-        self._aux_names = graph.list_auxiliary_states()
-        self._is_aux = graph.auxiliary_mask()
-        if repeated := _repeated(graph.list_inputs()):
-            raise MXNetError(f"cannot bind a symbol that has two variables named {repeated[0]!r}")
-        self._check_arrays()
+    @classmethod
+    def _around(
+        cls, bound: _core.BoundGraph, symbol_type: type[Symbol], known: Iterable[NDArray | None]
+    ) -> Executor:
+        """The executor of a graph that the core has bound. Arrays in `known` stay those objects."""
+        by_view = {_core.view_key(array): array for array in known if array is not None}
 
-        # Handles of its own, so that the caller's arrays do not become autograd's variables.
-        variables = [array.detach() for array in self.arg_arrays]
-        self._has_gradients = False
-        for variable, grad, req in zip(variables, self._grads(), self._grad_reqs, strict=True):
-            if grad is not None and req != "null":
-                autograd.mark_variables(variable, grad, req)
-                self._has_gradients = True
-        self._inputs = self._merged(variables, [array.detach() for array in self.aux_arrays])
-        self._fixed_outputs = self._allocate_outputs()
-        self.outputs = [
-            zeros(0, self._ctx) if output is None else output for output in self._fixed_outputs
-        ]
-        self._cached_graph = _core.CachedGraph(graph, self._group2ctx, False)
-        self._monitored: tuple[Any, Callable[..., None]] | None = None
-        self._recorded: list[NDArray] | None = None
-        self._was_training = False
-        self._is_recording_put_off = False
-        self._differentiates_inference = False
+        def recognized(arrays: list[Any]) -> list[Any]:
+            return [None if x is None else by_view.get(_core.view_key(x), x) for x in arrays]
+
+        executor = cls.__new__(cls)
+        executor.arg_arrays = recognized(bound.args())
+        executor.grad_arrays = recognized(bound.grads())
+        executor.aux_arrays = recognized(bound.aux_states())
+        executor._hold(bound, symbol_type)
+        return executor
+
+    def _hold(self, bound: _core.BoundGraph, symbol_type: type[Symbol]) -> None:
+        self._bound = bound
+        self._symbol = symbol_type(bound.symbol())
+        self._arg_names = self._symbol.list_arguments()
+        self._aux_names = self._symbol.list_auxiliary_states()
+        self.outputs: list[NDArray] = bound.outputs()
+        self._varying = [index for index in range(len(self.outputs)) if bound.varies(index)]
+        self._monitor: Callable[[bytes, NDArray], None] | None = None
 
     def _grads(self) -> Sequence[NDArray | None]:
         return self.grad_arrays or [None] * len(self.arg_arrays)
 
-    def _merged(self, args: Sequence[_Value], auxs: Sequence[_Value]) -> list[_Value]:
-        remaining = {False: iter(args), True: iter(auxs)}
-        return [next(remaining[is_aux]) for is_aux in self._is_aux]
+    def _arrays(self) -> list[NDArray | None]:
+        return [*self.arg_arrays, *self._grads(), *self.aux_arrays]
 
-    def _check_arrays(self) -> None:
-        contexts = place(self._symbol, self._ctx, self._group2ctx)[0]
-        arrays = self._merged(self.arg_arrays, self.aux_arrays)
-        for name, array, ctx in zip(self._symbol.list_inputs(), arrays, contexts, strict=True):
-            if array.context != ctx:
-                raise MXNetError(f"{name} is on {array.context}; expected {ctx}")
-        for name, array, grad, req in zip(
-            self._arg_names, self.arg_arrays, self._grads(), self._grad_reqs, strict=True
-        ):
-            if grad is not None and req != "null" and _describe(grad) != _describe(array):
-                raise MXNetError(
-                    f"the gradient array of {name} is {_describe(grad)}; "
-                    f"expected {_describe(array)}"
-                )
-
-    def _allocate_outputs(self) -> list[NDArray | None]:
-        graph = self._symbol._graph
-        specs = [(array.shape, array.dtype, array.stype) for array in self._inputs]
-        _, shapes = graph.infer_shapes([shape for shape, _, _ in specs])
-        _, codes = graph.infer_types([array._dtype_code for array in self._inputs])
-        _, contexts = place(self._symbol, self._ctx, self._group2ctx)
-        for name, shape in zip(graph.list_outputs(), shapes, strict=True):
-            if (shape is None or -1 in shape) and not graph.has_driven_operators():
-                raise MXNetError(f"the shape of {name} does not follow from the arguments")
-        stypes = _core.output_storage(graph, specs)
-        return [
-            None if shape is None or -1 in shape else zeros(shape, ctx, BY_CODE[code], stype)
-            for shape, code, stype, ctx in zip(shapes, codes, stypes, contexts, strict=True)
-        ]
+    @property
+    def handle(self) -> ctypes.c_void_p:
+        """An ExecutorHandle for the C API. It lasts as long as this object, which frees it."""
+        return ctypes.c_void_p(self._bound.address)
 
     @property
     def arg_dict(self) -> dict[str, NDArray]:
@@ -173,25 +142,12 @@ class Executor:
                 )
         for name, value in kwargs.items():
             arguments[name][:] = value
-        self._recorded = None  # Frees the last run's memory for this one.
-        # Recording keeps values that inference would fuse away. So it waits for a backward pass,
-        # unless the last inference was followed by one.
-        put_off = not is_train and not self._differentiates_inference and self._is_repeatable
-        graph, monitor = self._monitored or (self._cached_graph, None)
-        with autograd.pause() if put_off else autograd.record(is_train):
-            self._recorded = graph.call(self._inputs, self._ctx, self._fixed_outputs, monitor)
-        for index, output in enumerate(self._recorded):
-            if self._fixed_outputs[index] is None:
-                self.outputs[index] = output.detach()
-        self._was_training = bool(is_train)
-        self._is_recording_put_off = put_off
-        if not is_train:
-            self._differentiates_inference = False
+        self._bound.forward(bool(is_train))
+        if self._varying:
+            outputs = self._bound.outputs()
+            for index in self._varying:
+                self.outputs[index] = outputs[index]
         return self.outputs
-
-    @cached_property
-    def _is_repeatable(self) -> bool:
-        return bool(self._cached_graph.is_repeatable(self._inputs, self._ctx))
 
     def backward(
         self,
@@ -203,20 +159,7 @@ class Executor:
         `out_grads` has the gradient of each output, in order or by name. Those left out are ones.
         A forward pass with `is_train=False` may be run again, so leave its arguments as they were.
         """
-        if self._recorded is None:
-            raise MXNetError("backward needs a forward pass before it")
-        if self._was_training and not is_train:
-            raise MXNetError("backward(is_train=False) needs a forward pass with is_train=False")
-        heads = None if out_grads is None else self._head_gradients(out_grads)
-        if not self._has_gradients:
-            return
-        if self._is_recording_put_off:
-            with autograd.record(train_mode=False):
-                self._recorded = self._cached_graph.call(self._inputs, self._ctx, None, None)
-            self._is_recording_put_off = False
-        if not self._was_training:
-            self._differentiates_inference = True
-        autograd.backward(self._recorded, heads, True, self._was_training)
+        self._bound.backward(self._head_gradients(out_grads), bool(is_train))
 
     def set_monitor_callback(
         self, callback: Callable[[bytes, NDArray], None], monitor_all: bool = False
@@ -225,38 +168,27 @@ class Executor:
 
         The operators then run one at a time, exactly as the symbol has them.
         """
-        outputs = _core.Role.OUTPUT, _core.Role.HIDDEN_OUTPUT
 
-        def monitor(name: str, op: str, role: Any, array: NDArray) -> None:
-            if monitor_all or role in outputs:
-                callback(name.encode(), array)
+        def monitor(name: bytes, array: NDArray) -> None:
+            callback(name, array)
 
-        self._monitored = _core.CachedGraph(self._symbol._graph, self._group2ctx, True), monitor
-        self._is_repeatable = False
+        self._monitor = monitor  # Unlike the callback, it is sure to allow a weak reference.
+        self._bound.watch_weakly(monitor, bool(monitor_all))
 
     def get_optimized_symbol(self) -> Symbol:
         """The bound symbol. Optimisations exist only inside plans, and never change it."""
         return self._symbol
 
     def _head_gradients(
-        self, out_grads: NDArray | Sequence[NDArray] | Mapping[str, NDArray]
-    ) -> list[NDArray | None]:
+        self, out_grads: NDArray | Sequence[NDArray] | Mapping[str, NDArray] | None
+    ) -> Sequence[NDArray]:
+        if out_grads is None:
+            return ()
         if isinstance(out_grads, NDArray):
-            out_grads = [out_grads]
-        elif isinstance(out_grads, Mapping):
-            out_grads = [out_grads[name] for name in self._symbol.list_outputs()]
-        missing = len(self.outputs) - len(out_grads)
-        if missing < 0:
-            raise MXNetError(f"got {len(out_grads)} gradients for {len(self.outputs)} outputs")
-        for index, (grad, output) in enumerate(zip(out_grads, self.outputs, strict=False)):
-            if not isinstance(grad, NDArray):
-                raise TypeError(f"out_grads holds a {type(grad).__name__}; expected NDArrays")
-            if (grad.shape, grad.dtype) != (output.shape, output.dtype):
-                raise MXNetError(
-                    f"the gradient of output {index} is {_describe(grad)}; "
-                    f"expected {_describe(output)}"
-                )
-        return [*out_grads, *[None] * missing]
+            return (out_grads,)
+        if isinstance(out_grads, Mapping):
+            return [out_grads[name] for name in self._symbol.list_outputs()]
+        return out_grads
 
     def copy_params_from(
         self,
@@ -293,32 +225,13 @@ class Executor:
         An array that grows cannot be shared; `allow_up_sizing` permits a new one in its place.
         A sparse array that changes shape is always a new one, and stores nothing.
         """
-        arg_shapes, _, aux_shapes = self._symbol.infer_shape_partial(**kwargs)
-        inferred = _by_name(self._arg_names + self._aux_names, arg_shapes + aux_shapes)
+        from .symbol._inference import to_sizes  # The symbol package imports this module.
 
-        def reshaped(name: str, array: NDArray) -> NDArray:
-            shape = inferred[name]
-            if shape == array.shape or not shape or 0 in shape:
-                return array
-            change = f"the shape of {name} would change from {array.shape} to {shape}"
-            if name not in kwargs and not partial_shaping:
-                raise MXNetError(f"{change}; name it, or pass partial_shaping=True")
-            fits = math.prod(shape) <= array.size
-            if fits and array.stype == "default":
-                return array.reshape(-1)[: math.prod(shape)].reshape(shape)
-            if not fits and not allow_up_sizing:
-                raise MXNetError(f"{change}, which needs a new array; pass allow_up_sizing=True")
-            return zeros(shape, array.context, array.dtype, array.stype)
-
-        args = [reshaped(*item) for item in self.arg_dict.items()]
-        auxs = [reshaped(*item) for item in self.aux_dict.items()]
-        grads = self.grad_arrays and [
-            None if grad is None else reshaped(name, grad) for name, grad in self.grad_dict.items()
-        ]
-        executor = Executor(
-            self._symbol, self._ctx, args, grads, self._grad_reqs, auxs, self._group2ctx
-        )
-        executor._cached_graph = self._cached_graph  # With its plans for the shapes seen before.
+        shapes = {name: to_sizes(name, shape) for name, shape in kwargs.items()}
+        bound = self._bound.reshape(shapes, bool(partial_shaping), bool(allow_up_sizing))
+        executor = Executor._around(bound, type(self._symbol), self._arrays())
+        if self.grad_arrays is None:
+            executor.grad_arrays = None
         return executor
 
     def debug_str(self) -> str:

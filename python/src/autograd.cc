@@ -5,6 +5,7 @@
 
 #include "bindings.h"
 #include "imperative/backward.h"
+#include "imperative/grad_req.h"
 #include "imperative/invoke.h"
 #include "imperative/mode.h"
 #include "imperative/tape.h"
@@ -85,13 +86,6 @@ nb::list RecordFunction(nb::object backward, nb::handle input_list, nb::handle o
   return ToPython(outputs);
 }
 
-GradReq ToGradReq(std::string_view name) {
-  if (name == "write") return GradReq::kWrite;
-  if (name == "add") return GradReq::kAdd;
-  Require(name == "null", "grad_req is '", name, "'; expected 'write', 'add' or 'null'");
-  return GradReq::kNull;
-}
-
 TapeNode* VariableOf(nb::handle array) {
   TapeNode* const node = ToArray(array, "the variable").tape().node.get();
   return node != nullptr && node->kind == TapeNode::Kind::kVariable ? node : nullptr;
@@ -126,7 +120,8 @@ void BindAutograd(nb::module_& module) {
              [](nb::handle array) { return ShouldRecord({&ToArray(array, "the operand"), 1}); });
 
   module.def("mark_variable", [](nb::handle array, nb::handle grad, std::string_view req) {
-    MarkVariable(ToArray(array, "a variable"), ToArray(grad, "a gradient buffer"), ToGradReq(req));
+    MarkVariable(ToArray(array, "a variable"), ToArray(grad, "a gradient buffer"),
+                 ParseGradReq(req));
   });
   module.def("grad_of", [](nb::handle array) {
     const TapeNode* const variable = VariableOf(array);

@@ -1,52 +1,113 @@
-// `_core.CachedGraph`, under hybridized blocks and bound executors alike, and the storage types
-// that an executor gives its arrays.
+// `_core.CachedGraph`, under hybridized blocks, and `_core.BoundGraph`, under executors.
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
-#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include "bindings.h"
-#include "executor/cached_graph.h"
-#include "executor/storage_inference.h"
-#include "executor/symbol.h"
-#include "storage_names.h"
+#include "executor/binding.h"
+#include "executor/planning_flags.h"
+#include "imperative/grad_req.h"
 
 namespace mxnet::python {
 namespace {
 
-void Construct(CachedGraph* self, const Symbol& graph, const nb::dict& groups, bool is_monitored) {
-  GraphOptions options = {.is_monitored = is_monitored};
-  for (const auto [name, context] : groups) {
-    options.groups[nb::str(name).c_str()] = ToContext(context);
-  }
-  std::construct_at(self, graph.outputs(), options);
-}
-
-nb::list CallGraph(const CachedGraph& graph, nb::handle inputs, nb::handle context, nb::handle out,
+nb::list CallGraph(const CachedGraph& graph, nb::handle inputs, nb::handle context,
                    nb::handle callback) {
   const Monitor monitor = [&](const Sighting& seen) {
     callback(seen.name, seen.op, seen.role, ToPython(seen.array));
   };
-  return ToPython(graph.Call({ToArrays(inputs, "an input of a graph"),
-                              ToArrays(out, "an output of a graph", true),
-                              context.is_none() ? std::nullopt : std::optional(ToContext(context)),
-                              callback.is_none() ? nullptr : &monitor}));
+  return ToPython(
+      graph.Call({.inputs = ToArrays(inputs, "an input of a graph"),
+                  .context = context.is_none() ? std::nullopt : std::optional(ToContext(context)),
+                  .monitor = callback.is_none() ? nullptr : &monitor}));
 }
 
-// The shape, dtype and storage type of each input.
-using Descriptions = std::vector<std::tuple<std::vector<int64_t>, nb::object, std::string>>;
-
-std::vector<ArraySpec> ToSpecs(const Descriptions& inputs) {
-  std::vector<ArraySpec> specs;
-  for (const auto& [sizes, dtype, stype] : inputs) {
-    specs.push_back({Dims(sizes.begin(), sizes.end()), ToDType(dtype), ToStorageType(stype)});
-  }
-  return specs;
+template <class Object>
+uintptr_t AddressOf(const Object& object) {
+  return reinterpret_cast<uintptr_t>(&object);
 }
 
-}  // namespace
+template <class Convert>
+auto ToMap(const nb::dict& items, const Convert& convert) {
+  ByInput<decltype(convert(nb::handle()))> converted;
+  for (const auto [name, value] : items) converted.emplace(nb::str(name).c_str(), convert(value));
+  return converted;
+}
 
-void BindExecutor(nb::module_& module) {
+// None is an unknown rank, and -1 an unknown size.
+Shape ToPartialShape(nb::handle sizes) {
+  if (sizes.is_none()) return {};
+  Dims dims;
+  for (const nb::handle size : sizes) dims.push_back(nb::cast<int64_t>(size));
+  return dims;
+}
+
+StorageType StorageOfCode(nb::handle code) { return static_cast<StorageType>(nb::cast<int>(code)); }
+
+Devices ToDevices(nb::handle context, const nb::dict& groups) {
+  return {ToContext(context), ToMap(groups, ToContext)};
+}
+
+std::vector<GradReq> ToGradReqs(const std::vector<std::string>& names) {
+  std::vector<GradReq> reqs(names.size());
+  std::ranges::transform(names, reqs.begin(), ParseGradReq);
+  return reqs;
+}
+
+void Bind(BoundGraph* self, const Symbol& symbol, nb::handle context, const nb::dict& groups,
+          nb::handle args, nb::handle grads, const std::vector<std::string>& grad_reqs,
+          nb::handle aux_states) {
+  std::construct_at(self, symbol, ToDevices(context, groups),
+                    BoundArrays{ToArrays(args, "an argument"), ToArrays(grads, "a gradient", true),
+                                ToGradReqs(grad_reqs), ToArrays(aux_states, "an auxiliary state")});
+}
+
+// The graph, and a dict of what belongs in the buffer now.
+nb::tuple BindSimply(const Symbol& symbol, nb::handle context, const nb::dict& groups,
+                     const std::vector<std::string>& grad_reqs, const nb::dict& shapes,
+                     const nb::dict& dtypes, const nb::dict& stypes, const BoundGraph* shared_graph,
+                     const std::vector<std::string>& shared_names,
+                     const std::optional<nb::dict>& buffer) {
+  const auto to_array = [](nb::handle array) { return ToArray(array, "a shared_buffer's entry"); };
+  const SharedBuffer pooled = buffer ? ToMap(*buffer, to_array) : SharedBuffer();
+  SimplyBound bound =
+      SimpleBind(symbol, {.devices = ToDevices(context, groups),
+                          .grad_reqs = ToGradReqs(grad_reqs),
+                          .shapes = ToMap(shapes, ToPartialShape),
+                          .dtypes = ToMap(dtypes, ToDType),
+                          .stypes = ToMap(stypes, StorageOfCode),
+                          .shared_graph = shared_graph,
+                          .shared_names = {shared_names.begin(), shared_names.end()},
+                          .buffer = buffer ? &pooled : nullptr});
+  nb::dict added;
+  for (const auto& [key, array] : bound.added) added[nb::cast(key)] = ToPython(array);
+  return nb::make_tuple(std::move(bound.graph), added);
+}
+
+// The reference is weak, because the garbage collector cannot see a cycle through the graph. The C
+// API may run the graph, or replace its watcher, on a thread that does not hold the interpreter.
+void WatchWeakly(BoundGraph& graph, nb::handle callback, bool shows_inputs) {
+  const std::shared_ptr<nb::weakref> reference(new nb::weakref(callback), [](nb::weakref* unused) {
+    const nb::gil_scoped_acquire interpreter;
+    delete unused;
+  });
+  graph.Watch(
+      [reference](const std::string& name, const NDArray& array) {
+        const nb::gil_scoped_acquire interpreter;
+        const nb::object target = (*reference)();
+        if (!target.is_none()) target(nb::bytes(name.data(), name.size()), ToPython(array));
+      },
+      shows_inputs);
+}
+
+// Equal for two living arrays that are the same view of the same memory.
+std::string ViewKey(nb::handle object) {
+  const NDArray& array = ToArray(object, "a bound array");
+  return Text(AddressOf(array.chunk()), " ", array.byte_offset(), " ", array.spec());
+}
+
+void BindCachedGraph(nb::module_& module) {
   nb::enum_<Sighting::Role>(module, "Role", "What a monitored value is to its operator.")
       .value("VARIABLE", Sighting::Role::kVariable)
       .value("INPUT", Sighting::Role::kInput)
@@ -54,22 +115,55 @@ void BindExecutor(nb::module_& module) {
       .value("HIDDEN_OUTPUT", Sighting::Role::kHiddenOutput);
 
   nb::class_<CachedGraph>(module, "CachedGraph")
-      .def("__init__", Construct, nb::arg("graph"), nb::arg("groups"), nb::arg("is_monitored"))
+      .def(
+          "__init__",
+          [](CachedGraph* self, const Symbol& graph, bool is_monitored) {
+            std::construct_at(self, graph.outputs(), GraphOptions{.is_monitored = is_monitored});
+          },
+          nb::arg("graph"), nb::arg("is_monitored"))
+      .def_prop_ro("address", AddressOf<CachedGraph>)
       .def_prop_ro("num_plans", &CachedGraph::num_plans)
-      .def("is_repeatable",
-           [](const CachedGraph& graph, nb::handle inputs, nb::handle context) {
-             return graph.IsRepeatable(ToArrays(inputs, "an input of a graph"), ToContext(context));
-           })
-      .def("call", CallGraph, nb::arg("inputs"), nb::arg("ctx").none(), nb::arg("out").none(),
-           nb::arg("monitor").none());
+      .def("call", CallGraph, nb::arg("inputs"), nb::arg("ctx").none(), nb::arg("monitor").none());
+  module.def("require_planning_flag", RequirePlanningFlag);
+}
 
-  module.def("output_storage", [](const Symbol& graph, const Descriptions& inputs) {
-    return NamesOf(InferOutputStorage(graph.outputs(), ToSpecs(inputs)));
+void BindBoundGraph(nb::module_& module) {
+  using Self = const BoundGraph&;
+  nb::class_<BoundGraph>(module, "BoundGraph")
+      .def("__init__", Bind)
+      .def_prop_ro("address", AddressOf<BoundGraph>)
+      .def_prop_ro("num_plans", &BoundGraph::num_plans)
+      .def("symbol", [](Self self) { return self.symbol(); })
+      .def("args", [](Self self) { return ToPython(self.arrays().args); })
+      .def("grads", [](Self self) { return ToPython(self.arrays().grads); })
+      .def("aux_states", [](Self self) { return ToPython(self.arrays().aux_states); })
+      .def("outputs", [](Self self) { return ToPython(self.outputs()); })
+      .def("varies", &BoundGraph::Varies)
+      .def("forward", &BoundGraph::Forward)
+      .def("backward",
+           [](BoundGraph& self, nb::handle head_grads, bool is_train) {
+             self.Backward(ToArrays(head_grads, "a gradient in out_grads"), is_train);
+           })
+      .def("drop_activations", &BoundGraph::DropActivations)
+      .def("watch_weakly", WatchWeakly)
+      .def("reshape", [](Self self, const nb::dict& shapes, bool is_partial, bool allows_growth) {
+        return Reshape(self,
+                       {self.devices(), ToMap(shapes, ToPartialShape), is_partial, allows_growth});
+      });
+  module.def("simple_bind", BindSimply, nb::arg("graph"), nb::arg("ctx"), nb::arg("groups"),
+             nb::arg("grad_reqs"), nb::arg("shapes"), nb::arg("dtypes"), nb::arg("stypes"),
+             nb::arg("shared_graph").none(), nb::arg("shared_names"), nb::arg("buffer").none());
+  module.def("check_input_storage", [](const Symbol& symbol, const nb::dict& stypes) {
+    InputStorage(symbol, ToMap(stypes, StorageOfCode));
   });
-  module.def("gradient_storage", [](const Symbol& graph, const Descriptions& inputs,
-                                    const std::vector<bool>& needs_grad) {
-    return NamesOf(InferGradientStorage(graph.outputs(), ToSpecs(inputs), needs_grad));
-  });
+  module.def("view_key", ViewKey);
+}
+
+}  // namespace
+
+void BindExecutor(nb::module_& module) {
+  BindCachedGraph(module);
+  BindBoundGraph(module);
 }
 
 }  // namespace mxnet::python

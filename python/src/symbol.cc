@@ -4,7 +4,6 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
-#include <nanobind/stl/set.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -12,8 +11,6 @@
 #include "bindings.h"
 #include "executor/excerpt.h"
 #include "executor/graph_inference.h"
-#include "executor/placement.h"
-#include "executor/staged_graph.h"
 #include "executor/symbol_json.h"
 #include "executor/tape_symbol.h"
 #include "operator/registry.h"
@@ -77,19 +74,6 @@ std::pair<Symbol, std::vector<Symbol>> CutOut(const Symbol& symbol, const std::s
           Converted(excerpt.sources, [](const Entry& source) { return Symbol({source}); })};
 }
 
-Results<std::optional<std::string>> EffectiveGroups(const Symbol& symbol,
-                                                    const std::set<std::string>& groups) {
-  const std::vector<const Node*> order = TopologicalOrder(symbol.outputs());
-  const Placement placement = PlaceNodes(order, groups);
-  Results<std::optional<std::string>> results;
-  for (const Node* node : order) {
-    if (node->is_variable()) results.first.push_back(placement.at(node));
-  }
-  for (const Entry& head : symbol.outputs())
-    results.second.push_back(placement.at(head.node.get()));
-  return results;
-}
-
 // Equal for two symbols whose first outputs are the very same.
 std::pair<uintptr_t, int> IdentityOf(const Symbol& symbol) {
   const Entry& output = symbol.outputs().at(0);
@@ -118,11 +102,6 @@ void BindSymbol(nb::module_& module) {
       .def("output", &Symbol::Output)
       .def("internals", &Symbol::Internals)
       .def("children", &Symbol::Children)
-      .def("effective_groups", &EffectiveGroups)
-      .def("has_driven_operators",
-           [](const Symbol& symbol) {
-             return std::ranges::any_of(TopologicalOrder(symbol.outputs()), IsDriven);
-           })
       .def("cut_out", &CutOut)
       .def("identity", &IdentityOf)
       .def("compose", &Symbol::Compose)

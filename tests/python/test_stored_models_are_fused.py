@@ -60,7 +60,7 @@ def test_a_module_plans_each_batch_shape_once(stored):
     module = module_of(stored[1])
     for size in [2, 1, 3] * 2:
         module.forward(mx.io.DataBatch([nd.ones((size, *SHAPE[1:]))]), is_train=False)
-    assert module._exec_group.execs[0]._cached_graph.num_plans == 3
+    assert module._exec_group.execs[0]._bound.num_plans == 3
 
 
 def test_inference_runs_again_only_for_a_backward_pass_that_was_not_expected():

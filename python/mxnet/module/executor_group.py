@@ -171,7 +171,7 @@ class DataParallelExecutorGroup:
     def _drop_activations(self) -> None:
         """Frees what the last forward pass kept for a backward pass."""
         for executor in self.execs:
-            executor._recorded = None
+            executor._bound.drop_activations()
 
     def _shapes_on(self, device: int, inputs: list[tuple[DataDesc, int]]) -> dict[str, Any]:
         if len(self.contexts) == 1:

@@ -1,5 +1,6 @@
 """A symbol as a function of arrays."""
 
+import ctypes
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -8,34 +9,26 @@ from ..base import MXNetError
 from ..context import Context, current_context
 from .ndarray import NDArray
 
-# In MXNet these trade flexibility for speed, and change no result. Here every graph gets what they
-# ask for: memory and kernels are planned once for each set of shapes, and run as one operation.
-_PLANNING_FLAGS = frozenset(
-    (
-        "backward_bulk_size",
-        "data_indices",
-        "forward_bulk_size",
-        "inline_limit",
-        "is_dynamic",
-        "param_indices",
-        "static_alloc",
-        "static_shape",
-    )
-)
-
 
 class CachedOp:
-    """Runs a symbol as one operator. Its inputs come in the order of `sym.list_inputs()`."""
+    """Runs a symbol as one operator. Its inputs come in the order of `sym.list_inputs()`.
 
-    __slots__ = ("_graph", "_monitor", "_symbol")
+    The flags are MXNet's, such as `static_alloc`. Every graph gets the planning that they ask for.
+    """
+
+    __slots__ = ("_graph", "_monitored", "_symbol")
 
     def __init__(self, sym: Any, flags: Iterable[tuple[str, Any]] = ()) -> None:
         for name, _ in flags:
-            if name not in _PLANNING_FLAGS:
-                raise MXNetError(f"there is no flag {name!r}; expected {sorted(_PLANNING_FLAGS)}")
+            _core.require_planning_flag(str(name))
         self._symbol = sym
-        self._graph = _core.CachedGraph(sym._graph, {}, False)
-        self._monitor: Callable[..., None] | None = None
+        self._graph = _core.CachedGraph(sym._graph, is_monitored=False)
+        self._monitored: tuple[Any, Callable[..., None]] | None = None
+
+    @property
+    def handle(self) -> ctypes.c_void_p:
+        """A CachedOpHandle for the C API. It lasts as long as this object, which frees it."""
+        return ctypes.c_void_p(self._graph.address)
 
     def _register_op_hook(
         self, callback: Callable[[bytes, bytes, NDArray], None], monitor_all: bool = False
@@ -47,8 +40,7 @@ class CachedOp:
             if role in roles:
                 callback(name.encode(), op.encode(), array)
 
-        self._graph = _core.CachedGraph(self._symbol._graph, {}, True)
-        self._monitor = monitor
+        self._monitored = _core.CachedGraph(self._symbol._graph, is_monitored=True), monitor
 
     def __call__(
         self,
@@ -58,7 +50,8 @@ class CachedOp:
     ) -> Any:
         """Returns the output, or a list if there are several."""
         ctx = None if args else default_ctx or current_context()
-        outputs = self._graph.call(args, ctx, None, self._monitor)
+        graph, monitor = self._monitored or (self._graph, None)
+        outputs = graph.call(args, ctx, monitor)
         if out is None:
             return outputs[0] if len(outputs) == 1 else outputs
         targets = [out] if isinstance(out, NDArray) else out

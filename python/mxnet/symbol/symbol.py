@@ -17,7 +17,7 @@ from .._methods import OperatorMethods
 from ..attribute import AttrScope, _require_text
 from ..base import MXNetError, NotImplementedForSymbol
 from ..context import Context, current_context
-from ..executor import Executor, place
+from ..executor import Executor, _devices
 from ..name import NameManager
 from ..ndarray import NDArray
 from . import _binding, _inference
@@ -337,7 +337,7 @@ class Symbol(OperatorMethods):
         """
         if kwargs:
             raise MXNetError(f"the backend {backend!r} has no option {min(kwargs)!r}")
-        _binding.input_stypes(self, stype_dict or {})
+        _core.check_input_storage(self._graph, _binding.input_stypes(self, stype_dict))
         if not skip_infer:
             arrays = {**(args or {}), **(aux or {})}
             shapes = {**(shape_dict or {}), **{name: x.shape for name, x in arrays.items()}}
@@ -398,13 +398,21 @@ class Symbol(OperatorMethods):
         gradients, from `shared_exec`. Other arrays reuse and add to those in `shared_buffer`.
         Inputs are stored as `stype_dict` or their variables say; the graph decides for gradients.
         """
-        reqs = _binding.ordered_grad_reqs(grad_req, self.list_arguments())
-        contexts = dict(zip(self.list_inputs(), place(self, ctx, group2ctx)[0], strict=True))
-        allocator = _binding.Allocator(contexts, shared_exec, shared_arg_names, shared_buffer)
-        args, grads, aux_states = _binding.allocate(
-            self, kwargs, type_dict or {}, stype_dict or {}, reqs, allocator
+        bound, added = _core.simple_bind(
+            self._graph,
+            *_devices(ctx, group2ctx),
+            _binding.ordered_grad_reqs(grad_req, self.list_arguments()),
+            _binding.input_shapes(self, kwargs),
+            _binding.input_dtypes(self, type_dict),
+            _binding.input_stypes(self, stype_dict),
+            None if shared_exec is None else shared_exec._bound,
+            list(shared_arg_names or ()),
+            None if shared_buffer is None else dict(shared_buffer),
         )
-        return Executor(self, ctx, args, grads, reqs, aux_states, group2ctx)
+        if shared_buffer is not None:
+            shared_buffer.update(added)
+        shared = [] if shared_exec is None else shared_exec._arrays()
+        return Executor._around(bound, type(self), [*shared, *added.values()])
 
     def eval(self, ctx: Context | None = None, **kwargs: NDArray) -> list[NDArray]:
         """Runs the graph once on the named arrays, and returns its outputs."""
