@@ -1,4 +1,5 @@
-/* The key-value store. A store's keys are all integers, or all strings (the Ex forms). */
+/* The key-value store. A store's keys are all integers, or all strings (the Ex forms). A call
+ * that is refused changes nothing. Threads may share a store. */
 #ifndef MXNET_C_API_KVSTORE_H_
 #define MXNET_C_API_KVSTORE_H_
 
@@ -12,12 +13,15 @@ typedef void(MXKVStoreStrUpdater)(const char* key, NDArrayHandle recv, NDArrayHa
                                   void* handle);
 typedef void(MXKVStoreServerController)(int head, const char* body, void* controller_handle);
 
+/* `type` starts with "local", which updates on the CPU, or with "device" or "nccl", which update on
+ * a GPU if the gradients are on one. Stores across machines are refused. */
 int MXKVStoreCreate(const char* type, KVStoreHandle* out);
 int MXKVStoreFree(KVStoreHandle handle);
 /* It lasts as long as the store. */
 int MXKVStoreGetType(KVStoreHandle handle, const char** type);
 
-/* `num` keys, each with an array. In a push or a pull a key comes once for each device. */
+/* `num` keys, each with an array. In a push or a pull a key comes once for each device.
+ * `priority` is a hint, and the engine starts work in the order given. */
 int MXKVStoreInit(KVStoreHandle handle, uint32_t num, const int* keys, NDArrayHandle* vals);
 int MXKVStoreInitEx(KVStoreHandle handle, uint32_t num, const char** keys, NDArrayHandle* vals);
 int MXKVStorePush(KVStoreHandle handle, uint32_t num, const int* keys, NDArrayHandle* vals,
@@ -33,19 +37,24 @@ int MXKVStorePullWithSparse(KVStoreHandle handle, uint32_t num, const int* keys,
                             NDArrayHandle* vals, int priority, bool ignore_sparse);
 int MXKVStorePullWithSparseEx(KVStoreHandle handle, uint32_t num, const char** keys,
                               NDArrayHandle* vals, int priority, bool ignore_sparse);
+/* Makes each row_sparse array hold just the rows that its ids name. It waits for those. */
 int MXKVStorePullRowSparse(KVStoreHandle handle, uint32_t num, const int* keys, NDArrayHandle* vals,
                            const NDArrayHandle* row_ids, int priority);
 int MXKVStorePullRowSparseEx(KVStoreHandle handle, uint32_t num, const char** keys,
                              NDArrayHandle* vals, const NDArrayHandle* row_ids, int priority);
 
-/* Without an updater, a push replaces the value. */
+/* Without an updater, a push replaces the value. One of the second form's two may be null. If there
+ * is no `str_updater`, `updater` gets for a string key how many keys were initialized before it. */
 int MXKVStoreSetUpdater(KVStoreHandle handle, MXKVStoreUpdater updater, void* updater_handle);
 int MXKVStoreSetUpdaterEx(KVStoreHandle handle, MXKVStoreUpdater updater,
                           MXKVStoreStrUpdater str_updater, void* updater_handle);
+/* Always fails: gradients are not compressed. */
 int MXKVStoreSetGradientCompression(KVStoreHandle handle, uint32_t num_params, const char** keys,
                                     const char** vals);
 
-/* A store's place among processes. */
+/* A store's place among processes. There is only this one, a worker of rank 0. So a barrier waits
+ * for nobody, a command reaches nobody and no node is dead. MXKVStoreRunServer fails, and so does
+ * MXInitPSEnv with any variable. */
 int MXInitPSEnv(uint32_t num_vars, const char** keys, const char** vals);
 int MXKVStoreGetRank(KVStoreHandle handle, int* ret);
 int MXKVStoreGetGroupSize(KVStoreHandle handle, int* ret);
