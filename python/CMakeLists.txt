@@ -5,10 +5,11 @@ target_link_libraries(_core PRIVATE mxnet dmlc::dmlc)
 if(SKBUILD)
   set_target_properties(_core mxnet PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS _core mxnet LIBRARY DESTINATION mxnet)
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/include DESTINATION mxnet)
   return()
 endif()
 
-# An importable package in the build folder: the module, beside links to the Python sources.
+# An importable package in the build folder: the module, beside links to the sources and headers.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/mxnet)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 file(MAKE_DIRECTORY ${package})
@@ -23,5 +24,6 @@ list(REMOVE_ITEM entries __pycache__)
 foreach(entry IN LISTS entries)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/mxnet/${entry} ${package}/${entry} SYMBOLIC)
 endforeach()
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${package}/include SYMBOLIC)
 
 configure_file(mxweave.in ${PROJECT_BINARY_DIR}/bin/mxweave @ONLY)

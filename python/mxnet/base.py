@@ -1,8 +1,9 @@
-"""The error types, and the constants and small helpers that other packages import."""
+"""The error types, the C API as `_LIB`, and constants and helpers that other packages import."""
 
 import ctypes
+import functools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final
 
@@ -31,6 +32,18 @@ mx_float: Final = ctypes.c_float
 mx_float_p: Final = ctypes.POINTER(mx_float)
 NDArrayHandle: Final = ctypes.c_void_p
 SymbolHandle: Final = ctypes.c_void_p
+ExecutorHandle: Final = ctypes.c_void_p
+CachedOpHandle: Final = ctypes.c_void_p
+OpHandle: Final = ctypes.c_void_p
+FunctionHandle: Final = ctypes.c_void_p
+DataIterCreatorHandle: Final = ctypes.c_void_p
+DataIterHandle: Final = ctypes.c_void_p
+KVStoreHandle: Final = ctypes.c_void_p
+RecordIOHandle: Final = ctypes.c_void_p
+RtcHandle: Final = ctypes.c_void_p
+CudaModuleHandle: Final = ctypes.c_void_p
+CudaKernelHandle: Final = ctypes.c_void_p
+ProfileHandle: Final = ctypes.c_void_p
 
 error_types: Final[dict[str, type[BaseException]]] = {
     kind.__name__: kind
@@ -100,6 +113,57 @@ def with_metaclass(meta: type, *bases: type) -> Any:
 def _as_list(obj: Any) -> Any:
     """A list or a tuple as it is, and anything else in a list of one."""
     return obj if isinstance(obj, list | tuple) else [obj]
+
+
+@functools.cache
+def _library() -> ctypes.CDLL:
+    # A PyDLL keeps the GIL, which guards tapes, symbols' nodes and operators written in Python.
+    # The library lets go of it by itself whenever it waits.
+    library = ctypes.PyDLL(os.fsdecode(_core.library_name()), os.RTLD_NOLOAD)
+    library.MXGetLastError.restype = ctypes.c_char_p
+    return library
+
+
+if TYPE_CHECKING:
+    _LIB: ctypes.CDLL
+else:
+
+    def __getattr__(name: str) -> ctypes.CDLL:
+        if name != "_LIB":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return globals().setdefault(name, _library())
+
+
+def check_call(ret: int) -> None:
+    """Raises MXNetError, with the library's message, unless a function of `_LIB` returned 0."""
+    if ret == 0:
+        return
+    message = _library().MXGetLastError().decode(errors="backslashreplace")
+    # Ctrl-C ends a wait, but only its traceback can cross the C API.
+    if message.rstrip(": \n").rpartition("\n")[2] == "KeyboardInterrupt":
+        raise KeyboardInterrupt
+    raise MXNetError(message)
+
+
+def _handle_to(owner: object, address: int) -> ctypes.c_void_p:
+    """A handle that keeps its owner alive, so that a temporary's handle is safe to pass."""
+    handle = ctypes.c_void_p(address)
+    vars(handle)["_owner"] = owner
+    return handle
+
+
+def _address_in(handle: ctypes.c_void_p) -> int:
+    if handle.value is None:
+        raise ValueError("the handle is null")
+    return handle.value
+
+
+def c_handle_array(objs: Iterable[Any]) -> Any:
+    """A C array of the handles of arrays, symbols or the like. It keeps the objects alive."""
+    handles = [obj.handle for obj in objs]
+    array = c_array(ctypes.c_void_p, handles)
+    array._handles = handles
+    return array
 
 
 def py_str(x: bytes) -> str:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from . import _core
-from .base import MXNetError
+from .base import MXNetError, _handle_to
 from .context import Context
 from .ndarray import NDArray
 
@@ -106,7 +106,7 @@ class Executor:
     @property
     def handle(self) -> ctypes.c_void_p:
         """An ExecutorHandle for the C API. It lasts as long as this object, which frees it."""
-        return ctypes.c_void_p(self._bound.address)
+        return _handle_to(self, self._bound.address)
 
     @property
     def arg_dict(self) -> dict[str, NDArray]:

@@ -1,4 +1,4 @@
-"""Where the native library is, and which version of MXNet's interface it has."""
+"""Where the native library and its headers are, and which version of MXNet's interface it has."""
 
 from pathlib import Path
 
@@ -14,3 +14,11 @@ def find_lib_path(prefix: str = "libmxnet") -> list[str]:
     if not found:
         raise RuntimeError(f"found none of {', '.join(map(str, candidates))}")
     return found
+
+
+def find_include_path() -> str:
+    """The folder to give a compiler, so that it finds mxnet/c_api.h and the other headers."""
+    folder = Path(__file__).parent / "include"
+    if not (folder / "mxnet" / "c_api.h").is_file():
+        raise RuntimeError(f"found no headers in {folder}")
+    return str(folder)

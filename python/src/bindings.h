@@ -26,6 +26,8 @@ void BindAutograd(nb::module_& module);
 void BindExecutor(nb::module_& module);
 void ConnectCustomOperators();
 void BindSymbol(nb::module_& module);
+void BindStore(nb::module_& module);
+void BindHandles(nb::module_& module);
 void BindProfiler(nb::module_& module);
 void BindIterators(nb::module_& module);
 void BindImages(nb::module_& module);

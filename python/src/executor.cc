@@ -7,6 +7,7 @@
 #include "bindings.h"
 #include "executor/binding.h"
 #include "executor/planning_flags.h"
+#include "handles.h"
 #include "imperative/grad_req.h"
 
 namespace mxnet::python {
@@ -21,11 +22,6 @@ nb::list CallGraph(const CachedGraph& graph, nb::handle inputs, nb::handle conte
       graph.Call({.inputs = ToArrays(inputs, "an input of a graph"),
                   .context = context.is_none() ? std::nullopt : std::optional(ToContext(context)),
                   .monitor = callback.is_none() ? nullptr : &monitor}));
-}
-
-template <class Object>
-uintptr_t AddressOf(const Object& object) {
-  return reinterpret_cast<uintptr_t>(&object);
 }
 
 template <class Convert>

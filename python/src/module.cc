@@ -16,6 +16,8 @@ NB_MODULE(_core, module) {
   BindImages(module);
   BindAutograd(module);
   BindSymbol(module);
+  BindStore(module);
+  BindHandles(module);
   BindExecutor(module);
   BindIterators(module);
   ConnectCustomOperators();

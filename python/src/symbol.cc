@@ -13,6 +13,7 @@
 #include "executor/graph_inference.h"
 #include "executor/symbol_json.h"
 #include "executor/tape_symbol.h"
+#include "handles.h"
 #include "operator/registry.h"
 
 namespace mxnet::python {
@@ -86,6 +87,8 @@ std::pair<uintptr_t, int> IdentityOf(const Symbol& symbol) {
 void BindSymbol(nb::module_& module) {
   module.def("graph_of_tape", [](nb::handle array) { return SymbolOfTape(ToArray(array, "x")); });
   nb::class_<Symbol>(module, "Graph", "The outputs of a symbolic graph.")
+      .def_static("at", ObjectAt<Symbol>)
+      .def_prop_ro("address", AddressOf<Symbol>)
       .def_static("variable", &Symbol::Variable)
       .def_static("apply", &Apply)
       .def_static("group", [](const std::vector<Symbol>& parts) { return Symbol::Group(parts); })

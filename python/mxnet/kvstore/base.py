@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeVar
 
-from .. import registry
+from .. import _core, registry
 from ..base import MXNetError
 from ._values import Arrays, Keys, group_by_key, sum_of
 
@@ -16,8 +16,6 @@ if TYPE_CHECKING:
 __all__ = ["KVStoreBase", "create"]
 
 _Class = TypeVar("_Class", bound=type)
-
-_ACROSS_MACHINES = ("dist", "horovod", "byteps")
 
 
 class KVStoreBase:
@@ -137,11 +135,7 @@ def create(name: str = "local") -> Any:
     name = name.lower()
     if name in KVStoreBase.kv_registry:
         return KVStoreBase.kv_registry[name]()
-    if name.startswith(_ACROSS_MACHINES):
-        raise NotImplementedError(
-            f"the store {name!r} trains across machines, which is not available"
-        )
-    if not name.startswith(("local", "device", "nccl")):
-        known = ", ".join(["local", "device", "nccl", *sorted(KVStoreBase.kv_registry)])
-        raise MXNetError(f"the store {name!r} is not available; the names are {known}")
-    return KVStore(name)
+    try:
+        return KVStore(_core.Store.create(name))
+    except MXNetError as error:  # Its message ends with the names that the library knows.
+        raise MXNetError(", ".join([str(error), *sorted(KVStoreBase.kv_registry)])) from None

@@ -1,28 +1,23 @@
-"""The store for the devices of one process."""
+"""The library's own stores."""
 
 from __future__ import annotations
 
-import logging
+import ctypes
+import functools
 import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .. import autograd
+from .. import _core
 from .._files import atomic_write, read_bytes, shown
-from .._sparse_tables import distinct_rows
-from ..base import MXNetError
-from ..context import Context, cpu
+from ..base import MXNetError, _address_in, _handle_to
+from ..context import Context
 from ..ndarray import NDArray
-from ..ndarray._creation import are_together
 from ..optimizer import Optimizer, Updater
-from ._values import Arrays, Key, Keys, group_by_key, pair_with_row_ids, sum_of
+from ._values import Arrays, Key, Keys, group_by_key, pair_with_row_ids
 from .base import KVStoreBase, _check_capability
 
 __all__ = ["KVStore"]
-
-_Groups = dict[Key, list[NDArray]]
-
-_GPU = Context.devstr2type["gpu"]
 
 
 class KVStore(KVStoreBase):
@@ -39,24 +34,48 @@ class KVStore(KVStoreBase):
     Other pulls leave sparse arrays as they are, and log that, unless `ignore_sparse` is False.
     """
 
-    def __init__(self, handle: str = "local") -> None:
-        self._type = handle
-        self._uses_gpus = "device" in handle or handle.startswith("nccl")
-        self._values: dict[Key, NDArray] = {}
-        self._updater: Any = None
-        self._ignored_keys: set[Key] = set()
+    def __init__(self, handle: Any = "local") -> None:
+        """Takes a type's name, or takes over a handle of the C API."""
+        if isinstance(handle, str):
+            handle = _core.Store.local(handle)
+        elif isinstance(handle, ctypes.c_void_p):
+            handle = _core.Store.at(_address_in(handle))
+        elif not isinstance(handle, _core.Store):
+            raise TypeError(f"expected a store's type or handle, got {handle!r}")
+        self._store = handle
+        self._store.log_warnings()
+
+    def __getstate__(self) -> dict[str, Any]:
+        if self._store.has_c_updater:
+            raise TypeError("cannot pickle or copy a store whose updater came through the C API")
+        state = {name: value for name, value in vars(self).items() if name != "_store"}
+        values = {key: self._value_of(key) for key in self._store.keys()}  # noqa: SIM118
+        return state | {"_type": self.type, "_values": values, "_updater": self._updater}
+
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        state = dict(state)
+        KVStore.__init__(self, state.pop("_type"))
+        for key, value in state.pop("_values").items():
+            self._store.follow(key, value)
+        self._updater = state.pop("_updater")
+        vars(self).update(state)
+
+    @property
+    def handle(self) -> ctypes.c_void_p:
+        """The store as the C API takes it. It stays the store's own, so do not free it."""
+        return _handle_to(self._store, self._store.address)
 
     @property
     def type(self) -> str:
-        return self._type
+        return self._store.type
 
     @property
     def rank(self) -> int:
-        return 0
+        return self._store.rank
 
     @property
     def num_workers(self) -> int:
-        return 1
+        return self._store.num_workers
 
     def is_capable(self, capability: str) -> bool:
         _check_capability(capability)
@@ -64,33 +83,28 @@ class KVStore(KVStoreBase):
 
     def init(self, key: Keys, value: Arrays) -> None:
         """Gives new keys their first values, which are copied."""
-        self._init(self._new_keys(key, value))
+        self._store.init(group_by_key(key, value))
 
     def push(self, key: Keys, value: Arrays, priority: int = 0) -> None:
         """Sums each key's arrays. The sum goes to the optimizer, or else replaces the value."""
-        self._push(self._known_keys(key, value))
+        self._store.push(group_by_key(key, value))
 
     def pull(
         self, key: Keys, out: Arrays | None = None, priority: int = 0, ignore_sparse: bool = True
     ) -> None:
         """Copies each key's value into its arrays; with `ignore_sparse`, only into dense ones."""
-        self._pull(self._known_keys(key, out), ignore_sparse)
+        self._store.pull(group_by_key(key, out), bool(ignore_sparse))
 
     def pushpull(
         self, key: Keys, value: Arrays, out: Arrays | None = None, priority: int = 0
     ) -> None:
         """Pushes `value`, then pulls into `out`, or into `value` if there is none."""
-        sources = self._known_keys(key, value)
-        targets = sources if out is None else self._known_keys(key, out)
-        self._push(sources)
-        self._pull(targets)
+        sources = group_by_key(key, value)
+        self._store.pushpull(sources, sources if out is None else group_by_key(key, out))
 
     def broadcast(self, key: Keys, value: Arrays, out: Arrays, priority: int = 0) -> None:
         """Gives new keys their first values, then pulls those into `out`."""
-        sources, targets = self._new_keys(key, value), group_by_key(key, out)
-        _check_shapes(targets, sources)
-        self._init(sources)
-        self._pull(targets)
+        self._store.broadcast(group_by_key(key, value), group_by_key(key, out))
 
     def row_sparse_pull(
         self, key: Keys, out: Arrays | None = None, priority: int = 0, row_ids: Any = None
@@ -100,26 +114,7 @@ class KVStore(KVStoreBase):
         `row_ids` is one array for all, or one for each key or each array of `out`. Ids may have any
         shape and dtype, and may repeat. The call waits for them, in order to check them.
         """
-        self._known_keys(key, out)
-        rows: dict[tuple[int, int, Context], NDArray] = {}
-        pulls: list[tuple[Any, NDArray, NDArray]] = []
-        for name, target, ids in pair_with_row_ids(key, out, row_ids):
-            value = self._values[name]
-            if (value.stype, target.stype) != ("row_sparse", "row_sparse"):
-                raise MXNetError(
-                    f"row_sparse_pull needs row_sparse arrays, but key {name!r} has a value with "
-                    f"stype {value.stype!r} and an out with stype {target.stype!r}"
-                )
-            choice = id(ids), value.shape[0], value.context
-            if choice not in rows:
-                rows[choice] = distinct_rows(ids, value.shape[0], value.context)
-            pulls.append((value, rows[choice], target))
-        with autograd.pause():
-            for value, chosen, target in pulls:
-                if target.dtype == value.dtype and are_together(value, target):
-                    value.retain(chosen, out=target)
-                else:
-                    value.retain(chosen).copyto(target)
+        self._store.pull_rows(pair_with_row_ids(key, out, row_ids))
 
     def set_gradient_compression(self, compression_params: Mapping[str, Any]) -> None:
         """Would quantize gradients on their way to the store. Not available."""
@@ -149,92 +144,39 @@ class KVStore(KVStoreBase):
 
     def _barrier(self) -> None:
         """Waits for the other workers, of which there are none."""
+        self._store.barrier()
+
+    @property
+    def _updater(self) -> Any:
+        update = getattr(self._store, "update", None)
+        return None if update is None or self._store.has_c_updater else update.args[0]
+
+    @_updater.setter
+    def _updater(self, updater: Any) -> None:
+        self._store.set_update(None if updater is None else functools.partial(_update, updater))
 
     def _optimizers_updater(self) -> Updater:
         if not isinstance(self._updater, Updater):
             raise AssertionError("the store has no optimizer states; call set_optimizer first")
         return self._updater
 
-    def _new_keys(self, keys: Keys, arrays: Arrays) -> dict[Key, NDArray]:
-        groups = group_by_key(keys, arrays)
-        for key, group in groups.items():
-            if key in self._values or len(group) > 1:
-                raise MXNetError(f"key {key!r} is initialized more than once")
-            first = next(iter(self._values or groups))
-            if isinstance(key, str) != isinstance(first, str):
-                raise MXNetError(
-                    f"keys must be all integers or all strings, got {first!r}, {key!r}"
-                )
-        return {key: group[0] for key, group in groups.items()}
-
-    def _known_keys(self, keys: Keys, arrays: Arrays | None) -> _Groups:
-        groups = group_by_key(keys, arrays)
-        _check_shapes(groups, self._values)
-        return groups
-
     def _home_for(self, *arrays: NDArray) -> Context:
         """Where to keep a value that has to do with these arrays."""
-        for array in arrays if self._uses_gpus else ():
-            if array._context_codes[0] == _GPU:
-                return array.context
-        return cpu()
-
-    def _init(self, values: Mapping[Key, NDArray]) -> None:
-        with autograd.pause():
-            self._values.update({key: x.copyto(self._home_for(x)) for key, x in values.items()})
+        device_type, device_id = self._store.home_for(arrays)
+        return Context(Context.devtype2str[device_type], device_id)
 
     def _follow(self, key: Key, weight: NDArray) -> None:
         """Makes `weight` the key's value, sharing its memory where that is possible."""
-        self._values[key] = weight.as_in_context(self._home_for(weight))
+        self._store.follow(key, weight)
 
-    def _push(self, groups: _Groups) -> None:
-        with autograd.pause():
-            sums = [sum_of(group) for group in groups.values()]
-            homes = [self._home_for(self._values[key], *group) for key, group in groups.items()]
-            if self._updater is None:
-                for (key, group), total, home in zip(groups.items(), sums, homes, strict=True):
-                    is_ours = len(group) > 1 and total.context == home
-                    self._values[key] = total if is_ours else total.copyto(home)
-                return
-            sums = [total.as_in_context(home) for total, home in zip(sums, homes, strict=True)]
-            for key, home in zip(groups, homes, strict=True):
-                if home.device_typeid == _GPU:
-                    self._values[key] = self._values[key].as_in_context(home)
-            if type(self._updater) is Updater:  # It can fuse the updates of many keys.
-                self._updater(list(groups), sums, [self._values[key] for key in groups])
-                return
-            for key, total in zip(groups, sums, strict=True):
-                name = key.encode() if isinstance(key, str) else key
-                self._updater(name, total, self._values[key])
-
-    def _pull(self, groups: _Groups, ignore_sparse: bool = True) -> None:
-        with autograd.pause():
-            for key, targets in groups.items():
-                value = self._values[key]
-                for target in targets:
-                    if target is value:
-                        continue
-                    if ignore_sparse and target.stype != "default":
-                        self._log_ignored(key)
-                    else:
-                        value.astype(target.dtype, copy=False).copyto(target)
-
-    def _log_ignored(self, key: Key) -> None:
-        if key not in self._ignored_keys:
-            self._ignored_keys.add(key)
-            logging.getLogger(__name__).warning(
-                "key %r was not pulled into a sparse array; use row_sparse_pull, or pull with "
-                "ignore_sparse=False",
-                key,
-            )
+    def _value_of(self, key: Key) -> NDArray:
+        """The store's own array, and no copy."""
+        return self._store.value_of(key)
 
 
-def _check_shapes(groups: _Groups, values: Mapping[Key, NDArray]) -> None:
-    for key, arrays in groups.items():
-        if key not in values:
-            raise MXNetError(f"key {key!r} has not been initialized")
-        for array in arrays:
-            if array.shape != values[key].shape:
-                raise MXNetError(
-                    f"key {key!r} has shape {values[key].shape}, got an array of {array.shape}"
-                )
+def _update(updater: Any, keys: list[Key], sums: list[NDArray], values: list[NDArray]) -> None:
+    if type(updater) is Updater:  # It can fuse the updates of many keys.
+        updater(keys, sums, values)
+        return
+    for key, total, value in zip(keys, sums, values, strict=True):
+        updater(key.encode() if isinstance(key, str) else key, total, value)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from .. import _core
-from ..base import MXNetError
+from ..base import MXNetError, _handle_to
 from ..context import Context, current_context
 from .ndarray import NDArray
 
@@ -28,7 +28,7 @@ class CachedOp:
     @property
     def handle(self) -> ctypes.c_void_p:
         """A CachedOpHandle for the C API. It lasts as long as this object, which frees it."""
-        return ctypes.c_void_p(self._graph.address)
+        return _handle_to(self, self._graph.address)
 
     def _register_op_hook(
         self, callback: Callable[[bytes, bytes, NDArray], None], monitor_all: bool = False

@@ -1,15 +1,17 @@
 """The class NDArray. Pickles name this module, so the class stays here."""
 
+import ctypes
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import numpy.typing as npt
 
 from .. import _core
 from .._methods import add_operator_methods
+from ..base import _handle_to
 from ..context import Context
-from . import _arithmetic, _creation, _dtypes, _indexing
+from . import _arithmetic, _creation, _dtypes, _handles, _indexing
 from ._calls import call, view
 from ._index_order import index_order
 
@@ -27,11 +29,26 @@ class NDArray(_core.Array):  # type: ignore[misc]
     _package = "mxnet.ndarray"
     writable = True
 
-    def __init__(self, handle: None) -> None:
-        """For unpickling. Make arrays with `mx.nd.array` and the like."""
-        if handle is not None:
+    def __new__(cls, handle: Any = None, writable: Any = True, *args: Any, **kwargs: Any) -> Self:
+        if isinstance(handle, ctypes.c_void_p):
+            return _handles.array_from(handle, cls, writable)
+        return super().__new__(cls)
+
+    def __init__(self, handle: ctypes.c_void_p | None, writable: bool = True) -> None:
+        """Takes over a handle of the C API. Make other arrays with `mx.nd.array` and the like.
+
+        The handle stays valid while the array lives, and is freed with it. That of another Python
+        array gives one with the same memory. Without `writable`, the array and its views refuse
+        assignments such as `x[0] = 1` and `x += 1`. None gives an array without values.
+        """
+        if not isinstance(handle, ctypes.c_void_p | None):
             raise TypeError("make an NDArray with mx.nd.array(), mx.nd.zeros() or the like")
-        super().__init__()
+        _handles.finish(self, handle, writable)
+
+    @property
+    def handle(self) -> ctypes.c_void_p:
+        """The array as the C API takes it. It stays the array's own, so do not free it."""
+        return _handle_to(self, _core.address_of_array(self))
 
     @property
     def dtype(self) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import numbers
 import operator
 import os
@@ -15,7 +16,7 @@ import numpy as np
 from .. import _core
 from .._methods import OperatorMethods
 from ..attribute import AttrScope, _require_text
-from ..base import MXNetError, NotImplementedForSymbol
+from ..base import MXNetError, NotImplementedForSymbol, _address_in, _handle_to
 from ..context import Context, current_context
 from ..executor import Executor, _devices
 from ..name import NameManager
@@ -86,12 +87,15 @@ class Symbol(OperatorMethods):
     __array_priority__ = 1000.0  # So that a NumPy scalar on the left defers to the symbol.
 
     def __init__(self, handle: Any) -> None:
+        """Takes over a handle of the C API. That of another Python symbol gives the same graph."""
+        if isinstance(handle, ctypes.c_void_p):
+            handle = _core.Graph.at(_address_in(handle))
         self._graph = handle
 
     @property
-    def handle(self) -> Any:
-        """What the constructor takes to make a symbol of the same graph."""
-        return self._graph
+    def handle(self) -> ctypes.c_void_p | None:
+        """The symbol as the C API takes it. It stays the symbol's own, so do not free it."""
+        return None if self._graph is None else _handle_to(self._graph, self._graph.address)
 
     def __repr__(self) -> str:
         if self.name is None:

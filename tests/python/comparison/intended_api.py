@@ -22,8 +22,7 @@ INTENDED = [
     Intended("Names that only MXNet's own code uses", r"recordio\.cv2"),
     Intended("which always fail there", r"symbol\.contrib\.(mp_)?adamw_update"),
     Intended("`mx.np` and `mx.npx`", "from_numpy", "array_cls is None .*"),
-    Intended("C handles", r"c_handle_array find_include_path (NDArray|CachedOp)\.handle"),
-    Intended("C handles", r"(CudaKernel|Executor|NDArray)\.__init__", ".*"),
+    Intended("C handles", r"(CudaKernel|Executor)\.__init__", ".*"),
     Intended(
         "their states as inputs", "BatchNorm_v1 IdentityAttachKLSparseReg", "does not take .*"
     ),
@@ -51,9 +50,10 @@ INTENDED = [
         (_contrib_)?((de|re)?quantize\w*|calibrate_entropy|intgemm_\w+)""",
     ),
     Intended("Training across machines", r"kvstore_server KVStoreServer set_kvstore_handle"),
+    Intended("`mx.library`", r"library(\..*)?"),
     Intended(
-        "The C API",
-        r"""library(\..*)? base\.(_LIB|check_call|c2pyerror|get_last_ffi_error|MXCallbackList)""",
+        "Names that only MXNet's own code uses",
+        r"base\.(c2pyerror|get_last_ffi_error|MXCallbackList)",
     ),
     Intended(
         "Gradient operators",

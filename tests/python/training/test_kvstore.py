@@ -1,3 +1,8 @@
+import copy
+import gc
+import pickle
+import weakref
+
 import numpy as np
 import pytest
 
@@ -77,6 +82,65 @@ def test_the_store_keeps_a_copy_of_what_is_pushed():
     assert out.asscalar() == 1
 
 
+def pulled(store, key):
+    out = nd.zeros(1)
+    store.pull(key, out)
+    return out.asscalar()
+
+
+def test_one_push_is_one_fused_update(monkeypatch):
+    store, optimizer, calls = mx.kv.create(), mx.optimizer.SGD(learning_rate=1), []
+    update = mx.optimizer.Updater.__call__
+
+    def spy(self, keys, sums, values):
+        calls.append(keys)
+        update(self, keys, sums, values)
+
+    monkeypatch.setattr(mx.optimizer.Updater, "__call__", spy)
+    store.init(["b", "a"], [nd.zeros(1)] * 2)
+    store.set_optimizer(optimizer)
+    store.push(["b", "a"], [nd.ones(1), nd.full(1, 2)])
+    assert (calls, pulled(store, "b"), pulled(store, "a")) == ([["b", "a"]], -1, -2)
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_copy_of_a_store_goes_on_by_itself(clone):
+    store = mx.kv.create("device")
+    store.init("w", nd.zeros(1))
+    store.set_optimizer(mx.optimizer.SGD(learning_rate=1, momentum=0.5))
+    store.push("w", nd.ones(1))
+    store._updater.optimizer.store = store
+    twin = clone(store)
+    twin.push("w", nd.ones(1))
+    assert (twin.type, pulled(twin, "w"), pulled(store, "w")) == ("device", -2.5, -1)
+    assert twin._updater.optimizer.store is twin
+
+
+def test_a_store_that_its_updater_refers_to_is_collected():
+    store = mx.kv.create()
+    store._set_updater(lambda key, total, stored, owner=store: None)
+    alive = weakref.ref(store)
+    del store
+    gc.collect()
+    assert alive() is None
+
+
+def test_an_updater_runs_unrecorded_and_its_error_arrives_as_it_is():
+    def update(key, total, stored):
+        raise ZeroDivisionError(mx.autograd.is_recording(), mx.autograd.is_training())
+
+    store = mx.kv.create()
+    store.init(0, nd.zeros(1))
+    store._set_updater(update)
+    with mx.autograd.record():
+        with pytest.raises(ZeroDivisionError, match="False, False"):
+            store.push(0, nd.ones(1))
+        assert mx.autograd.is_recording()
+    store._set_updater(None)
+    store.push(0, nd.ones(1))
+    assert pulled(store, 0) == 1
+
+
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
@@ -87,6 +151,7 @@ def test_the_store_keeps_a_copy_of_what_is_pushed():
         (lambda s, x: s.broadcast(1, x, nd.ones(3)), mx.MXNetError, r"shape \(2,\).*\(3,\)"),
         (lambda s, x: s.push([0, 0], [x]), AssertionError, "2 keys"),
         (lambda s, x: s.push(0.5, x), AssertionError, "integer or a string"),
+        (lambda s, x: s.init(2**63, x), mx.MXNetError, "does not fit in 64 bits"),
         (lambda s, x: s.push(0, np.ones(2)), AssertionError, "needs NDArrays"),
         (lambda s, x: s.pull(0), AssertionError, "needs NDArrays"),
         (lambda s, x: s.load_optimizer_states("none"), AssertionError, "set_optimizer"),
@@ -94,7 +159,7 @@ def test_the_store_keeps_a_copy_of_what_is_pushed():
         (lambda s, x: s.row_sparse_pull(0, x, row_ids=x), mx.MXNetError, "needs row_sparse"),
         (lambda s, x: s.set_gradient_compression({}), NotImplementedError, "compression"),
         (lambda s, x: mx.kv.create("dist_sync"), NotImplementedError, "dist_sync"),
-        (lambda s, x: mx.kv.create("locla"), mx.MXNetError, "locla.*local"),
+        (lambda s, x: mx.kv.create("locla"), mx.MXNetError, "locla.*local.*teststore"),
     ],
 )
 def test_a_refused_call_changes_nothing(call, error, message):

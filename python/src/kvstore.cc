@@ -1,0 +1,134 @@
+// `_core.Store`: what `mxnet.kvstore.KVStore` wraps.
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/unique_ptr.h>
+
+#include "bindings.h"
+#include "handles.h"
+#include "kvstore/local_store.h"
+
+namespace mxnet::python {
+namespace {
+
+using kvstore::Key;
+using kvstore::Store;
+
+Key ToKey(nb::handle key) {
+  if (nb::isinstance<nb::str>(key)) {
+    Py_ssize_t size = 0;
+    const char* const text = PyUnicode_AsUTF8AndSize(key.ptr(), &size);
+    if (text == nullptr) throw nb::python_error();
+    return std::string(text, size);
+  }
+  int64_t number = 0;
+  if (!nb::try_cast(key, number)) Fail("key ", nb::repr(key).c_str(), " does not fit in 64 bits");
+  return number;
+}
+
+nb::object FromKey(const Key& key) {
+  return key.name() != nullptr ? nb::cast(*key.name()) : nb::cast(*key.number());
+}
+
+// From lists of arrays by key.
+std::vector<kvstore::Group> ToGroups(const nb::dict& lists) {
+  std::vector<kvstore::Group> groups;
+  groups.reserve(lists.size());
+  for (const auto [key, arrays] : lists)
+    groups.push_back({ToKey(key), ToArrays(arrays, "a value")});
+  return groups;
+}
+
+void PullRows(Store& store, const nb::list& triples) {
+  std::vector<kvstore::RowPull> pulls;
+  for (const nb::handle triple : triples) {
+    pulls.push_back({ToKey(triple[0]), ToArray(triple[1], "out"), ToArray(triple[2], "row_ids")});
+  }
+  store.PullRows(pulls);
+}
+
+// Calls the attribute `update` of the Python object that owns the store. The function stays in that
+// object's dict, where the garbage collector sees it, and nothing here holds a reference.
+struct PythonUpdater {
+  nb::handle owner;
+
+  void operator()(std::span<const kvstore::Update> updates) const {
+    const nb::gil_scoped_acquire lock;
+    nb::list keys;
+    nb::list sums;
+    nb::list values;
+    for (const kvstore::Update& update : updates) {
+      keys.append(FromKey(update.key));
+      sums.append(ToPython(update.sum));
+      values.append(ToPython(update.value));
+    }
+    owner.attr("update")(keys, sums, values);
+  }
+};
+
+void SetUpdate(nb::pointer_and_handle<Store> store, nb::handle update) {
+  store.h.attr("update") = update;
+  store.p->SetUpdater(update.is_none() ? kvstore::Updater() : PythonUpdater{store.h});
+}
+
+void Log(std::string_view message) {
+  const nb::gil_scoped_acquire lock;
+  const nb::object logging = nb::module_::import_("logging");
+  logging.attr("getLogger")("mxnet.kvstore.kvstore").attr("warning")(message);
+}
+
+std::unique_ptr<Store> Create(std::string_view type) {
+  try {
+    return kvstore::Create(type);
+  } catch (const kvstore::Unavailable& error) {
+    PyErr_SetString(PyExc_NotImplementedError, error.what());
+    throw nb::python_error();
+  }
+}
+
+}  // namespace
+
+void BindStore(nb::module_& module) {
+  using Lists = const nb::dict&;
+  nb::class_<Store>(module, "Store", nb::dynamic_attr())
+      .def_static("create", Create)
+      .def_static("local", kvstore::MakeLocalStore)
+      .def_static("at", ObjectAt<Store>)
+      .def_prop_ro("address", AddressOf<Store>)
+      .def_prop_ro("type", &Store::type)
+      .def_prop_ro("rank", &Store::rank)
+      .def_prop_ro("num_workers", &Store::num_workers)
+      .def("barrier", &Store::Barrier)
+      .def("init", [](Store& self, Lists values) { self.Init(ToGroups(values)); })
+      .def("push", [](Store& self, Lists sources) { self.Push(ToGroups(sources)); })
+      .def("pull", [](Store& self, Lists targets,
+                      bool ignore_sparse) { self.Pull(ToGroups(targets), ignore_sparse); })
+      .def("pull_rows", PullRows)
+      .def("pushpull", [](Store& self, Lists sources,
+                          Lists targets) { self.PushPull(ToGroups(sources), ToGroups(targets)); })
+      .def("broadcast", [](Store& self, Lists values,
+                           Lists targets) { self.Broadcast(ToGroups(values), ToGroups(targets)); })
+      .def("set_update", SetUpdate, nb::arg("update").none())
+      .def_prop_ro("has_c_updater",
+                   [](const Store& self) {
+                     const kvstore::Updater updater = self.updater();
+                     return updater && updater.target<PythonUpdater>() == nullptr;
+                   })
+      .def("log_warnings", [](Store& self) { self.SetWarner(Log); })
+      .def("home_for",
+           [](const Store& self, nb::handle arrays) {
+             const Context home = self.HomeFor(ToArrays(arrays, "a value"));
+             return std::pair(static_cast<int>(home.type), home.id);
+           })
+      .def("follow", [](Store& self, nb::handle key,
+                        nb::handle weight) { self.Follow(ToKey(key), ToArray(weight, "a value")); })
+      .def("value_of",
+           [](const Store& self, nb::handle key) { return ToPython(self.ValueOf(ToKey(key))); })
+      .def("keys", [](const Store& self) {
+        nb::list keys;
+        for (const Key& key : self.Keys()) keys.append(FromKey(key));
+        return keys;
+      });
+}
+
+}  // namespace mxnet::python
