@@ -27,13 +27,7 @@ void Await(const RecordReader& reader, FunctionRef<void()> body) {
 nb::tuple ReadRecord(RecordReader& reader, int64_t offset) {
   std::string record;
   int64_t end = 0;
-  Await(reader, [&] {
-    try {
-      end = reader.Read(offset, record);
-    } catch (const io::DamagedRecord& damage) {
-      Fail(io::DescribeRecord(reader.name(), reader.NumberAt(offset), offset), ": ", damage.what());
-    }
-  });
+  Await(reader, [&] { end = reader.ReadOrExplain(offset, record); });
   return nb::make_tuple(nb::bytes(record.data(), record.size()), end);
 }
 

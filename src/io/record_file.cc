@@ -124,6 +124,14 @@ int64_t RecordReader::Read(int64_t offset, std::string& record) {
   }
 }
 
+int64_t RecordReader::ReadOrExplain(int64_t offset, std::string& record) {
+  try {
+    return Read(offset, record);
+  } catch (const DamagedRecord& damage) {
+    Fail(DescribeRecord(name_, NumberAt(offset), offset), ": ", damage.what());
+  }
+}
+
 // A length that has grown would swallow the records after it. The magic number alone does not prove
 // that, because some other writers leave it in a payload instead of splitting the record there.
 void RecordReader::RequireNoRecordInside(std::string_view payload, int64_t offset) {

@@ -42,6 +42,8 @@ class RecordReader {
 
   // Returns the offset of the next record. Throws DamagedRecord unless a whole one starts here.
   int64_t Read(int64_t offset, std::string& record);
+  // As Read, for a caller that stops at damage: the error names the file and the record.
+  int64_t ReadOrExplain(int64_t offset, std::string& record);
 
   // Where reading can go on after the damaged record at `offset`; the file's size if nowhere.
   int64_t Resynchronise(int64_t offset);

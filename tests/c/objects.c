@@ -4,15 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { kMaxParams = 16 };
-
-struct Params {
-  int count;
-  const char* keys[kMaxParams];
-  const char* values[kMaxParams];
-};
-
-static struct Params split_params(const char** list) {
+struct Params split_params(const char** list) {
   struct Params params = {0};
   for (; list != NULL && *list != NULL; list += 2) {
     CHECK(params.count < kMaxParams);

@@ -20,6 +20,17 @@ enum { kDense = 0, kRowSparse = 1, kCsr = 2 };
 /* Handles of any kind, up to a null one. */
 #define HANDLES(...) LIST(void*, __VA_ARGS__, NULL)
 
+enum { kMaxParams = 16 };
+
+struct Params {
+  int count;
+  const char* keys[kMaxParams];
+  const char* values[kMaxParams];
+};
+
+/* From a list of PARAMS. */
+struct Params split_params(const char** list);
+
 NDArrayHandle typed_array(int dtype, int rank, const int64_t* shape, const void* values);
 NDArrayHandle array(int rank, const int64_t* shape, const float* values);
 void free_arrays(NDArrayHandle* handles);
