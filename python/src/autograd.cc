@@ -4,11 +4,11 @@
 #include <optional>
 
 #include "bindings.h"
-#include "imperative/backward.h"
 #include "imperative/grad_req.h"
 #include "imperative/invoke.h"
 #include "imperative/mode.h"
 #include "imperative/tape.h"
+#include "imperative/variables.h"
 
 namespace mxnet::python {
 namespace {
@@ -86,23 +86,13 @@ nb::list RecordFunction(nb::object backward, nb::handle input_list, nb::handle o
   return ToPython(outputs);
 }
 
-TapeNode* VariableOf(nb::handle array) {
-  TapeNode* const node = ToArray(array, "the variable").tape().node.get();
-  return node != nullptr && node->kind == TapeNode::Kind::kVariable ? node : nullptr;
-}
+TapeNode* VariableOf(nb::handle array) { return mxnet::VariableOf(ToArray(array, "the variable")); }
 
 nb::list GradientsOf(nb::handle heads, nb::handle head_grads, nb::handle variables,
                      bool retain_graph, bool create_graph, bool is_train) {
-  const NDArrays grads =
-      Gradients(ToArrays(heads, "a head"), ToArrays(head_grads, "a head gradient", true),
-                ToArrays(variables, "a variable"), {retain_graph, create_graph, is_train});
-  const ModeScope mode({create_graph, is_train});
-  nb::list copies;  // The pass shares memory freely; a caller gets arrays of its own.
-  for (size_t i = 0; i < grads.size(); ++i) {
-    Require(static_cast<bool>(grads[i]), "grad: the heads do not depend on variable ", i);
-    copies.append(ToPython(CopyOf(grads[i], grads[i].context())));
-  }
-  return copies;
+  return ToPython(
+      OwnGradients(ToArrays(heads, "a head"), ToArrays(head_grads, "a head gradient", true),
+                   ToArrays(variables, "a variable"), {retain_graph, create_graph, is_train}));
 }
 
 }  // namespace
