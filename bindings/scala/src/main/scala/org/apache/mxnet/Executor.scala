@@ -127,4 +127,4 @@ final class Executor private[mxnet] (
     own(NDArray.adoptAll(Native.get("MXExecutorOutputs", this, count), count))
 
 private object Executor:
-  private lazy val monitoring = Callback(ADDRESS, ADDRESS, ADDRESS)
+  private lazy val monitoring = Upcall(ADDRESS, ADDRESS, ADDRESS)

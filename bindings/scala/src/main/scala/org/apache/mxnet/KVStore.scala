@@ -93,8 +93,8 @@ object KVStore:
   type Key = Int | String
   type Keys = Array[Int] | Array[String]
 
-  private lazy val numbered = Callback(JAVA_INT, ADDRESS, ADDRESS, ADDRESS)
-  private lazy val named = Callback(ADDRESS, ADDRESS, ADDRESS, ADDRESS)
+  private lazy val numbered = Upcall(JAVA_INT, ADDRESS, ADDRESS, ADDRESS)
+  private lazy val named = Upcall(ADDRESS, ADDRESS, ADDRESS, ADDRESS)
 
   /** `name` is the kind of store, such as "local" or "device". */
   def create(name: String): KVStore =

@@ -6,7 +6,7 @@ import java.lang.invoke.{MethodHandles, MethodType}
 /** A C function without a result, which the library calls inside one of our calls, on our thread.
   * There is one for each signature, and it lasts for good, so the library never holds a stale one.
   */
-private[mxnet] final class Callback(parameters: MemoryLayout*):
+private[mxnet] final class Upcall(parameters: MemoryLayout*):
   private final class Relay(val receiver: Array[AnyRef] => Unit):
     var failure: Throwable = null
 
