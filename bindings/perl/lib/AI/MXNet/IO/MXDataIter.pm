@@ -1,0 +1,72 @@
+package AI::MXNet::IO::MXDataIter;
+
+# One of the library's own iterators.
+
+use v5.36;
+use experimental qw(for_list);
+
+use AI::MXNet::Arguments qw(named_arguments);
+use AI::MXNet::Error     qw(fail);
+use AI::MXNet::IO::DataBatch;
+use AI::MXNet::IO::DataDesc;
+use AI::MXNet::Native         qw(keys_and_values list_at native native_handles native_result);
+use AI::MXNet::NDArray::Calls qw(wrap_array);
+use AI::MXNet::Parameters     qw(describe parameter_texts);
+
+use parent qw(AI::MXNet::IO::DataIter AI::MXNet::Native::Handle);
+
+sub _freer ($) { return 'MXDataIterFree' }
+
+# Pairs of a name and a description.
+sub kinds ($) {
+    return map { $_->{name} => $_ }
+        map { +{ describe(MXDataIterGetIterInfo => $_)->%*, creator => $_ } }
+        native_handles('MXListDataIters');
+}
+
+sub new ($class, $kind, @args) {
+    my $params = named_arguments($kind->{name}, @args);
+    my %names  = (
+        data  => delete $params->{data_name}  // 'data',
+        label => delete $params->{label_name} // 'softmax_label',
+    );
+    for my $name (sort grep { !$kind->{types}{$_} } keys %$params) {
+        fail("$kind->{name}: there is no parameter '$name'; it takes " . join ', ',
+            $kind->{names}->@*, qw(data_name label_name));
+    }
+    my $handle = native_result(
+        MXDataIterCreateIter => $kind->{creator}, keys_and_values(parameter_texts($kind, $params)));
+    my $self = bless { handle => $handle }, $class;
+
+    # Only a batch tells the shapes. It is kept for the first call of `next`.
+    my $first = $self->next // fail("$kind->{name}: the data does not fill one batch");
+    for my ($role, $name) (%names) {
+        my ($array) = $first->$role->@*;
+        $self->{"provide_$role"} = [
+            AI::MXNet::IO::DataDesc->new(
+                { name => $name, shape => $array->shape, dtype => $array->dtype })
+        ];
+    }
+    @$self{qw(first batch_size)} = ($first, $first->data->[0]->len);
+    return $self;
+}
+
+sub next ($self) {
+    return delete $self->{first} if $self->{first};
+    my $handle = $self->{handle};
+    return undef if !native_result(MXDataIterNext => $handle);
+    native(MXDataIterGetIndex => $handle, \my ($indices, $count));
+    return AI::MXNet::IO::DataBatch->new({
+        index => [list_at($indices, 'Q', $count)],
+        data  => wrap_array(native_result(MXDataIterGetData  => $handle)),
+        label => wrap_array(native_result(MXDataIterGetLabel => $handle)),
+        pad   => native_result(MXDataIterGetPadNum => $handle),
+    });
+}
+
+sub reset ($self) {
+    delete $self->{first};
+    return native(MXDataIterBeforeFirst => $self->{handle});
+}
+
+1;
