@@ -21,6 +21,11 @@ static const char* current;
 static jmp_buf end_of_test;
 static char folder[kPathSize / 2];
 
+/* LLVM's OpenMP loses a block as it is loaded, when it reads the processor's layout. */
+const char* __lsan_default_suppressions(void) { /* NOLINT(bugprone-reserved-identifier) */
+  return "leak:___kmp_allocate_align";
+}
+
 void add_test(const char* name, void (*body)(void)) {
   if (num_tests == kMaxTests) abort();
   tests[num_tests].name = name;
