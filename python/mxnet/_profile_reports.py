@@ -1,17 +1,14 @@
-"""What the profiler recorded, as a Chrome trace, a table or JSON."""
+"""The profiler's totals, as a table or as JSON."""
 
 import json
-import os
 from collections.abc import Iterable
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 from . import _core
 
 _Kind = _core.profiler.Kind
 
 SORT_KEYS = ("total", "avg", "min", "max", "count")
-# With their letters in the trace format, which has no scope narrower than a thread.
-MARKER_SCOPES = {"global": "g", "process": "p", "thread": "t", "task": "t", "marker": "t"}
 
 _MEMORY = "Device Storage"
 
@@ -27,23 +24,6 @@ class _Row(NamedTuple):
 
 # By unit and category.
 _Sections = dict[tuple[str, str], list[_Row]]
-
-
-def write_trace(file: BinaryIO, events: Iterable[tuple[Any, ...]], dropped: int) -> None:
-    process = os.getpid()
-    letters = list(MARKER_SCOPES.values())
-    title = {"name": "process_name", "ph": "M", "pid": process, "args": {"name": "mxnet"}}
-    file.write(b'{"traceEvents": [\n' + json.dumps(title).encode())
-    for kind, category, name, time, value, thread in events:
-        event = {"name": name, "cat": category, "ts": time / 1e3, "pid": process, "tid": thread}
-        if kind == _Kind.SPAN:
-            event |= {"ph": "X", "dur": value / 1e3}
-        elif kind == _Kind.COUNTER:
-            event |= {"ph": "C", "args": {name: value}}
-        else:
-            event |= {"ph": "i", "s": letters[value]}
-        file.write(b",\n" + json.dumps(event).encode())
-    file.write(b'\n], "displayTimeUnit": "ms", "otherData": {"droppedEvents": %d}}\n' % dropped)
 
 
 def sections(totals: Iterable[tuple[Any, ...]], sort_by: str, ascending: bool) -> _Sections:

@@ -4,69 +4,30 @@ Operators are timed where they run, so those inside a hybridized block or an exe
 """
 
 import atexit
-import dataclasses
 import os
 import threading
 import warnings
 from typing import Any, Self
 
 from . import _core, _profile_reports
-from ._files import atomic_write
 from .base import MXNetError
 
 _log = _core.profiler
 
-
-@dataclasses.dataclass
-class _Config:
-    filename: str | os.PathLike[str] = "profile.json"
-    profile_all: bool = False
-    profile_symbolic: bool = True
-    profile_imperative: bool = True
-    profile_memory: bool = True
-    profile_api: bool = True
-    continuous_dump: bool = False
-    dump_period: float = 30
-    aggregate_stats: bool = False
+# With their letters in the trace's format, which has no scope narrower than a thread.
+_MARKER_SCOPES = {"global": "g", "process": "p", "thread": "t", "task": "t", "marker": "t"}
 
 
-class _Profiler:
-    def __init__(self) -> None:
-        self.config = _Config()
-        self.is_running = False
-        self.is_paused = False
-        self.owner: int | None = None  # The process that has a trace to finish. Not its children.
-        self._writing = threading.Lock()
-        self._stop_dumping = threading.Event()
-
-    def apply(self) -> None:
-        """Puts the state into effect, after the operators that were called under the old one."""
-        _core.drain()
-        config = self.config
-        is_on = self.is_running and not self.is_paused
-        subjects = config.profile_imperative, config.profile_symbolic, config.profile_memory, True
-        _log.choose(*(is_on and bool(config.profile_all or wanted) for wanted in subjects))
-        self._stop_dumping.set()
-        if self.is_running and config.continuous_dump:
-            self._stop_dumping = threading.Event()
-            arguments = self._stop_dumping, config.dump_period
-            threading.Thread(target=self._keep_dumping, args=arguments, daemon=True).start()
-
-    def _keep_dumping(self, stop: threading.Event, period: float) -> None:
-        while not stop.wait(period):
-            self.write()
-
-    def write(self) -> None:
-        with self._writing, atomic_write(self.config.filename) as file:
-            _profile_reports.write_trace(file, *_log.trace())
-
-    def finish_at_exit(self) -> None:
-        if self.owner == os.getpid():
-            dump()
+@atexit.register
+def _finish_at_exit() -> None:
+    if _log.has_unfinished_trace():
+        dump()
 
 
-_profiler = _Profiler()
-atexit.register(_profiler.finish_at_exit)
+def _option_text(key: str, value: Any) -> bytes:
+    if key == "filename":
+        return os.fsencode(value)
+    return str(float(value) if key == "dump_period" else bool(value)).encode()
 
 
 def _require_worker(profile_process: str) -> None:
@@ -80,20 +41,13 @@ def set_config(**kwargs: Any) -> None:
     filename: where `dump` writes the trace; by default profile.json.
     profile_imperative, profile_symbolic: time operators called directly, and those in graphs.
     profile_memory: note the memory in use after each operator.
-    profile_all: all three, whatever they say. Each is on by default.
-    profile_api: time calls of the C API, of which Python makes none.
+    profile_api: time calls of the C API, which Python makes only through `base._LIB`.
+    profile_all: all four, whatever they say. Each is on by default.
     continuous_dump, dump_period: also write the trace every so many seconds; by default 30.
     aggregate_stats: have `dumps` report totals.
     """
     _require_worker(kwargs.pop("profile_process", "worker"))
-    options = [field.name for field in dataclasses.fields(_Config)]
-    if unknown := [key for key in kwargs if key not in options]:
-        raise MXNetError(f"the profiler has no option {unknown[0]!r}; expected one of {options}")
-    config = _Config(**kwargs)
-    if not config.dump_period > 0:
-        raise MXNetError(f"dump_period is {config.dump_period}; expected a positive number")
-    _profiler.config = config
-    _profiler.apply()
+    _log.configure({key: _option_text(key, value) for key, value in kwargs.items()})
 
 
 def set_state(state: str = "stop", profile_process: str = "worker") -> None:
@@ -101,25 +55,19 @@ def set_state(state: str = "stop", profile_process: str = "worker") -> None:
     _require_worker(profile_process)
     if state not in ("run", "stop"):
         raise KeyError(f"the state is {state!r}; expected 'run' or 'stop'")
-    if state == "run" and _profiler.owner != os.getpid():
-        _log.clear_trace()
-        _profiler.owner = os.getpid()
-    _profiler.is_running, _profiler.is_paused = state == "run", False
-    _profiler.apply()
+    _log.set_running(state == "run")
 
 
 def pause(profile_process: str = "worker") -> None:
     """Records nothing until `resume`."""
     _require_worker(profile_process)
-    _profiler.is_paused = True
-    _profiler.apply()
+    _log.set_paused(True)
 
 
 def resume(profile_process: str = "worker") -> None:
     """Goes on recording after `pause`."""
     _require_worker(profile_process)
-    _profiler.is_paused = False
-    _profiler.apply()
+    _log.set_paused(False)
 
 
 def dump(finished: bool = True, profile_process: str = "worker") -> None:
@@ -129,11 +77,7 @@ def dump(finished: bool = True, profile_process: str = "worker") -> None:
     finished is written when the process ends.
     """
     _require_worker(profile_process)
-    _core.drain()
-    _profiler.write()
-    if finished:
-        set_state("stop")
-        _profiler.owner = None
+    _log.dump(bool(finished))
 
 
 def dumps(
@@ -147,7 +91,7 @@ def dumps(
         raise AssertionError(f"the format is {format!r}; expected 'table' or 'json'")
     if sort_by not in _profile_reports.SORT_KEYS:
         raise AssertionError(f"sort_by is {sort_by!r}; expected {_profile_reports.SORT_KEYS}")
-    if not _profiler.config.aggregate_stats:
+    if not _log.reports_totals():
         return ""
     _core.drain()
     sections = _profile_reports.sections(_log.totals(bool(reset)), sort_by, ascending)
@@ -291,7 +235,7 @@ class Marker(_Named):
 
     def mark(self, scope: str = "process") -> None:
         """Marks this instant across the 'thread', the 'process' or the 'global' trace."""
-        scopes = list(_profile_reports.MARKER_SCOPES)
+        scopes = list(_MARKER_SCOPES)
         if scope not in scopes:
             raise MXNetError(f"the scope is {scope!r}; expected one of {scopes}")
-        self._record(_log.Kind.MARKER, _log.now(), scopes.index(scope))
+        self._record(_log.Kind.MARKER, _log.now(), ord(_MARKER_SCOPES[scope]))

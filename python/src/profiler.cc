@@ -1,9 +1,12 @@
-// What `mxnet.profiler` records with, and reads back.
+// What `mxnet.profiler` controls and records with, and reads back.
 #include "engine/profiler.h"
 
 #include <nanobind/stl/string.h>
 
 #include "bindings.h"
+#include "borrowed_bytes.h"
+#include "file_errors.h"
+#include "imperative/profiling.h"
 
 namespace mxnet::python {
 
@@ -17,12 +20,21 @@ void BindProfiler(nb::module_& module) {
   scope.attr("MAX_EVENTS") = profiler::kMaxEvents;
   scope.attr("MAX_NAMES") = profiler::kMaxNames;
 
-  scope.def("choose", [](bool direct_calls, bool planned_calls, bool memory, bool user_events) {
-    profiler::SetRecorded((direct_calls ? profiler::kDirectCalls : 0) |
-                          (planned_calls ? profiler::kPlannedCalls : 0) |
-                          (memory ? profiler::kMemory : 0) |
-                          (user_events ? profiler::kUserEvents : 0));
+  scope.def("configure", [](const nb::dict& options) {
+    Attrs attrs;
+    for (const auto [key, text] : options) {
+      attrs.emplace_back(nb::cast<std::string>(key), FromBytes(nb::cast<nb::bytes>(text)));
+    }
+    profiler::Configure(attrs);
   });
+  scope.def("reports_totals", [] { return profiler::CurrentConfig().aggregate_stats; });
+  scope.def("set_running", profiler::SetRunning);
+  scope.def("set_paused", profiler::SetPaused);
+  scope.def("dump", [](bool finishes) {
+    OnFile(NormalPath(profiler::CurrentConfig().filename), [&] { profiler::Dump(finishes); });
+  });
+  scope.def("has_unfinished_trace", profiler::HasUnfinishedTrace);
+
   scope.def("now", profiler::Now);
   scope.def("record", [](Event::Kind kind, std::string category, std::string name, int64_t time,
                          int64_t value) {

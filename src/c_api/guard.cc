@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "engine/engine.h"
+#include "imperative/profiling.h"
 #include "mxnet/c_api/base.h"
 
 namespace mxnet::c_api {
@@ -72,7 +73,7 @@ void KeepError(const char* function, const char* message) noexcept {
 // No kernel may be running when the libraries under it destroy their statics. The engine stays
 // usable, because the client's own destructors may still call.
 void FinishWork() {
-  Guard([] { engine::Engine::Get().Drain(); });
+  Guard([] { engine::Engine::Get().Drain(); }, /*function=*/nullptr);
 }
 
 // A handler from atexit runs only after the statics that were made later have gone, but a thread's
@@ -86,13 +87,23 @@ struct ExitWatch {
   }
 };
 
+void RunProfiled(FunctionRef<void()> body, const char* function) {
+  const auto is_profiled = [] { return (profiler::Recorded() & profiler::kApiCalls) != 0; };
+  if (!is_profiled() || function == nullptr) return body();
+  const int64_t start = profiler::Now();
+  body();
+  if (!is_profiled()) return;
+  const int64_t time = profiler::Now() - start;
+  profiler::Record({.category = "MXNET_C_API", .name = function, .time = start, .value = time});
+}
+
 }  // namespace
 
 int Guard(FunctionRef<void()> body, const char* function) {
   try {
     thread_local const ExitWatch watch;
     Call call;
-    body();
+    RunProfiled(body, function);
     call.Succeed(function);
     return 0;
   } catch (const BadArgument& error) {

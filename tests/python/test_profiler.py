@@ -23,7 +23,7 @@ def trace(tmp_path):
 
     finish.path = path
     yield finish
-    if profiler._profiler.owner:
+    if mx._core.profiler.has_unfinished_trace():
         profiler.dump()
     profiler.set_config()
 
@@ -131,6 +131,35 @@ def test_the_trace_is_written_as_it_grows_and_at_exit(tmp_path):
     """
     output_of(script, TRACE=str(tmp_path / "trace.json"))
     assert operators(json.loads((tmp_path / "trace.json").read_text())) == ["_ones"]
+
+
+def test_a_trace_that_cannot_be_written_is_kept(trace):
+    mx.nd._internal._ones(2)
+    profiler.set_config(filename=trace.path / "trace.json")
+    with pytest.raises(FileNotFoundError, match=r"trace\.json/trace\.json"):
+        profiler.dump()
+    profiler.set_config(filename=trace.path)
+    assert operators(trace()) == ["_ones"]
+
+
+def test_a_fork_leaves_the_trace_to_its_parent(tmp_path):
+    script = """
+        import json, os, sys, warnings
+        warnings.simplefilter("ignore", DeprecationWarning)  # Of forking beside threads.
+        path = os.environ["TRACE"]
+        mx.profiler.set_config(filename=path, continuous_dump=True, dump_period=1e-4)
+        mx.profiler.set_state("run")
+        for _ in range(5):
+            mx.nd._internal._ones(2)
+            if os.fork() == 0:
+                mx.nd._internal._zeros(2)
+                mx.profiler.set_config(filename=path + ".child")
+                sys.exit()
+            assert os.wait()[1] == 0
+    """
+    output_of(script, TRACE=str(tmp_path / "trace.json"))
+    assert [path.name for path in tmp_path.iterdir()] == ["trace.json"]
+    assert operators(json.loads((tmp_path / "trace.json").read_text())) == ["_ones"] * 5
 
 
 @pytest.mark.parametrize(

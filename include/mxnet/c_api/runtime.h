@@ -37,11 +37,12 @@ int MXGetGPUCount(int* out);
 int MXGetGPUMemoryInformation(int dev, int* free_mem, int* total_mem);
 int MXGetGPUMemoryInformation64(int dev, uint64_t* free_mem, uint64_t* total_mem);
 
-/* The keys are those of Python's profiler.set_config. */
+/* The keys are those of Python's profiler.set_config. Any left out go back to their defaults. */
 int MXSetProfilerConfig(int num_params, const char* const* keys, const char* const* vals);
 /* 1 runs it, and 0 stops it. */
 int MXSetProfilerState(int state);
-/* Writes the trace. If `finished`, the profiler stops too. */
+/* Writes the trace. If `finished`, the profiler stops too, and its next run starts a new trace.
+ * One that is never finished is written at exit. */
 int MXDumpProfile(int finished);
 
 MXNET_END_C
