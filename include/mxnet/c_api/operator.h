@@ -37,10 +37,12 @@ int MXImperativeInvokeEx(AtomicSymbolCreator creator, int num_inputs, NDArrayHan
 
 /* The few functions that came before operators. Each reads `use_vars` and writes `mutate_vars`. */
 int MXListFunctions(uint32_t* out_size, FunctionHandle** out_array);
+/* `*out` is null if there is none of that name. */
 int MXGetFunction(const char* name, FunctionHandle* out);
 int MXFuncGetInfo(FunctionHandle fun, const char** name, const char** description,
                   uint32_t* num_args, const char*** arg_names, const char*** arg_type_infos,
                   const char*** arg_descriptions, const char** return_type MXNET_DEFAULT(NULL));
+/* In the mask, 1 says that arrays come before scalars, and 4 that a target may lack values. */
 int MXFuncDescribe(FunctionHandle fun, uint32_t* num_use_vars, uint32_t* num_scalars,
                    uint32_t* num_mutate_vars, int* type_mask);
 int MXFuncInvoke(FunctionHandle fun, NDArrayHandle* use_vars, float* scalar_args,
