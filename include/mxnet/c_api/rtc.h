@@ -6,6 +6,7 @@
 
 MXNET_BEGIN_C
 
+/* `options` are NVRTC's. `exports` names the kernels that are not extern "C". */
 int MXRtcCudaModuleCreate(const char* source, int num_options, const char** options,
                           int num_exports, const char** exports, CudaModuleHandle* out);
 int MXRtcCudaModuleFree(CudaModuleHandle handle);
@@ -14,7 +15,8 @@ int MXRtcCudaModuleFree(CudaModuleHandle handle);
 int MXRtcCudaKernelCreate(CudaModuleHandle handle, const char* name, int num_args, int* is_ndarray,
                           int* is_const, int* arg_types, CudaKernelHandle* out);
 int MXRtcCudaKernelFree(CudaKernelHandle handle);
-/* Each of `args` is an NDArrayHandle, or the address of a number. */
+/* Each of `args` is an NDArrayHandle, or the address of a number. The launch is queued, and if the
+ * GPU refuses it, reading an array that it writes gives the error. */
 int MXRtcCudaKernelCall(CudaKernelHandle handle, int dev_id, void** args, uint32_t grid_dim_x,
                         uint32_t grid_dim_y, uint32_t grid_dim_z, uint32_t block_dim_x,
                         uint32_t block_dim_y, uint32_t block_dim_z, uint32_t shared_mem);
