@@ -133,6 +133,7 @@ def register(reg_name: str) -> Callable[[_Prop], _Prop]:
 
     def add(prop_class: _Prop) -> _Prop:
         _custom.registered[reg_name] = prop_class
+        _core.unregister_native_custom_operator(str(reg_name))  # The latest registration counts.
         return prop_class
 
     return add

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "bindings.h"
+#include "held_object.h"
 #include "imperative/grad_req.h"
 #include "imperative/invoke.h"
 #include "imperative/mode.h"
@@ -45,12 +46,13 @@ class PythonModeScope {
   SmallVector<Mode, 4> before_;
 };
 
-// A call whose gradient is written in Python. Only threads that hold the interpreter touch a tape.
+// A call whose gradient is written in Python.
 class PythonFunction final : public TapeFunction {
  public:
   explicit PythonFunction(nb::object backward) : backward_(std::move(backward)) {}
 
   NDArrays Backward(const BackwardRequest& request) override {
+    const nb::gil_scoped_acquire lock;
     const TapeNode& node = *request.node;
     NDArrays output_grads(request.output_grads.begin(), request.output_grads.end());
     for (size_t i = 0; i < output_grads.size(); ++i) {
@@ -59,7 +61,7 @@ class PythonFunction final : public TapeFunction {
                                         : Filled(node.outputs[i], node.contexts[i], 0);
     }
     const size_t num_inputs = node.inputs.size();
-    NDArrays grads = ToArrays(backward_(ToPython(output_grads)), "a gradient", true);
+    NDArrays grads = ToArrays((*backward_)(ToPython(output_grads)), "a gradient", true);
     Require(grads.size() == num_inputs, "Function.backward returned ", grads.size(),
             " gradients; expected one for each of the ", num_inputs, " inputs");
     Require(node.kind == TapeNode::Kind::kCall, "Function.backward freed the tape that it is on");
@@ -73,7 +75,7 @@ class PythonFunction final : public TapeFunction {
   }
 
  private:
-  nb::object backward_;
+  HeldObject backward_;
 };
 
 nb::list RecordFunction(nb::object backward, nb::handle input_list, nb::handle output_list) {

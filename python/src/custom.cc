@@ -7,6 +7,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings.h"
+#include "held_object.h"
 #include "storage_names.h"
 
 namespace mxnet::python {
@@ -31,44 +32,49 @@ StorageTypes ToStorageTypes(nb::handle names) {
   return stypes;
 }
 
-// Wraps a `mxnet._custom.Adapter`. Graphs and calls that hold one live on Python's threads only.
+// Wraps a `mxnet._custom.Adapter`.
 class PythonOperator final : public CustomOperator {
  public:
   explicit PythonOperator(nb::object adapter) : adapter_(std::move(adapter)) {
-    input_names = nb::cast<std::vector<std::string>>(adapter_.attr("input_names"));
-    output_names = nb::cast<std::vector<std::string>>(adapter_.attr("output_names"));
-    num_auxiliary_states = nb::list(adapter_.attr("aux_names")).size();
+    input_names = nb::cast<std::vector<std::string>>(adapter_->attr("input_names"));
+    output_names = nb::cast<std::vector<std::string>>(adapter_->attr("output_names"));
+    num_auxiliary_states = nb::list(adapter_->attr("aux_names")).size();
   }
 
   void InferShape(ShapeInference& shapes) const override { Infer("infer_shapes", shapes); }
   void InferType(TypeInference& types) const override { Infer("infer_types", types); }
   std::pair<StorageTypes, StorageTypes> InferStorage(const StorageTypes& inputs) const override {
-    const nb::object both = adapter_.attr("infer_storage")(NamesOf(inputs));
+    const nb::gil_scoped_acquire lock;
+    const nb::object both = adapter_->attr("infer_storage")(NamesOf(inputs));
     return {ToStorageTypes(both[0]), ToStorageTypes(both[1])};
   }
   StorageTypes InferGradientStorage(const StorageTypes& inputs) const override {
-    return ToStorageTypes(adapter_.attr("infer_gradient_storage")(NamesOf(inputs)));
+    const nb::gil_scoped_acquire lock;
+    return ToStorageTypes(adapter_->attr("infer_gradient_storage")(NamesOf(inputs)));
   }
   NDArrays Run(std::span<const NDArray> inputs) const override {
-    return ToArrays(adapter_.attr("run")(ToPython(inputs)), "an output");
+    const nb::gil_scoped_acquire lock;
+    return ToArrays(adapter_->attr("run")(ToPython(inputs)), "an output");
   }
 
  private:
   template <class Value>
   void Infer(const char* method, Inference<Value>& values) const {
+    const nb::gil_scoped_acquire lock;
     using Plain = std::vector<decltype(ToPlain(Value()))>;
     Plain given;
     for (int i = 0; i < values.num_inputs(); ++i) given.push_back(ToPlain(values.input(i)));
-    const auto [inputs, outputs] = nb::cast<std::pair<Plain, Plain>>(adapter_.attr(method)(given));
+    const auto [inputs, outputs] = nb::cast<std::pair<Plain, Plain>>(adapter_->attr(method)(given));
     for (int i = 0; i < values.num_inputs(); ++i) values.SetInput(i, FromPlain(inputs.at(i)));
     for (int i = 0; i < values.num_outputs(); ++i) values.SetOutput(i, FromPlain(outputs.at(i)));
   }
 
-  nb::object adapter_;
+  HeldObject adapter_;
 };
 
 std::shared_ptr<const CustomOperator> MakeOperator(const std::string& op_type,
                                                    const Attrs& params) {
+  const nb::gil_scoped_acquire lock;
   const nb::dict keywords;
   for (const Attr& param : params) keywords[param.key.c_str()] = param.value;
   const nb::object adapter = nb::module_::import_("mxnet._custom").attr("Adapter");
@@ -77,6 +83,6 @@ std::shared_ptr<const CustomOperator> MakeOperator(const std::string& op_type,
 
 }  // namespace
 
-void ConnectCustomOperators() { SetCustomFactory(MakeOperator); }
+void ConnectCustomOperators() { SetFallbackCustomFactory(MakeOperator); }
 
 }  // namespace mxnet::python

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "bindings.h"
+#include "imperative/driven/custom.h"
 #include "imperative/invoke.h"
 #include "operator/registry.h"
 #include "operator/route.h"
@@ -153,6 +154,7 @@ void BindOperators(nb::module_& module) {
     return operators;
   });
   module.def("get_operator", GetOp, nb::rv_policy::reference);
+  module.def("unregister_native_custom_operator", UnregisterCustomOperator);
   module.def("fallback_count", FallbackCount);
   module.def("attr_text", AttrText, nb::arg("value").none());
 }

@@ -1,7 +1,8 @@
 #include "imperative/driven/custom.h"
 
 #include <algorithm>
-#include <atomic>
+#include <map>
+#include <mutex>
 
 #include "imperative/invoke.h"
 #include "imperative/mode.h"
@@ -11,7 +12,23 @@
 namespace mxnet {
 namespace {
 
-std::atomic<CustomFactory> installed_factory = nullptr;
+struct Factories {
+  std::mutex mutex;
+  std::map<std::string, CustomFactory> by_name;
+  CustomFactory fallback;
+};
+
+Factories& TheFactories() {
+  static auto* const kFactories = new Factories;  // A client's static destructors may still call.
+  return *kFactories;
+}
+
+CustomFactory FactoryOf(const std::string& op_type) {
+  Factories& factories = TheFactories();
+  const std::scoped_lock lock(factories.mutex);
+  const auto found = factories.by_name.find(op_type);
+  return found != factories.by_name.end() ? found->second : factories.fallback;
+}
 
 struct CustomParams {
   std::string op_type;
@@ -22,7 +39,7 @@ struct CustomParams {
   }
 
   void TakeOtherKeys(const Attrs& others) {
-    const CustomFactory factory = installed_factory;
+    const CustomFactory factory = FactoryOf(op_type);
     Require(factory != nullptr, "no operator is registered as '", op_type, "'");
     custom = factory(op_type, others);
     Require(!custom->output_names.empty(), op_type, " lists no outputs");
@@ -63,8 +80,8 @@ NDArrays DriveCustom(const OpAttrs& attrs, std::span<const NDArray> inputs) {
 
 const OperatorFamily kFamily([] {
   Register<CustomParams>("Custom",
-                         "An operator registered with mxnet.operator.register. It gets any other "
-                         "keywords as strings.")
+                         "An operator registered with mxnet.operator.register or "
+                         "MXCustomOpRegister. It gets any other keywords as strings.")
       .Inputs({}, CountInputs)
       .VariadicInputs({"data", "Its arguments, then its auxiliary states."}, "")
       .Outputs({"output"}, nullptr, CountOutputs)
@@ -89,6 +106,19 @@ const CustomOperator* FindCustomOperator(const OpAttrs& attrs) {
   return attrs.op().drive == DriveCustom ? &CustomOf(attrs) : nullptr;
 }
 
-void SetCustomFactory(CustomFactory factory) { installed_factory = factory; }
+void RegisterCustomOperator(const std::string& op_type, CustomFactory factory) {
+  const std::scoped_lock lock(TheFactories().mutex);
+  TheFactories().by_name[op_type] = std::move(factory);
+}
+
+void UnregisterCustomOperator(const std::string& op_type) {
+  const std::scoped_lock lock(TheFactories().mutex);
+  TheFactories().by_name.erase(op_type);
+}
+
+void SetFallbackCustomFactory(CustomFactory factory) {
+  const std::scoped_lock lock(TheFactories().mutex);
+  TheFactories().fallback = std::move(factory);
+}
 
 }  // namespace mxnet

@@ -2,6 +2,7 @@
 // never inside an engine operation, so it may call and wait for other operators freely.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -39,8 +40,13 @@ class CustomOperator {
 // Null for any operator but `Custom`.
 const CustomOperator* FindCustomOperator(const OpAttrs& attrs);
 
-using CustomFactory = std::shared_ptr<const CustomOperator> (*)(const std::string& op_type,
-                                                                const Attrs& params);
-void SetCustomFactory(CustomFactory factory);
+using CustomFactory = std::function<std::shared_ptr<const CustomOperator>(
+    const std::string& op_type, const Attrs& params)>;
+
+// Takes the place of whatever had this name, for the calls and nodes that are made from now on.
+void RegisterCustomOperator(const std::string& op_type, CustomFactory factory);
+void UnregisterCustomOperator(const std::string& op_type);
+// Is asked for every other name. It serves a front that keeps a registry of its own.
+void SetFallbackCustomFactory(CustomFactory factory);
 
 }  // namespace mxnet
