@@ -9,8 +9,8 @@
 #define BYTES(literal) (literal), sizeof(literal) - 1
 
 /* "hello", an empty record, and one that holds the magic number and so has two parts. */
-static const char kFile[] = MAGIC "\5\0\0\0hello\0\0\0" MAGIC "\0\0\0\0" MAGIC
-                                  "\4\0\0\x20wxyz" MAGIC "\1\0\0\x60!\0\0\0";
+static const char kFile[] =
+    MAGIC "\5\0\0\0hello\0\0\0" MAGIC "\0\0\0\0" MAGIC "\4\0\0\x20wxyz" MAGIC "\1\0\0\x60!\0\0\0";
 
 static RecordIOHandle reader_of(const char* path) {
   RecordIOHandle reader;
