@@ -147,6 +147,7 @@
         <configuration>
           <argLine>
             --enable-native-access=ALL-UNNAMED -XX:TieredStopAtLevel=1 -XX:+UseSerialGC
+            --sun-misc-unsafe-memory-access=allow
           </argLine>
           <failIfNoTests>true</failIfNoTests>
         </configuration>

@@ -78,7 +78,7 @@ final class JavaOperators {
     String inputs = operator.inputs().stream().map(Registry.Argument::name).collect(joining(", "));
     if (!operator.isVariadic()) inputs = "Arrays.<T>asList(" + inputs + ")";
     String settings =
-        required.stream().map(p -> ".set(\"" + p.name() + "\", " + p.name() + ")").collect(joining());
+        required.stream().map(p -> ".set(\"%s\", %1$s)".formatted(p.name())).collect(joining());
     return Generate.comment("  ", docs.stream().map(JavaOperators::escaped))
         + ("  public " + builder + "<T> " + name + "(" + String.join(", ", declared) + ") {\n")
         + ("    return new " + builder + "<T>(target, \"" + operator.spelling() + "\", ")
@@ -100,6 +100,6 @@ final class JavaOperators {
   }
 
   private static String escaped(String doc) {
-    return doc.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("\\", "&#92;");
+    return doc.replace("&", "&amp;").replace("<", "&lt;").replace("\\", "&#92;");
   }
 }

@@ -23,7 +23,8 @@ record Manual(String markdown) {
     text.append("class JavaManualTest {\n");
     List<String> bodies = bodies("java");
     for (int i = 0; i < bodies.size(); i++) {
-      text.append("  @org.junit.jupiter.api.Test\n  void block" + (i + 1) + "() throws Exception {\n");
+      text.append("  @org.junit.jupiter.api.Test\n");
+      text.append("  void block" + (i + 1) + "() throws Exception {\n");
       text.append(bodies.get(i) + "  }\n");
     }
     return text.append("}\n").toString();
@@ -47,9 +48,9 @@ record Manual(String markdown) {
   }
 
   private List<String> blocks(String language) {
-    var fenced = Pattern.compile("^```" + language + "\n(.*?)^```$", Pattern.DOTALL | Pattern.MULTILINE);
+    var fenced = Pattern.compile("(?ms)^```" + language + "\n(.*?)^```$");
     var blocks = fenced.matcher(markdown).results().map(match -> match.group(1)).toList();
-    if (blocks.isEmpty()) throw new IllegalStateException("the manual has no " + language + " code");
+    if (blocks.isEmpty()) throw new IllegalStateException("the manual has no " + language);
     return blocks;
   }
 }

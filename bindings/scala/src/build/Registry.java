@@ -52,7 +52,8 @@ final class Registry {
     /** "api" if the spelling is public, or the module that its prefix names, or else null. */
     String module() {
       if (!spelling.startsWith("_")) return "api";
-      return MODULES.stream().filter(m -> spelling.startsWith("_" + m + "_")).findAny().orElse(null);
+      var named = MODULES.stream().filter(module -> spelling.startsWith("_" + module + "_"));
+      return named.findAny().orElse(null);
     }
 
     String nameInModule() {

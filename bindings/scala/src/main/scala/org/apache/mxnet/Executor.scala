@@ -21,7 +21,7 @@ final class Executor private[mxnet] (
 ) extends NativeObject(handle):
   private var results = fetchOutputs()
   // Until the first run, an output whose shape depends on the data is empty.
-  private val isRenewed = results.map(_.shape).map(shape => shape.size == 0 || shape.elementCount < 1)
+  private val isRenewed = results.map(_.shape.elementCount == 0)
   private var monitor: MXMonitorCallback = null
 
   /** The executor's own arrays, which each run overwrites. One whose shape depends on the data is
@@ -61,7 +61,7 @@ final class Executor private[mxnet] (
   def forward(isTrain: Boolean): Unit = forward(isTrain, Seq.empty[(String, NDArray)]*)
   def forward(): Unit = forward(false)
 
-  /** Computes the gradients of the last forward pass. Those of outputs that are left out are ones. */
+  /** Computes the gradients of the last forward pass. An output without one gets ones. */
   def backward(outGrads: Array[NDArray]): Unit =
     exclusively(Native.call("MXExecutorBackward", this, outGrads.length, outGrads.toSeq))
 

@@ -21,6 +21,7 @@ final class KVStore private (handle: Handle) extends NativeObject(handle):
 
   private var updater: MXKVStoreUpdater = null
   private val numbers = mutable.Map.empty[String, Int]
+  private val takenNumbers = mutable.Set.empty[Int]
 
   def init(key: Key, value: NDArray): Unit = init(KVStore.repeat(key, 1), Array(value))
 
@@ -33,7 +34,7 @@ final class KVStore private (handle: Handle) extends NativeObject(handle):
   // An updater knows keys by number: the one that a name spells, or else its place among the names.
   private def number(name: String): Unit =
     val candidates = name.toIntOption.iterator ++ Iterator.from(numbers.size)
-    numbers(name) = candidates.find(candidate => !numbers.valuesIterator.contains(candidate)).get
+    numbers(name) = candidates.find(takenNumbers.add).get
 
   /** Gives the sum of the values to the updater, or without one stores it. */
   def push(keys: Key | Keys, values: NDArray | Array[NDArray], priority: Int): Unit = exclusively:

@@ -3,6 +3,7 @@ package org.apache.mxnet
 import java.lang.foreign.{Arena, MemorySegment}
 import java.lang.foreign.ValueLayout.{JAVA_BYTE, JAVA_DOUBLE, JAVA_FLOAT, JAVA_INT, JAVA_LONG}
 import scala.annotation.varargs
+import scala.jdk.CollectionConverters.*
 import scala.util.Using
 
 /** An array on some device. Operations return at once, and reading a value waits for them.
@@ -231,18 +232,21 @@ object NDArray extends NDArrayBase:
     )
     adopt(created.pointer)
 
+  def empty(shape: Shape): NDArray = empty(shape, null)
   @varargs def empty(shape: Int*): NDArray = empty(Shape(shape))
   def empty(ctx: Context, shape: Int*): NDArray = empty(Shape(shape), ctx)
 
   def zeros(shape: Shape, ctx: Context = null, dtype: DType = DType.Float32): NDArray =
     full(shape, 0, ctx, dtype)
 
+  def zeros(shape: Shape): NDArray = zeros(shape, null)
   @varargs def zeros(shape: Int*): NDArray = zeros(Shape(shape))
   def zeros(ctx: Context, shape: Int*): NDArray = zeros(Shape(shape), ctx)
 
   def ones(shape: Shape, ctx: Context = null, dtype: DType = DType.Float32): NDArray =
     full(shape, 1, ctx, dtype)
 
+  def ones(shape: Shape): NDArray = ones(shape, null)
   @varargs def ones(shape: Int*): NDArray = ones(Shape(shape))
   def ones(ctx: Context, shape: Int*): NDArray = ones(Shape(shape), ctx)
 
@@ -316,6 +320,7 @@ object NDArray extends NDArrayBase:
     Native.call("MXNDArraySave", fname, data.length, data.toSeq, null)
 
   def save(fname: String, data: collection.Seq[NDArray]): Unit = save(fname, data.toArray)
+  def save(fname: String, data: java.util.List[NDArray]): Unit = save(fname, data.asScala.toArray)
 
   /** The names, if the file has any, and the arrays. */
   def load(fname: String): (Array[String], Array[NDArray]) =
@@ -337,7 +342,7 @@ object NDArray extends NDArrayBase:
   private[mxnet] def adopt(pointer: MemorySegment, isNewMemory: Boolean = true): NDArray =
     val format = Native.get("MXNDArrayGetStorageType", pointer).int
     if format > 0 then
-      new SparseNDArray(Handle(pointer, "MXNDArrayFree"), SparseFormat.fromOrdinal(format))
+      new SparseNDArray(Handle(pointer, "MXNDArrayFree"), SparseFormat.values(format))
     else new NDArray(Handle(pointer, "MXNDArrayFree", if isNewMemory then bytesOf(pointer) else 0))
 
   /** The same for a list, in which null stays null. */

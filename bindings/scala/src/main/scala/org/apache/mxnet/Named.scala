@@ -6,7 +6,7 @@ import scala.jdk.CollectionConverters.*
 type Named[A] = collection.Map[String, A] | java.util.Map[String, ? <: A]
 
 /** A value for each of some names: by name, or in their order. */
-type PerName[A] = Named[A] | collection.Seq[A] | Array[A]
+type PerName[A] = Named[A] | collection.Seq[A] | Array[A] | java.util.List[A]
 
 private[mxnet] object Named:
   /** Null has none. */

@@ -11,7 +11,8 @@ private[mxnet] final class Operator private (name: String):
   private val (inputNames, parameterNames, isVariadic, countName) =
     val count, names, types, counter = Out()
     Native.call(
-      "MXSymbolGetAtomicSymbolInfo", creator, Out(), Out(), count, names, types, Out(), counter, null
+      "MXSymbolGetAtomicSymbolInfo", creator, Out(), Out(),
+      count, names, types, Out(), counter, null
     )
     val arguments = names.strings(count.int).zip(types.strings(count.int))
     val (inputs, parameters) = arguments.partition(_._2.startsWith("NDArray"))
@@ -141,9 +142,9 @@ private[mxnet] object Operator:
     }.toVector
 
   def plain(value: Any): Any = value match
-    case option: Option[?]                                 => plain(option.getOrElse(null))
+    case option: Option[?]                               => plain(option.getOrElse(null))
     case result: NDArrayFuncReturn if result.length == 1 => result.head
-    case _                                                 => value
+    case _                                               => value
 
   private def text(value: Any): String = plain(value) match
     case null                           => "None"

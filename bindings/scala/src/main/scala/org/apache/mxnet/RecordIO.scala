@@ -26,7 +26,8 @@ class MXRecordIO(uri: String, flag: MXRecordIO.IOFlag) extends NativeResource:
 
   /** The next record as UTF-8 text, or null at the end. Other bytes are an error. */
   def read(): String =
-    Option(readBytes()).map(bytes => UTF_8.newDecoder.decode(ByteBuffer.wrap(bytes)).toString).orNull
+    val bytes = readBytes()
+    if bytes == null then null else UTF_8.newDecoder.decode(ByteBuffer.wrap(bytes)).toString
 
   /** Goes back to a reader's first record. */
   def reset(): Unit = moveTo(0)
@@ -61,7 +62,8 @@ object MXRecordIO:
   def pack(header: IRHeader, contents: Array[Byte]): Array[Byte] =
     require(header.label.nonEmpty, "the header has no label")
     // One label has a place in the header. More follow it.
-    val (inside, after) = if header.label.size == 1 then (header.label.head, Nil) else (0f, header.label)
+    val (inside, after) =
+      if header.label.size == 1 then (header.label.head, Nil) else (0f, header.label)
     val record = ByteBuffer.allocate(HeaderBytes + 4 * after.size + contents.length)
     record.order(ByteOrder.LITTLE_ENDIAN).putInt(after.size).putFloat(inside)
     record.putLong(header.id).putLong(header.id2)

@@ -1,12 +1,18 @@
 package org.apache.mxnet
 
+import scala.annotation.static
 import scala.util.Using
 
-/** How an array is stored. The ordinal is the C API's code, and `toString` the operators' name. */
-enum SparseFormat extends java.lang.Enum[SparseFormat]:
-  case DEFAULT, ROW_SPARSE, CSR
+/** How an array is stored. `id` is the C API's code, and `name` is what operators take. */
+final case class SparseFormat private (name: String, id: Int):
+  override def toString: String = name
 
-  override def toString: String = name.toLowerCase(java.util.Locale.ROOT)
+object SparseFormat:
+  @static val DEFAULT: SparseFormat = new SparseFormat("default", 0)
+  @static val ROW_SPARSE: SparseFormat = new SparseFormat("row_sparse", 1)
+  @static val CSR: SparseFormat = new SparseFormat("csr", 2)
+
+  val values: Seq[SparseFormat] = Seq(DEFAULT, ROW_SPARSE, CSR)
 
 /** An array that stores only some rows, or only some elements of each row. */
 final class SparseNDArray private[mxnet] (handle: Handle, override val sparseFormat: SparseFormat)
@@ -41,7 +47,7 @@ object SparseNDArray:
     val device = Context.orDefault(ctx)
     val parts = if format == SparseFormat.CSR then 2 else 1
     val created = Native.get(
-      "MXNDArrayCreateSparseEx64", format.ordinal, shape.toArray.map(_.toLong), shape.length,
+      "MXNDArrayCreateSparseEx64", format.id, shape.toArray.map(_.toLong), shape.length,
       device.deviceTypeid, device.deviceId, 0, dtype.id,
       parts, Array.fill(parts)(DType.Int64.id), Array.fill(parts)(1), Array.fill(parts)(0L)
     )

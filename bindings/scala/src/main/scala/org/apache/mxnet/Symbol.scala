@@ -87,7 +87,8 @@ final class Symbol private (handle: Handle) extends Operand[Symbol](handle):
     val results = Seq.fill(3)(Seq(Out(), Out()))
     val leading = Seq[Any](this, keys.size, keys, dtypes.map(_.id).toArray)
     val isComplete = Native.get("MXSymbolInferType", (leading ++ results.flatten)*).int != 0
-    Symbol.inferred(isComplete, results)((count, lists) => lists(0).ints(count).toVector.map(DType(_)))
+    Symbol.inferred(isComplete, results): (count, lists) =>
+      lists(0).ints(count).toVector.map(DType(_))
 
   def inferType(first: DType*): Inferred[DType] = inferType(leading(first))
 
@@ -163,7 +164,7 @@ object Symbol extends SymbolBase:
       attr: Map[String, String] = null
   ): Symbol = Operator(operator).compose(inputs, Nil, parameters, name, attr)
 
-  /** A named input. `shape` and `dType` are hints for inference, and the multipliers for training. */
+  /** A named input. `shape` and `dType` are hints for inference; the multipliers guide training. */
   def Variable(
       name: String,
       attr: Map[String, String] = null,

@@ -33,7 +33,7 @@ class DataTest extends Checks:
     val rolling = five("roll_over")
     same(epoch(rolling), whole)
     same(epoch(rolling), Seq((Seq(4, 0), 1), (Seq(1, 2), 0), (Seq(3, 4), 0)))
-    same(epoch(NDArrayIter(IndexedSeq(counting(2)), dataBatchSize = 5)), Seq((Seq(0, 1, 0, 1, 0), 3)))
+    same(epoch(NDArrayIter(counting(2), null, 5, false)), Seq((Seq(0, 1, 0, 1, 0), 3)))
     refuses("'keep'")(five("keep"))
 
   @Test def shufflingKeepsExamplesWithTheirLabels(): Unit =
@@ -49,10 +49,10 @@ class DataTest extends Checks:
 
   @Test def layoutsAndDescriptions(): Unit =
     val desc = DataDesc("words", Shape(2, 4), layout = "TN")
-    val batches = new NDArrayIter(IndexedSeq(desc -> counting(2, 4)), IndexedSeq.empty, 2, false, "pad")
+    val batches = new NDArrayIter(Vector(desc -> counting(2, 4)), Vector.empty, 2, false, "pad")
     same(batches.provideDataDesc, Seq(desc.copy(shape = Shape(2, 2))))
     holds(batches.next().data(0), 0, 1, 4, 5)
-    same(NDArrayIter(IndexedSeq.fill(2)(counting(3))).provideData.keys.toSeq, Seq("data_0", "data_1"))
+    same(NDArrayIter(Vector.fill(2)(counting(3))).provideData.keys.toSeq, Seq("data_0", "data_1"))
     refuses("softmax_label has 2")(NDArrayIter(counting(3), counting(2), 1, false))
 
   @Test def aNativeIterator(@TempDir folder: Path): Unit =

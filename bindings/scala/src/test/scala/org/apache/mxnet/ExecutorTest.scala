@@ -9,7 +9,8 @@ class ExecutorTest extends Checks:
   private def product = Symbol.api.elemwise_mul(
     Some(Symbol.Variable("a")), Some(Symbol.Variable("b")), name = "product"
   )
-  private def dense = Symbol.api.FullyConnected(Some(Symbol.Variable("x")), num_hidden = 2, name = "f")
+  private def dense =
+    Symbol.api.FullyConnected(Some(Symbol.Variable("x")), num_hidden = 2, name = "f")
 
   @Test def bindingToArrays(): Unit =
     val gradient = vector(100, 100)

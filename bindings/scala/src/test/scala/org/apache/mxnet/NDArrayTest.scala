@@ -1,6 +1,7 @@
 package org.apache.mxnet
 
 import java.nio.file.{Files, Path}
+import org.apache.mxnet.DType.DType
 import org.junit.jupiter.api.Assertions.{assertFalse, assertNotEquals, assertSame, assertTrue}
 import org.junit.jupiter.api.Test
 import org.junit.jupiter.api.io.TempDir
@@ -38,7 +39,7 @@ class NDArrayTest extends Checks:
     same((NDArray.array(Array(16777217), Shape(1)) + 2).toIntArray.toSeq, Seq(16777219))
     holds(NDArray.array(Array[Byte](-1), Shape(1)), 255)
     holds(NDArray.empty(Shape(1), dtype = DType.Int8).set(Array[Byte](-1)), -1)
-    for dtype <- DType.values if dtype != DType.Unknown do
+    for dtype: DType <- DType.values if dtype != DType.Unknown do
       val array = NDArray.empty(Shape(2), dtype = dtype).set(Array(1f, 0f))
       same(array.dtype, dtype)
       holds(array.asType(dtype), 1, 0)
@@ -64,10 +65,9 @@ class NDArrayTest extends Checks:
   @Test def aNumberOnTheLeft(): Unit =
     import NDArrayConversions.*
     val x = vector(2, 4)
-    holds(
-      NDArray.concatenate(3 + x, 3 - x, 3f * x, 3.0 / x, 3 % x, 3 ** x, 2 < x, 2 <= x, 4 > x, 2 >= x),
-      5, 7, 1, -1, 6, 12, 1.5, 0.75, 1, 3, 9, 81, 0, 1, 1, 1, 1, 0, 1, 0
-    )
+    holds(NDArray.concatenate(3 + x, 3 - x, 3f * x), 5, 7, 1, -1, 6, 12)
+    holds(NDArray.concatenate(3.0 / x, 3 % x, 3 ** x), 1.5, 0.75, 1, 3, 9, 81)
+    holds(NDArray.concatenate(2 < x, 2 <= x, 4 > x, 2 >= x), 0, 1, 1, 1, 1, 0, 1, 0)
 
   @Test def viewsShareMemory(): Unit =
     val matrix = counting(3, 2)
@@ -114,7 +114,8 @@ class NDArrayTest extends Checks:
     assertTrue(NDArray.deserialize(csr.serialize()).isSparse)
     assertFalse(csr.toDense.isSparse)
 
-    val rows = SparseNDArray.rowSparseArray(Array(Array(1f), Array(2f)), Array(0, 2), Shape(3, 1), null)
+    val rows =
+      SparseNDArray.rowSparseArray(Array(Array(1f), Array(2f)), Array(0, 2), Shape(3, 1), null)
     holds(rows.copyTo(Context.cpu(1)), 1, 0, 2)
     holds(SparseNDArray.retain(rows, Array(2)), 0, 0, 2)
     holds(counting(3, 1).toSparse().getData, 1, 2)

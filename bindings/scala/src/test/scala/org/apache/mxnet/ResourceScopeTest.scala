@@ -28,8 +28,8 @@ class ResourceScopeTest extends Checks:
       val circle = java.util.ArrayList[Any](java.util.List.of(made(0)))
       circle.add(circle)
       val batch = DataBatch(IndexedSeq(made(1)))
-      (circle, batch, Map("a" -> Some(Array(made(2)))), NDArray.relu(Map("out" -> made(3)))(made(4)))
-        -> LazyList.from(0)
+      val returned = NDArray.relu(Map("out" -> made(3)))(made(4))
+      (circle, batch, Map("a" -> Some(Array(made(2)))), returned, LazyList.from(0))
     closedAre(made*)(false, false, false, false, true)
 
   @Test def anExceptionClosesTheScope(): Unit =
@@ -92,20 +92,20 @@ class ResourceScopeTest extends Checks:
       array.close()
       readers.foreach(_.get(60, TimeUnit.SECONDS))
 
+  // The arrays of the next two dwarf all others, and take no memory, since nothing writes them.
   @Test def aHandleIsFreedAfterItsLastBorrower(): Unit =
-    val array = NDArray.ones(1 << 24)
+    val array = NDArray.empty(1 << 30)
     val borrowed = array.borrow()
-    def isCounted = MemoryPressure.liveBytes >= (4L << 24)
+    def isCounted = MemoryPressure.liveBytes >= (4L << 30)
     array.close()
     assertTrue(isCounted)
     borrowed.giveBack()
     assertFalse(isCounted)
 
   @Test def forgottenArraysAreCollected(): Unit =
-    // They take no memory until they are written.
-    ResourceScope.unscoped(for _ <- 1 to 40 do NDArray.empty(1 << 24))
+    ResourceScope.unscoped(for _ <- 1 to 20 do NDArray.empty(1 << 28))
     def awaitBelow(bytes: Long) = assertTrue:
       (1 to 3000).exists(_ => MemoryPressure.liveBytes < bytes || { Thread.sleep(20); false })
-    awaitBelow(36L << 26)
+    awaitBelow(18L << 30)
     System.gc()
-    awaitBelow(1L << 26)
+    awaitBelow(1L << 30)

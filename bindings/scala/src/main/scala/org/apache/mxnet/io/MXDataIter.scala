@@ -13,8 +13,8 @@ final class MXDataIter private[mxnet] (source: NativeObject, dataName: String, l
   // Only a batch tells its shapes. The first one stays due.
   private val (dataDesc, labelDesc) = ResourceScope.using():
     if !hasNext then throw MXNetError("the iterator has no batches")
-    def describe(name: String, array: NDArray) = DataDesc(name, array.shape, array.dtype)
-    (describe(dataName, fetch("MXDataIterGetData")), describe(labelName, fetch("MXDataIterGetLabel")))
+    val (data, label) = (fetch("MXDataIterGetData"), fetch("MXDataIterGetLabel"))
+    (DataDesc(dataName, data.shape, data.dtype), DataDesc(labelName, label.shape, label.dtype))
 
   override def provideDataDesc: IndexedSeq[DataDesc] = IndexedSeq(dataDesc)
   override def provideLabelDesc: IndexedSeq[DataDesc] = IndexedSeq(labelDesc)
