@@ -65,7 +65,8 @@ subtest 'modes nest, and return however a block ends' => sub {
     is_deeply $autograd->record(\&modes), [1, 1];
     is_deeply $autograd->record(\&modes, train_mode => 0), [1, 0];
     is_deeply $autograd->train_mode(\&modes), [0, 1];
-    is_deeply [$autograd->record(sub { $autograd->pause(\&modes), $autograd->predict_mode(\&modes) })],
+    is_deeply
+        [$autograd->record(sub { $autograd->pause(\&modes), $autograd->predict_mode(\&modes) })],
         [[0, 0], [1, 0]];
     eval { $autograd->record(sub { die "mine\n" }) };
     is $@, "mine\n";

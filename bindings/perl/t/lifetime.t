@@ -68,7 +68,8 @@ subtest 'a forked process computes, and leaves its parent whole' => sub {
     open my $csv, '>', "$folder/rows.csv" or die $!;
     print {$csv} "$_\n" for 1 .. 100;
     close $csv;
-    my $rows   = mx->io->CSVIter(data_csv => "$folder/rows.csv", data_shape => [1], batch_size => 1);
+    my $rows =
+        mx->io->CSVIter(data_csv => "$folder/rows.csv", data_shape => [1], batch_size => 1);
     my $writer = mx->recordio->MXRecordIO("$folder/a.rec", 'w');
     $writer->write('once');
     my $x = nd->ones([200, 200]);
@@ -101,12 +102,19 @@ subtest 'objects may live until the end, with work pending' => sub {
 
 subtest 'a thread makes its own arrays, and frees none of its parent' => sub {
     plan skip_all => 'this Perl has no threads' if !$Config{useithreads};
-    is_deeply [run_perl('-e', <<~'END')], [0, '6 3'];
+    is_deeply [run_perl('-e', <<~'END')], [0, '3 6 3'];
         use threads;
         use AI::MXNet qw(mx);
+        sub pushed {
+            my ($store, $sum) = (mx->kv->create);
+            $store->init(0, $_[0]);
+            $store->set_updater(sub { $sum = $_[1]->sum->asscalar });
+            $store->push(0, $_[0]);
+            return $sum;
+        }
         my $x = mx->nd->ones(3);
-        print threads->create(sub { (mx->nd->ones(3) * 2)->sum->asscalar })->join;
-        print ' ', $x->sum->asscalar;
+        print join ' ', pushed($x), threads->create(sub { pushed(mx->nd->full(3, 2)) })->join,
+            pushed($x);
         END
 };
 

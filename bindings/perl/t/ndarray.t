@@ -150,6 +150,9 @@ subtest files => sub {
     my $loaded = nd->load($path);
     is_array $loaded->{"caf\N{U+e9}"}, matrix;
     is $loaded->{b}->dtype, 'int8';
+    nd->save($path, [matrix, nd->ones(1)], names => [qw(z a)]);
+    is_array nd->load($path)->{z}, matrix;
+    fails_like sub { nd->save($path, [matrix], names => []) }, qr/a name for each/;
     nd->save($path, [matrix, nd->ones(1)]);
     fails_like sub { nd->save($path, [1]) }, qr/an array to save is 1/;
     my $bytes = do { open my $file, '<:raw', $path or die $!; local $/; <$file> };

@@ -62,6 +62,7 @@ subtest out => sub {
 
 subtest mistakes => sub {
     fails_like sub { $x->sum(axs => 1) },            qr/axs/;
+    fails_like sub { $x->sum(axs => undef) },        qr/axs/;
     fails_like sub { $x->sum(axis => 1, 'exclude') }, qr/do not come in pairs/;
     fails_like sub { $x->clip(0, 1, a_min => 0) },   qr/a_min is given twice/;
     fails_like sub { $x->clip(0, 1, 2) },            qr/too many arguments/;
@@ -117,6 +118,7 @@ subtest 'random numbers' => sub {
     ok $out->min >= 1;
     is_deeply [sym->random->normal(shape => [2, 3])->infer_shape]->[1], [[2, 3]];
     fails_like sub { nd->random->uniform($x, 1) }, qr/all numbers/;
+    fails_like sub { mx->random->seed(2**32) },    qr/does not fit in 32 bits/;
 };
 
 done_testing;

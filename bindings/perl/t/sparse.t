@@ -21,8 +21,8 @@ subtest csr => sub {
     is_array nd->sparse->csr_matrix(nd->array($dense))->indices, [0, 2, 1];
     is_array nd->sparse->dot($x, nd->ones([3, 1])), [[3], [0], [3]];
     is_array $x->slice([1, 2]), [@$dense[1, 2]];
-    is_deeply [map { $_->stype } $x * 2, $x + $x, $x->copy, $x->astype('float64'), $x->at(0), $x + 1],
-        [('csr') x 5, 'default'];
+    is $_->stype, 'csr' for $x * 2, $x + $x, $x->copy, $x->astype('float64'), $x->at(0);
+    is +($x + 1)->stype, 'default';
 };
 
 subtest row_sparse => sub {

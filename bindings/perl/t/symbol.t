@@ -59,10 +59,12 @@ subtest 'scopes give names and attributes' => sub {
     is_deeply [mx->name->Prefix('p_')->scope(sub { $x->relu->name, $x->relu(name => 'r')->name })],
         [qw(p_relu0 p_r)];
     my $layer = mx->AttrScope(lr_mult => 0.5, __group__ => 'outer')->scope(sub {
-        mx->AttrScope(__group__ => 'inner')
-            ->scope(sub { $x->FullyConnected(num_hidden => 1, name => 'fc', attr => { __own__ => 1 }) });
+        mx->AttrScope(__group__ => 'inner')->scope(sub {
+            $x->FullyConnected(num_hidden => 1, name => 'fc', attr => { __own__ => 1 });
+        });
     });
-    is_deeply [map { $layer->attr($_) } qw(lr_mult __group__ __own__ absent)], [0.5, 'inner', 1, undef];
+    is_deeply [map { $layer->attr($_) } qw(lr_mult __group__ __own__ absent)],
+        [0.5, 'inner', 1, undef];
     is $layer->list_attr->{num_hidden},             1;
     is $layer->attr_dict->{fc_weight}{__lr_mult__}, 0.5;
     is $x->relu->attr('__group__'),                     undef;
@@ -76,8 +78,8 @@ subtest arithmetic => sub {
         sub ($x, $y) { ($x < $y) + 2 * (2 >= $x) + 4 * ($x == 1) + 8 * ($x != $y) },
     );
     for my $formula (@formulas) {
-        my $outputs = $formula->($x, $y)->eval(args => { x => nd->array([1, 3]), y => nd->full(2, 3) });
-        is_close $outputs, [[map { $formula->($_, 3) } 1, 3]];
+        is_close $formula->($x, $y)->eval(args => { x => nd->array([1, 3]), y => nd->full(2, 3) }),
+            [[map { $formula->($_, 3) } 1, 3]];
     }
     my $sum = $x;
     $sum += 1;
@@ -97,8 +99,10 @@ subtest inference => sub {
     my $hinted = sym->var('x', shape => [2], dtype => 'int32')->reshape(2, 1);
     is_deeply [[$hinted->infer_shape]->[1], [$hinted->infer_type]->[1]], [[[2, 1]], ['int32']];
 
-    local $SIG{__WARN__} = sub ($text) { like $text, qr/infer the shape of data, .* at \S*symbol\.t/ };
+    my $warning;
+    local $SIG{__WARN__} = sub ($text) { $warning = $text };
     is_deeply [$net->infer_shape], [undef, undef, undef];
+    like $warning, qr/infer the shape of data, .* at \S*symbol\.t/;
     fails_like sub { $net->infer_shape(date => [5, 4]) },             qr/no input 'date'/;
     fails_like sub { $net->infer_shape(data => [5, 4], fc_bias => [2]) }, qr/fc/;
 };
@@ -116,7 +120,8 @@ subtest 'Python builds the same graph' => sub {
     plan skip_all => 'python3 has no mxnet' if !has_python;
     my $net = afresh(sub {
         my $x = sym->var('x', shape => [1, 4, 4, 3], dtype => 'uint8', lr_mult => 2);
-        $x = sym->image->to_tensor($x)->Convolution(kernel => [3, 3], num_filter => 2, no_bias => 1);
+        $x = sym->image->to_tensor($x)
+            ->Convolution(kernel => [3, 3], num_filter => 2, no_bias => 1);
         $x = sym->concat($x * 2, 1 - $x, $x / $x, $x > 0.5, dim => 1)->BatchNorm;
         return $x->reshape([-1])->sum(axis => 0);
     });

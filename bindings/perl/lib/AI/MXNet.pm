@@ -120,8 +120,10 @@ Names that come from the library are decoded from UTF-8.
 
 =head1 EXPORTS
 
-On request: C<mx>, which stands for this class, and C<nd> and C<sym>, which are short for
-C<< mx->nd >> and C<< mx->sym >>.
+=head2 mx, nd, sym
+
+Exported on request. C<mx> stands for this class, and the others are short for C<< mx->nd >> and
+C<< mx->sym >>.
 
 =head1 METHODS
 

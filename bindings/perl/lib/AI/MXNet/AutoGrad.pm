@@ -141,8 +141,8 @@ Fills the buffers of the variables that the heads depend on. A missing head grad
 
     my $gradients = mx->autograd->grad(\@heads, \@variables, create_graph => 1);
 
-Returns the gradients, or one for a lone variable, and leaves the buffers alone. It takes the options
-of C<backward> too. With C<create_graph>, the gradients can be differentiated in turn.
+Returns the gradients, or one for a lone variable, and leaves the buffers alone. It takes the
+options of C<backward> too. With C<create_graph>, the gradients can be differentiated in turn.
 
 =head2 get_symbol
 

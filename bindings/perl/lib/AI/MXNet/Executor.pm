@@ -107,11 +107,13 @@ sub reshape ($self, $shapes, @args) {
         $bounds);
 }
 
+sub _relay ($name, $handle, $) {
+    utf8::decode($name);
+    return run_callback($name, wrap_array($handle));
+}
+
 sub set_monitor_callback ($self, $monitor, @args) {
-    state $relay = callback('(string, opaque, opaque)->void', sub ($name, $handle, $) {
-        utf8::decode($name);
-        run_callback($name, wrap_array($handle));
-    });
+    my $relay = callback('(string, opaque, opaque)->void', \&_relay);
     my ($monitors_all) = arguments(\@args, monitor_all => 0);
     $self->{monitor} = code_of('the callback', $monitor);
     return native(

@@ -72,7 +72,8 @@ What one of those does, and its parameters.
 
 Cuts arrays into batches along their first axis. C<data> and C<label> are each anything that
 C<< mx->nd->array >> takes; or a list of arrays or PDL ndarrays; or a hash, which is read in the
-order of its names. With C<shuffle>, each epoch has a new order, which C<< mx->random->seed >> fixes.
+order of its names. With C<shuffle>, each epoch has a new order, which
+C<< mx->random->seed >> fixes.
 
 Of examples that do not fill a batch, C<pad> tops them up with the epoch's first ones, C<discard>
 drops them, and C<roll_over> opens the next epoch with them.

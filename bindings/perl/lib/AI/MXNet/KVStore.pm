@@ -77,12 +77,13 @@ sub row_sparse_pull ($self, $keys, @args) {
         MXKVStorePullRowSparseEx => @keyed, array_handles('row_ids', @ids), _priority($priority));
 }
 
+sub _relay ($key, $sum, $stored, $) {
+    utf8::decode($key);
+    return run_callback($key, wrap_array($sum), wrap_array($stored));
+}
+
 sub set_updater ($self, $updater) {
-    state $relay = sub ($key, $sum, $stored, $) {
-        utf8::decode($key);
-        run_callback($key, wrap_array($sum), wrap_array($stored));
-    };
-    state @relays = map { callback("($_, opaque, opaque, opaque)->void", $relay) } qw(int string);
+    my @relays = map { callback("($_, opaque, opaque, opaque)->void", \&_relay) } qw(int string);
     $self->{updater} = code_of('the updater', $updater);
     delete $self->{optimizer_updater};
     return native(MXKVStoreSetUpdaterEx => $self->{handle}, @relays, undef);

@@ -43,6 +43,10 @@ sub new ($class, @args) {
     }
     my %is_input = map { $_ => 1 } $self{data_names}->@*, $self{label_names}->@*;
     $self{param_names} = [grep { !$is_input{$_} } @arguments];
+    for my $label (grep { !$is_argument{$_} } $self{label_names}->@*) {
+        caution("label_names has '$label', which the symbol lacks; is '$_' meant?")
+            for grep { /label\z/ } $self{param_names}->@*;
+    }
     return bless \%self, $class;
 }
 
@@ -52,7 +56,8 @@ sub load ($class, $prefix, $epoch, @args) {
     my ($symbol, @params) = AI::MXNet::Model->load_checkpoint($prefix, $epoch);
     my $self = $class->new($symbol, %$given);
     @$self{qw(loaded_params has_params)} = (\@params, 1);
-    $self->{states_file} = AI::MXNet::Model->_epoch_path($prefix, $epoch, 'states') if $loads_states;
+    $self->{states_file} = AI::MXNet::Model->_epoch_path($prefix, $epoch, 'states')
+        if $loads_states;
     return $self;
 }
 
@@ -101,11 +106,12 @@ sub _grad_reqs ($self, $given) {
     return {} if !$given->{for_training};
     my ($usual, $exceptions) = ($given->{grad_req}, {});
     ($usual, $exceptions) = ('write', $usual) if ref $usual eq 'HASH';
-    my @wanted = ($self->{param_names}->@*, $given->{inputs_need_grad} ? $self->{data_names}->@* : ());
-    my %reqs   = map { $_ => $usual } @wanted;
+    my %reqs = map { $_ => $usual } $self->{param_names}->@*,
+        $given->{inputs_need_grad} ? $self->{data_names}->@* : ();
     delete @reqs{ $self->{fixed_param_names}->@* };
     my %is_argument = map { $_ => 1 } $self->{symbol}->list_arguments->@*;
-    fail("grad_req has '$_', which the symbol lacks") for grep { !$is_argument{$_} } keys %$exceptions;
+    fail("grad_req has '$_', which the symbol lacks")
+        for grep { !$is_argument{$_} } keys %$exceptions;
     return { %reqs, %$exceptions };
 }
 
@@ -121,11 +127,13 @@ sub bind ($self, @args) {
     );
     return $self->logger->warning('bind does nothing: the module is bound, and no force_rebind')
         if $self->{group} && !$given{force_rebind};
-    fail('inputs_need_grad needs for_training') if $given{inputs_need_grad} && !$given{for_training};
+    fail('inputs_need_grad needs for_training')
+        if $given{inputs_need_grad} && !$given{for_training};
     my ($data, $labels) = map { $self->_descriptions($_, $given{"${_}_shapes"}) } qw(data label);
     my $grad_req = $self->_grad_reqs(\%given);
     my $group    = $self->_new_group([@$data, @$labels], $grad_req);
-    $group->write($self->_chosen_params($self->get_params, allow_extra => 1)) if $self->{has_params};
+    $group->write($self->_chosen_params($self->get_params, allow_extra => 1))
+        if $self->{has_params};
     delete $self->{loaded_params};
     %$self = (
         %$self, %given{qw(for_training inputs_need_grad)},

@@ -232,8 +232,8 @@ The values of C<empty> are not set. That and C<zeros> also take C<stype>.
     mx->nd->save($path, { weight => $w });
     my $arrays = mx->nd->load($path);
 
-A F<.params> file holds a hash of arrays, or a list. A save is atomic. L<Storable> can copy and
-store arrays too.
+A F<.params> file holds a hash of arrays, or a list. To write names in an order of your own, save a
+list with C<< names => \@names >>. A save is atomic. L<Storable> can copy and store arrays too.
 
 =head1 METHODS
 

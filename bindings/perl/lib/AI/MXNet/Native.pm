@@ -91,11 +91,17 @@ sub keys_and_values ($hash) {
         [map { c_string($_, $hash->{$_}) } @keys];
 }
 
-# The address of a C function that runs `$code`. It lasts for good.
-sub callback ($type, $code) {
-    my $closure = $ffi->closure($code);
-    $closure->sticky;
-    return $ffi->cast($type => 'opaque', $closure);
+# The address of a C function that runs a named subroutine. It lasts for good, but belongs to the
+# interpreter that made it, so a new thread makes its own.
+my %callbacks;
+sub CLONE ($) { return %callbacks = () }
+
+sub callback ($type, $subroutine) {
+    return $callbacks{$type}{$subroutine} //= do {
+        my $closure = $ffi->closure($subroutine);
+        $closure->sticky;
+        $ffi->cast($type => 'opaque', $closure);
+    };
 }
 
 # An exception must not unwind through C. So a call that may call back goes through

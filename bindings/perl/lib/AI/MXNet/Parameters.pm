@@ -47,13 +47,15 @@ sub value_text ($role, $value) {
     return looks_like_number($value) && $text != $value ? sprintf('%.17g', $value) : $text;
 }
 
-# An undef is None where a parameter has that value, and otherwise leaves it to its default.
+# An undef is None where a parameter has that value, and otherwise leaves it to its default. An
+# unknown name is passed on all the same, for the library to refuse.
 sub parameter_texts ($description, $values) {
     my %texts;
     for my ($name, $value) (%$values) {
         my $type = $description->{types}{$name} // '';
         if (!defined $value) {
-            $texts{$name} = 'None' if $type =~ /\A(?:\{None|[^,<]* or None)/;
+            my $is_passed_on = $type ? $type =~ /\A(?:\{None|[^,<]* or None)/ : $name !~ /\A__/;
+            $texts{$name} = 'None' if $is_passed_on;
         }
         elsif (rindex($type, 'boolean', 0) == 0 && !ref $value && $value =~ /\A[01]?\z/) {
             $texts{$name} = $value ? 'True' : 'False';

@@ -4,6 +4,7 @@ use v5.36;
 
 use AI::MXNet::Arguments qw(REQUIRED arguments integer_of);
 use AI::MXNet::Context;
+use AI::MXNet::Error  qw(fail);
 use AI::MXNet::Native qw(native);
 use AI::MXNet::NDArray;
 
@@ -11,7 +12,8 @@ use parent -norequire, 'AI::MXNet::NDArray::Random';
 
 sub seed ($, @args) {
     my ($seed, $ctx) = arguments(\@args, seed_state => REQUIRED, ctx => 'all');
-    $seed = integer_of('the seed', $seed);
+    fail("the seed $seed does not fit in 32 bits")
+        if integer_of('the seed', $seed) >= 2**32 || $seed < -2**31;
     return native(MXRandomSeed => $seed) if $ctx eq 'all';
     return native(MXRandomSeedContext => $seed, AI::MXNet::Context->_of($ctx)->_codes);
 }

@@ -114,7 +114,8 @@ sub at ($self, $key) {
         $key = $matches[0];
     }
     my $index = integer_of('the index', $key);
-    fail("there is no output $index; the symbol has $count") if $index < -$count || $index >= $count;
+    fail("there is no output $index; the symbol has $count")
+        if $index < -$count || $index >= $count;
     return $self->_made_by(MXSymbolGetOutput => $self->{handle}, $index % $count);
 }
 
@@ -273,8 +274,8 @@ each node of the graph.
     my ($arguments, $outputs, $states) = $net->infer_shape(data => [32, 100]);
 
 Each takes what is known of the inputs, by name or in the order of the arguments. If anything stays
-unknown, the first two warn and return three undefs. The others give 0 for an unknown size, C<[]> for
-an unknown rank and undef for an unknown dtype.
+unknown, the first two warn and return three undefs. The others give 0 for an unknown size, C<[]>
+for an unknown rank and undef for an unknown dtype.
 
 =head2 bind
 

@@ -65,7 +65,7 @@ sub next ($self) {
 }
 
 sub reset ($self) {
-    delete $self->{first};
+    return if $self->{first};    # The epoch has not begun.
     return native(MXDataIterBeforeFirst => $self->{handle});
 }
 

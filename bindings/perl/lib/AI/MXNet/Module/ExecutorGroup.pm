@@ -102,8 +102,8 @@ sub backward ($self, @grads) {
     fail(sprintf 'got %d gradients for %d outputs', 0 + @grads, 0 + $self->{output_axes}->@*)
         if @grads > $self->{output_axes}->@*;
     for my $device (keys $self->{executors}->@*) {
-        my $ctx   = $self->{contexts}[$device];
-        my @parts = map { $self->_shard($grads[$_], $self->{output_axes}[$_], $device) } keys @grads;
+        my ($ctx, $axes) = ($self->{contexts}[$device], $self->{output_axes});
+        my @parts = map { $self->_shard($grads[$_], $axes->[$_], $device) } keys @grads;
         $self->{executors}[$device]->backward([map { $_->as_in_context($ctx) } @parts]);
     }
     return;

@@ -120,7 +120,8 @@ sub fit ($self, @args) {
 
     for my $epoch ($first .. $end - 1) {
         my $start = clock_gettime(CLOCK_MONOTONIC);
-        $self->_log_values($epoch, 'Train', $self->_train($epoch, $batches, $metric, $after{batch}));
+        $self->_log_values($epoch, 'Train',
+            $self->_train($epoch, $batches, $metric, $after{batch}));
         $self->logger->info('Epoch[%d] Time cost=%.3f', $epoch,
             clock_gettime(CLOCK_MONOTONIC) - $start);
 
@@ -146,7 +147,7 @@ sub _prepare_to_fit ($self, $given) {
     # A module that was loaded or trained goes on from there, and warns only of what it passes over.
     my %init = map { defined $given->{$_} ? ($_ => $given->{$_}) : () }
         qw(initializer arg_params aux_params);
-    $self->init_params(%init, $given->%{qw(allow_missing force_init)})
+    $self->init_params(%init, $given->%{qw(allow_missing force_init)}, allow_extra => 1)
         if %init || $given->{force_init} || !$self->params_initialized;
     $self->init_optimizer($given->%{qw(kvstore optimizer optimizer_params)});
     return;

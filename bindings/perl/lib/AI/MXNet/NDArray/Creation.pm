@@ -6,6 +6,7 @@ use v5.36;
 
 use AI::MXNet::Arguments qw(REQUIRED arguments);
 use AI::MXNet::Context;
+use AI::MXNet::Error  qw(fail);
 use AI::MXNet::Files  qw(bytes_of);
 use AI::MXNet::Native qw(bytes_at c_string list_at native native_result strings_at);
 use AI::MXNet::NDArray::Calls qw(array_handles wrap_array);
@@ -57,9 +58,15 @@ sub array ($class, @args) {
     return $source->copyto($class->empty($source->shape, $ctx, $dtype, $source->stype));
 }
 
-sub save ($, $path, $arrays) {
-    my $names  = ref $arrays eq 'HASH' ? [sort keys %$arrays] : undef;
-    my @arrays = $names ? @$arrays{@$names} : ref $arrays eq 'ARRAY' ? @$arrays : $arrays;
+sub save ($, $path, $arrays, @args) {
+    my ($names) = arguments(\@args, names => undef);
+    my @arrays  = ref $arrays eq 'ARRAY' ? @$arrays : $arrays;
+    fail('names needs a list of arrays, and a name for each')
+        if defined $names && (ref $arrays eq 'HASH' || ref $names ne 'ARRAY' || @$names != @arrays);
+    if (ref $arrays eq 'HASH') {
+        $names  = [sort keys %$arrays];
+        @arrays = @$arrays{@$names};
+    }
     native(MXNDArraySave => c_string('the file name', $path), scalar @arrays,
         array_handles('an array to save', @arrays),
         $names && [map { c_string('a name', $_) } @$names]);
