@@ -1,0 +1,138 @@
+/* Errors, the lifetime of results, and the process's settings. */
+#include <pthread.h>
+
+#include "objects.h"
+
+static void* fail_in_another_thread(void* seen_before) {
+  *(bool*)seen_before = strlen(MXGetLastError()) > 0;
+  MXGetGPUCount(NULL);
+  return NULL;
+}
+
+TEST(each_thread_has_its_own_last_error) {
+  NDArrayHandle out;
+  FAILS(MXNDArrayDetach(NULL, &out), "MXNDArrayDetach: handle is null");
+  pthread_t thread;
+  bool seen_before = true;
+  CHECK(pthread_create(&thread, NULL, fail_in_another_thread, &seen_before) == 0);
+  CHECK(pthread_join(thread, NULL) == 0);
+  int version;
+  OK(MXGetVersion(&version));
+  CHECK(!seen_before && version == 10901);
+  CHECK(strcmp(MXGetLastError(), "MXNDArrayDetach: handle is null") == 0);
+}
+
+TEST(the_null_argument_is_named) {
+  const struct LibFeature* features;
+  size_t size;
+  FAILS(MXLibInfoFeatures(NULL, &size), "MXLibInfoFeatures: libFeature is null");
+  FAILS(MXLibInfoFeatures(&features, NULL), "MXLibInfoFeatures: size is null");
+}
+
+TEST(a_result_outlasts_other_functions_and_failed_calls) {
+  SymbolHandle first = variable("first");
+  SymbolHandle second = variable("second");
+  uint32_t count;
+  const char** arguments;
+  const char** outputs;
+  OK(MXSymbolListArguments(first, &count, &arguments));
+  OK(MXSymbolListOutputs(second, &count, &outputs));
+  FAILS(MXSymbolListArguments(second, NULL, &outputs), "out_size is null");
+  free_symbols(HANDLES(first, second));
+  CHECK(lists(1, arguments, "first") && lists(1, outputs, "second"));
+}
+
+TEST(a_result_may_be_the_argument_of_the_next_call) {
+  NDArrayHandle x = array(SHAPE(2), LIST(float, 1, 2));
+  int count = 0;
+  NDArrayHandle* first = NULL;
+  OK(MXImperativeInvoke(op("square"), 1, &x, &count, &first, 0, NULL, NULL));
+  NDArrayHandle squared = first[0];
+  NDArrayHandle* second = NULL;
+  OK(MXImperativeInvoke(op("square"), 1, first, &count, &second, 0, NULL, NULL));
+  CHECK(holds(second[0], VALUES(1, 16)));
+  free_arrays(HANDLES(x, squared, second[0]));
+}
+
+TEST(features_are_listed) {
+  const struct LibFeature* features;
+  size_t size;
+  OK(MXLibInfoFeatures(&features, &size));
+  int matches = 0;
+  for (size_t i = 0; i < size; ++i) {
+    matches += strcmp(features[i].name, "OPENMP") == 0 && features[i].enabled;
+    matches += strcmp(features[i].name, "TVM_OP") == 0 && !features[i].enabled;
+  }
+  CHECK(matches == 2);
+}
+
+static float draw(void) {
+  NDArrayHandle sample = invoke("_random_uniform", NULL, PARAMS("shape", "(1,)"));
+  float value;
+  OK(MXNDArraySyncCopyToCPU(sample, &value, 1));
+  OK(MXNDArrayFree(sample));
+  return value;
+}
+
+TEST(a_seed_repeats_the_draws) {
+  OK(MXRandomSeed(7));
+  const float first = draw();
+  CHECK(draw() != first);
+  OK(MXRandomSeed(7));
+  CHECK(draw() == first);
+  OK(MXRandomSeedContext(9, kCpu, 0));
+  const float second = draw();
+  OK(MXRandomSeedContext(9, kCpu, 0));
+  OK(MXRandomSeedContext(8, kCpu, 1));
+  CHECK(draw() == second && second != first);
+  FAILS(MXRandomSeedContext(9, 4, 0), "4");
+}
+
+TEST(work_goes_on_with_one_thread_and_after_a_shutdown) {
+  FAILS(MXSetNumOMPThreads(0), "thread_num is 0");
+  OK(MXSetNumOMPThreads(1));
+  OK(MXNotifyShutdown());
+  NDArrayHandle ones = invoke("_ones", NULL, PARAMS("shape", "(1000, 1000)"));
+  NDArrayHandle sum = invoke("sum", HANDLES(ones), NULL);
+  CHECK(holds(sum, VALUES(1e6)));
+  OK(MXSetNumOMPThreads(1 << 20));
+  free_arrays(HANDLES(ones, sum));
+}
+
+TEST(the_bulk_size_is_remembered) {
+  int before;
+  OK(MXEngineSetBulkSize(15, &before));
+  OK(MXEngineSetBulkSize(before, &before));
+  CHECK(before == 15);
+  FAILS(MXEngineSetBulkSize(1, NULL), "prev_bulk_size is null");
+}
+
+static void* read_shape_mode(void* mode) {
+  MXIsNumpyShape(mode);
+  return NULL;
+}
+
+TEST(the_shape_mode_is_a_threads_or_the_processs) {
+  for (int mode = 1; mode <= 2; ++mode) {
+    int here;
+    int there = -1;
+    OK(MXSetIsNumpyShape(mode, &here));
+    CHECK(here == 0);
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, read_shape_mode, &there) == 0);
+    CHECK(pthread_join(thread, NULL) == 0);
+    OK(MXSetIsNumpyShape(0, &here));
+    CHECK(here == mode && there == (mode == 2 ? 2 : 0));
+  }
+  int before;
+  FAILS(MXSetIsNumpyShape(3, &before), "expected 0, 1 or 2");
+}
+
+TEST(a_gpu_that_is_not_there_is_refused) {
+  int count;
+  OK(MXGetGPUCount(&count));
+  uint64_t bytes[2];
+  int narrow[2];
+  FAILS(MXGetGPUMemoryInformation64(count, bytes, bytes + 1), count > 0 ? "gpu(" : "CUDA");
+  FAILS(MXGetGPUMemoryInformation(count, narrow, narrow + 1), count > 0 ? "gpu(" : "CUDA");
+}
