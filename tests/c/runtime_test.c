@@ -1,5 +1,9 @@
 /* Errors, the lifetime of results, and the process's settings. */
 #include <pthread.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "objects.h"
 
@@ -99,6 +103,37 @@ TEST(work_goes_on_with_one_thread_and_after_a_shutdown) {
   free_arrays(HANDLES(ones, sum));
 }
 
+static NDArrayHandle used_at_exit;
+
+static void use_and_free(void) {
+  if (!holds(used_at_exit, VALUES(5)) || MXNDArrayFree(used_at_exit) != 0) _exit(3);
+  if (MXGetVersion(NULL) != -1 || strstr(MXGetLastError(), "out is null") == NULL) _exit(4);
+}
+
+/* It runs again, alone in a process that it ends in the middle of its work. */
+TEST(exit_waits_for_kernels_and_leaves_the_api_usable) {
+  if (getenv("MXNET_TEST_CHILD") != NULL) {
+    CHECK(atexit(use_and_free) == 0);
+    used_at_exit = array(SHAPE(1), LIST(float, 5));
+    NDArrayHandle image = invoke("_ones", NULL, PARAMS("shape", "(8, 32, 64, 64)"));
+    NDArrayHandle weight = invoke("_ones", NULL, PARAMS("shape", "(32, 16, 3, 3)"));
+    for (int i = 0; i < 20; ++i) {
+      OK(MXNDArrayFree(invoke(
+          "Convolution", HANDLES(image, weight),
+          PARAMS("kernel", "(3, 3)", "num_filter", "32", "num_group", "2", "no_bias", "1"))));
+    }
+    free_arrays(HANDLES(image, weight));
+    exit(0);
+  }
+  pid_t child;
+  int status;
+  CHECK(setenv("MXNET_TEST_CHILD", "1", 1) == 0);
+  CHECK(posix_spawn(&child, "/proc/self/exe", NULL, NULL,
+                    LIST(char*, "c_tests", (char*)__func__, NULL), environ) == 0);
+  CHECK(unsetenv("MXNET_TEST_CHILD") == 0);
+  CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
 TEST(the_bulk_size_is_remembered) {
   int before;
   OK(MXEngineSetBulkSize(15, &before));
@@ -133,6 +168,6 @@ TEST(a_gpu_that_is_not_there_is_refused) {
   OK(MXGetGPUCount(&count));
   uint64_t bytes[2];
   int narrow[2];
-  FAILS(MXGetGPUMemoryInformation64(count, bytes, bytes + 1), count > 0 ? "gpu(" : "CUDA");
-  FAILS(MXGetGPUMemoryInformation(count, narrow, narrow + 1), count > 0 ? "gpu(" : "CUDA");
+  CHECK(MXGetGPUMemoryInformation64(count, bytes, bytes + 1) == -1);
+  FAILS(MXGetGPUMemoryInformation(-1, narrow, narrow + 1), "-1 is not a device number");
 }

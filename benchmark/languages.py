@@ -1,0 +1,71 @@
+"""Times ResNet-18 prediction from C++ beside Python. Use it through `./run bench --languages`."""
+
+import argparse
+import os
+import re
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import mxnet as mx
+from measure import TOLERANCE, difference
+
+PREDICTIONS = 20
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./run bench --languages", description=__doc__)
+    parser.add_argument("--rounds", type=int, default=21, help="turns that each language takes")
+    rounds = parser.parse_args().rounds
+    if rounds < 1:
+        parser.error(f"--rounds is {rounds}; expected 1 or more")
+    mx.random.seed(0)
+    image = np.random.default_rng(0).random((1, 3, 224, 224), np.float32)
+    network = mx.gluon.model_zoo.vision.resnet18_v1()
+    network.initialize(mx.init.Xavier())
+    network.hybridize()
+
+    # Each language goes from the caller's pixels to the caller's scores.
+    def predict() -> np.ndarray:
+        return network(mx.nd.array(image)).asnumpy()
+
+    def time_python() -> float:
+        times = []
+        for _ in range(PREDICTIONS):
+            start = time.perf_counter()
+            predict()
+            times.append(time.perf_counter() - start)
+        return 1000 * statistics.median(times)
+
+    expected = predict()
+    with tempfile.TemporaryDirectory() as folder:
+        network.export(f"{folder}/model")
+        files = [
+            f"{folder}/{name}" for name in ("model-symbol.json", "model-0000.params", "x", "y")
+        ]
+        mx.nd.save(files[2], {"data": mx.nd.array(image)})
+        program = Path(os.environ["MXWEAVE_BUILD"]) / "installed/example/predict"
+
+        def time_cpp() -> float:
+            command = [str(program), "--time", "--repeat", str(PREDICTIONS), *files]
+            return float(
+                re.findall(r"[\d.]+(?= ms)", subprocess.check_output(command, text=True))[0]
+            )
+
+        turns = [(time_python(), time_cpp()) for _ in range(rounds)]
+        outputs = mx.nd.load(files[3])
+        (actual,) = outputs.values() if isinstance(outputs, dict) else outputs
+    if difference([actual.asnumpy()], [expected]) > TOLERANCE:
+        raise SystemExit("the outputs differ")
+    for name, times in zip(("Python", "C++"), zip(*turns, strict=True), strict=True):
+        print(f"{name:7} median {statistics.median(times):.2f} ms, fastest {min(times):.2f} ms")
+    speed = statistics.median(python / cpp for python, cpp in turns)
+    print(f"C++ has {speed:.2f} times Python's speed, as the median over {rounds} pairs of turns")
+
+
+if __name__ == "__main__":
+    main()
