@@ -102,7 +102,14 @@ class Tidy:
         self.build = Path(os.environ["MXWEAVE_BUILD"])
         self.passes = Path(os.environ["MXWEAVE_CACHE"]) / "tidy"
         self.passes.mkdir(parents=True, exist_ok=True)
-        entries = json.loads((self.build / "compile_commands.json").read_text())
+        # The examples and their tests are projects of their own, on the installed library.
+        databases = [self.build, *sorted(self.build.glob("installed/*/"))]
+        entries = [
+            entry
+            for folder in databases
+            if (database := folder / "compile_commands.json").exists()
+            for entry in json.loads(database.read_text())
+        ]
         # A file that two targets compile is checked as the first does.
         self.commands = {
             Path(entry["file"]).resolve(): shlex.split(entry["command"])
@@ -114,7 +121,10 @@ class Tidy:
 
     def flags(self, file: Path) -> list[str]:
         compiler, *arguments = self.commands[file]
+        # The headers of ours that an example includes are to be checked too.
+        own = [f"-I{ROOT / 'include'}"] if "/installed/" in " ".join(arguments) else []
         return [
+            *own,
             *arguments[: arguments.index("-o")],
             *system_includes(compiler),
             "-Wno-unknown-warning-option",
@@ -128,10 +138,10 @@ class Tidy:
             path = pending.pop()
             text = path.read_text()
             digest.update(text.encode())
-            for name in re.findall(r'^#include "(.+)"', text, re.MULTILINE):
+            for name in re.findall(r'^#include ["<](.+)[">]', text, re.MULTILINE):
                 for folder in (path.parent, ROOT / "src", ROOT / "include", GPU_TESTS):
                     header = (folder / name).resolve()
-                    if header.exists() and header not in seen:
+                    if header.is_file() and header not in seen:
                         seen.add(header)
                         pending.append(header)
         return self.passes / digest.hexdigest()
@@ -145,6 +155,9 @@ class Tidy:
             flags += [f"-I{GPU_TESTS}", "-include", str(DEVICE_PRELUDE)]
             # Only GCC has this. Any pack will do, as the prelude's use of it is never instantiated.
             flags.append("-D__integer_pack(count)=Types")
+        elif file.suffix == ".c":
+            flags = ["-std=c11", "-D_GNU_SOURCE", f"-I{ROOT / 'include'}"]
+            files = [file]
         elif file in self.commands:
             files, flags = [file], self.flags(file)
         else:
@@ -153,7 +166,7 @@ class Tidy:
         stamp = self.stamp(files, flags)
         if stamp.exists():
             return True
-        if not is_device_header:  # Device code has no standard library.
+        if file.suffix == ".cc":
             flags += self.standard_library.include(flags)
         command = ["clang-tidy", "--quiet", str(file), "--", *flags]
         result = subprocess.run(command, cwd=self.build, capture_output=True, text=True)
@@ -165,7 +178,7 @@ class Tidy:
 
 
 def check_tidy(given: Sequence[Path]) -> bool:
-    files = sources(given, ".cc")
+    files = sources(given, ".c", ".cc")
     files += [path for path in sources(given, ".cuh") if path.is_relative_to(DEVICE_HEADERS)]
     with TemporaryDirectory() as scratch, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = list(pool.map(Tidy(Path(scratch)).check, files))

@@ -33,6 +33,10 @@ std::string TypeText(const Field& field) {
 std::string FieldText(const Field& field) {
   const std::string type = TypeText(field);
   if (field.default_text == nullptr) return Text(type, ", required");
+  // Generators that were written for MXNet expect a digit.
+  if (bool flag = false; type.starts_with("boolean") && ParseValue(field.default_text, flag)) {
+    return Text(type, ", optional, default=", flag ? 1 : 0);
+  }
   const bool is_text = type.starts_with('{') || type.starts_with("string");
   const bool is_none = field.allows_none && std::string_view(field.default_text) == "None";
   const char* const quote = is_text && !is_none ? "'" : "";

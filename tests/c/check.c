@@ -26,6 +26,10 @@ const char* __lsan_default_suppressions(void) { /* NOLINT(bugprone-reserved-iden
   return "leak:___kmp_allocate_align";
 }
 
+const char* __lsan_default_options(void) { /* NOLINT(bugprone-reserved-identifier) */
+  return "print_suppressions=0";
+}
+
 void add_test(const char* name, void (*body)(void)) {
   if (num_tests == kMaxTests) abort();
   tests[num_tests].name = name;

@@ -43,7 +43,7 @@ TEST(every_operator_describes_itself) {
 TEST(types_read_as_generators_expect) {
   CHECK(has_type("FullyConnected", "weight", "NDArray-or-Symbol"));
   CHECK(has_type("FullyConnected", "num_hidden", "int, required"));
-  CHECK(has_type("FullyConnected", "flatten", "boolean, optional, default=True"));
+  CHECK(has_type("FullyConnected", "flatten", "boolean, optional, default=1"));
   CHECK(has_type("Convolution", "kernel", "Shape(tuple), required"));
   CHECK(has_type("argmax", "axis", "int or None, optional, default=None"));
   CHECK(has_type("take", "mode", "{'clip', 'wrap', 'raise'}, optional, default='clip'"));

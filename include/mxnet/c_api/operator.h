@@ -19,7 +19,7 @@ int MXSymbolGetAtomicSymbolInfo(AtomicSymbolCreator creator, const char** name,
                                 const char** description, uint32_t* num_args,
                                 const char*** arg_names, const char*** arg_type_infos,
                                 const char*** arg_descriptions, const char** key_var_num_args,
-                                const char** return_type MXNET_DEFAULT(NULL));
+                                const char** return_type MXNET_DEFAULT(nullptr));
 
 /* The two functions of NNVM's API that MXNet's clients use to find an operator by any name. */
 typedef void* OpHandle;
@@ -41,7 +41,7 @@ int MXListFunctions(uint32_t* out_size, FunctionHandle** out_array);
 int MXGetFunction(const char* name, FunctionHandle* out);
 int MXFuncGetInfo(FunctionHandle fun, const char** name, const char** description,
                   uint32_t* num_args, const char*** arg_names, const char*** arg_type_infos,
-                  const char*** arg_descriptions, const char** return_type MXNET_DEFAULT(NULL));
+                  const char*** arg_descriptions, const char** return_type MXNET_DEFAULT(nullptr));
 /* In the mask, 1 says that arrays come before scalars, and 4 that a target may lack values. */
 int MXFuncDescribe(FunctionHandle fun, uint32_t* num_use_vars, uint32_t* num_scalars,
                    uint32_t* num_mutate_vars, int* type_mask);

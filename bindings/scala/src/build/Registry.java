@@ -40,6 +40,9 @@ final class Registry {
     String described() {
       String choices = type.startsWith("{") ? " One of " + kind() + "." : "";
       String[] parts = type.split(", default=", 2);
+      if (parts.length == 2 && type.startsWith("boolean")) {
+        parts[1] = parts[1].replace("1", "true").replace("0", "false");
+      }
       return doc + choices + (parts.length == 2 ? " By default " + parts[1] + "." : "");
     }
   }
