@@ -21,9 +21,11 @@ install(FILES ${operator_header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/mxnet-c
 install(FILES LICENSE 3rdparty/NOTICE.md TYPE DOC)
 
 # The library looks for its plugins beside itself. All find the dependencies where the build did.
+# The build has the same run path, or CMake would pad it with entries that mean the working folder.
 foreach(target mxnet mxnet_opencv mxnet_curl mxnet_cuda)
   if(TARGET ${target})
-    set_target_properties(${target} PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
+    set_target_properties(${target} PROPERTIES
+      INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
     install(TARGETS ${target} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
   endif()
 endforeach()

@@ -55,14 +55,8 @@ class Operator {
   }
 
   // The next input by position.
-  template <int = 0>
-  void PushInput(const Symbol& symbol) {
-    SetInput(NextInput(), symbol);
-  }
-  template <int = 0>
-  Operator& PushInput(const NDArray& ndarray) {
-    return SetInput(NextInput(), ndarray);
-  }
+  Operator& PushInput(const Symbol& symbol) { return SetInput(NextInput(), symbol); }
+  Operator& PushInput(const NDArray& ndarray) { return SetInput(NextInput(), ndarray); }
 
   // Inputs, alone or in vectors, and then parameters, all by position.
   template <class... Arguments>
