@@ -297,9 +297,7 @@ object NDArray extends NDArrayBase:
       repeat: Int = 1,
       ctx: Context = null,
       dType: DType = DType.Float32
-  ): NDArray =
-    val range = Map[String, Any]("start" -> start, "stop" -> stop, "step" -> step)
-    invoke("_arange", Nil, range ++ Map("repeat" -> repeat, "ctx" -> ctx, "dtype" -> dType)).head
+  ): NDArray = invoke("_arange", Nil, range(start, stop, step, repeat, dType) + ("ctx" -> ctx)).head
 
   /** Joins arrays along an axis. */
   def concatenate(arrays: Iterable[NDArray], axis: Int = 0): NDArray =

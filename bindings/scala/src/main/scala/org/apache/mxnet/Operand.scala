@@ -96,6 +96,12 @@ abstract class OperandFunctions[T <: Operand[T]] private[mxnet] ():
   def lesserEqual(left: T, right: T): T = left <= right
   def lesserEqual(left: T, right: Double): T = left <= right
 
+  /** The parameters of `_arange`. */
+  protected def range(start: Double, stop: Option[Double], step: Double, repeat: Int, as: DType) =
+    Map[String, Any](
+      "start" -> start, "stop" -> stop, "step" -> step, "repeat" -> repeat, "dtype" -> as
+    )
+
 /** A number on the left of an operand, as in `1 - x`. */
 final class LeftScalar private[mxnet] (value: Double):
   def +[T](other: Operand[T]): T = other.withScalar(Binary.Plus.scalarLeft, value)

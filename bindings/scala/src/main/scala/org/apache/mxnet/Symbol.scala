@@ -205,9 +205,7 @@ object Symbol extends SymbolBase:
       repeat: Int = 1,
       name: String = null,
       dType: DType = DType.Float32
-  ): Symbol =
-    val range = Map[String, Any]("start" -> start, "stop" -> stop, "step" -> step)
-    create("_arange", Nil, range ++ Map("repeat" -> repeat, "dtype" -> dType), name)
+  ): Symbol = create("_arange", Nil, range(start, stop, step, repeat, dType), name)
 
   def pow(left: Symbol, right: Symbol): Symbol = power(left, right)
   def pow(left: Symbol, right: Double): Symbol = power(left, right)

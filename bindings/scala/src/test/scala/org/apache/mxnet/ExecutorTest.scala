@@ -59,6 +59,12 @@ class ExecutorTest extends Checks:
     small.forward()
     holds(small.outputs(0), 5, 5)
 
+  @Test def aGraphWithoutInputs(): Unit =
+    val symbol = Symbol.arange(1, Some(3)) + Symbol.ones(Shape(2)) * 10 + Symbol.zeros(Shape(2))
+    val executor = symbol.bind(cpu, Nil)
+    executor.forward()
+    holds(executor.outputs(0), 11, 12)
+
   @Test def contextGroups(): Unit =
     val symbol = AttrScope(Map("ctx_group" -> "far")).withScope(product)
     val groups = Map("far" -> Context.cpu(1))
