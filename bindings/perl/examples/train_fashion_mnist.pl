@@ -1,29 +1,13 @@
 #!/usr/bin/env perl
 use v5.36;
 
-use AI::MXNet      qw(mx);
-use File::Basename qw(dirname);
-use Getopt::Long   qw(GetOptions);
-use IO::Uncompress::Gunzip;
-use List::Util qw(first min);
-use Pod::Usage qw(pod2usage);
+use FindBin;
+use lib "$FindBin::RealBin/lib";
 
-sub options () {
-    my %option = (
-        data => '/usr/share/datasets/fashion-mnist', epochs => 2, 'batch-size' => 128,
-        lr   => 0.002,                               seed   => 0,
-    );
-    GetOptions(\%option, qw(data=s epochs=i batch-size=i lr=f seed=i max-batches=i output=s help))
-        or pod2usage(2);
-    pod2usage(-exitval => 0, -verbose => 1) if $option{help};
-    pod2usage("unexpected argument '$ARGV[0]'") if @ARGV;
-    for my $name (qw(epochs batch-size lr max-batches)) {
-        pod2usage("--$name must be more than 0") if ($option{$name} // 1) <= 0;
-    }
-    die "--output: cannot write in the folder of $option{output}\n"
-        if defined $option{output} && !-w dirname("$option{output}-symbol.json") . '/.';
-    return %option;
-}
+use AI::MXNet qw(mx);
+use IO::Uncompress::Gunzip;
+use List::Util     qw(first min);
+use TrainerCommand qw(run_trainer);
 
 # The files of the set `train` or `t10k`, as MNISTIter takes them, and its number of examples.
 sub data_set ($folder, $set) {
@@ -50,8 +34,7 @@ sub network () {
     return mx->sym->SoftmaxOutput($net, name => 'softmax');
 }
 
-sub main () {
-    my %option = options;
+sub train (%option) {
     my ($train_files, $train_count) = data_set($option{data}, 'train');
     my ($test_files,  $test_count)  = data_set($option{data}, 't10k');
     mx->random->seed($option{seed});
@@ -77,14 +60,10 @@ sub main () {
         batch_end_callback => mx->callback->Speedometer($option{'batch-size'}, 200),
     );
     $module->save_checkpoint($option{output}, 0) if defined $option{output};
-    printf "test accuracy: %.4f\n", $module->score($test, 'acc')->{accuracy};
-    return;
+    return $module->score($test, 'acc')->{accuracy};
 }
 
-eval { main; 1 } or do {
-    print STDERR 'train_fashion_mnist: ', $@ isa AI::MXNet::Error ? $@->message . "\n" : $@;
-    exit 1;
-};
+run_trainer(\&train, epochs => 2, 'batch-size' => 128, lr => 0.002);
 
 __END__
 

@@ -7,7 +7,7 @@ use v5.36;
 use Exporter qw(import);
 use Test::More;
 
-our @EXPORT = qw(is_array is_close fails_like python has_python run_perl in_child);
+our @EXPORT = qw(is_array is_close fails_like warnings_of python has_python run_perl in_child);
 
 sub _plain ($value) {
     return $value->asarray if $value isa AI::MXNet::NDArray;
@@ -40,6 +40,14 @@ sub fails_like ($code, $pattern, $name = "fails with $pattern") {
     return like $error->message, $pattern, $name
         if $error isa AI::MXNet::Error && $error->file eq (caller)[1];
     return fail($name) || diag "it died with: $error";
+}
+
+# All that the code warns of.
+sub warnings_of ($code) {
+    my @warnings;
+    local $SIG{__WARN__} = sub ($text) { push @warnings, $text };
+    $code->();
+    return "@warnings";
 }
 
 # Returns the exit status, and all that the command printed.

@@ -3,6 +3,7 @@ package AI::MXNet::Classes;
 # Families of classes: making them from tables, finding them by name, and checking their settings.
 
 use v5.36;
+use experimental qw(for_list);
 
 use Exporter     qw(import);
 use Scalar::Util qw(looks_like_number);

@@ -1,27 +1,43 @@
 package AI::MXNet::Configurable;
 
 use v5.36;
+use experimental qw(for_list);
 
-use List::Util   qw(pairgrep);
+use List::Util   qw(pairgrep pairkeys);
 use mro          ();
-use Scalar::Util qw(looks_like_number);
+use Scalar::Util qw(looks_like_number refaddr);
 use Sub::Util    qw(set_subname);
 
-use AI::MXNet::Arguments qw(options);
+use AI::MXNet::Arguments qw(REQUIRED is_word options);
 use AI::MXNet::Classes   qw(number_of short_name);
+use AI::MXNet::Error     qw(fail);
 
 sub signature ($) { return }
 
 # The arguments that a whole family takes, after each class's own.
 sub _family_signature ($) { return }
 
+# A word that could begin a list of pairs is more often a misspelt name than an optional value.
+sub _refuse_misspelling ($class_name, $args, @signature) {
+    my @names   = pairkeys @signature;
+    my %default = @signature;
+    for my $place (grep { is_word($args->[$_]) } keys @$args) {
+        my ($word, $left) = ($args->[$place], @$args - $place);
+        return if exists $default{$word} || $place > $#names;
+        next   if (refaddr($default{ $names[$place] }) // 0) == refaddr REQUIRED;
+        return if $left % 2 || $left == 2 && ref $args->[-1] eq 'HASH';
+        fail("$class_name: there is no argument '$word'; it takes " . join ', ', @names);
+    }
+    return;
+}
+
 sub new ($class, @args) {
-    my %own       = my @signature = $class->signature;
-    my @family    = pairgrep { !exists $own{$a} } $class->_family_signature;
-    my $name      = short_name($class);
-    my $parse     = set_subname($name, sub { options(\@args, @signature, @family) });
-    my $self      = bless { $parse->() }, $class;
-    for my ($key, $default) (@signature, @family) {
+    my %own = my @signature = $class->signature;
+    push @signature, pairgrep { !exists $own{$a} } $class->_family_signature;
+    my $name = short_name($class);
+    _refuse_misspelling($name, \@args, @signature);
+    my $self = bless { set_subname($name, sub { options(\@args, @signature) })->() }, $class;
+    for my ($key, $default) (@signature) {
         next if ref $default || !looks_like_number($default);
         $self->{$key} = number_of("$name: $key", $self->{$key} eq '' ? 0 : $self->{$key});
     }
@@ -56,7 +72,8 @@ AI::MXNet::Configurable - the constructor of initializers, optimizers, metrics a
 =head2 new
 
 Takes the arguments in the class's C<signature>, and those of its family, such as a block's
-C<prefix>. It refuses any others. The object is a hash of them all; keys that start with an
+C<prefix>. It refuses any others. Where the rest could be read as pairs, a word is a name and not
+an optional argument's value. The object is a hash of all the arguments; keys that start with an
 underscore are the library's.
 
 =head2 signature

@@ -36,10 +36,9 @@ sub create ($, $source, @args) {
 
 sub dumps ($self) {
     my %settings = map { $_ => _plain($self->{$_}) } pairkeys $self->signature;
-    my $json     = eval {
-        JSON::PP->new->canonical->space_after->encode([lc short_name($self), \%settings]);
-    };
-    return $json // fail('the arguments of ' . short_name($self) . ' have no JSON form');
+    my $json     = eval { JSON::PP->new->canonical->space_after->encode(\%settings) }
+        // fail('the arguments of ' . short_name($self) . ' have no JSON form');
+    return sprintf '["%s", %s]', lc short_name($self), $json;
 }
 
 sub _plain ($value) {

@@ -57,7 +57,8 @@ sub name ($self) { return $self->{name} }
 sub update ($self, @) { return fail(ref($self) . ' must define update') }
 
 sub update_dict ($self, $labels, $preds) {
-    return $self->update($self->_pick(label_names => $labels), $self->_pick(output_names => $preds));
+    return $self->update(
+        $self->_pick(label_names => $labels), $self->_pick(output_names => $preds));
 }
 
 sub _pick ($self, $key, $arrays) {
@@ -203,7 +204,5 @@ C<reset> forgets every batch. After C<reset_local>, only the global two still co
 
 A L<subclass|AI::MXNet::Configurable> defines C<update>, which calls C<accumulate($total, $count)>.
 Its value is the quotient of the two sums.
-
-=for Pod::Coverage NAN
 
 =cut

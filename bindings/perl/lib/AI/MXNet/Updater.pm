@@ -1,6 +1,7 @@
 package AI::MXNet::Updater;
 
 use v5.36;
+use experimental qw(for_list);
 
 use AI::MXNet::Arguments qw(arguments as_list);
 use AI::MXNet::AutoGrad;

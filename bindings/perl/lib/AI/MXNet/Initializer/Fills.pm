@@ -52,7 +52,9 @@ sub _draw_by_fan ($kind, $factor_type, $magnitude, $name, $array) {
     return _draw($kind, sqrt($magnitude / ($fan || 1)), $array);
 }
 
-sub _check_factor_type ($self) { return one_of(factor_type => $self->{factor_type}, qw(in out avg)) }
+sub _check_factor_type ($self) {
+    return one_of(factor_type => $self->{factor_type}, qw(in out avg));
+}
 
 _define(Xavier => [rnd_type => 'uniform', factor_type => 'avg', magnitude => 3],
     sub ($self, @target) { _draw_by_fan(@$self{qw(rnd_type factor_type magnitude)}, @target) },

@@ -3,6 +3,7 @@ package AI::MXNet::Metric::Composite;
 # Several metrics that are updated together.
 
 use v5.36;
+use experimental qw(for_list);
 
 use AI::MXNet::Arguments qw(as_list integer_of);
 use AI::MXNet::Error     qw(fail);

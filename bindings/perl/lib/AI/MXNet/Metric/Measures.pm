@@ -3,13 +3,14 @@ package AI::MXNet::Metric::Measures;
 # What each metric adds up. PDL does the arithmetic, in doubles and with the axes in reverse.
 
 use v5.36;
+use experimental qw(for_list);
 
 use List::Util qw(min product);
 use PDL::Lite  ();
 
 use AI::MXNet::Arguments qw(REQUIRED as_list code_of integer_of);
 use AI::MXNet::Classes   qw(define_class number_of one_of);
-use AI::MXNet::Error     qw(fail);
+use AI::MXNet::Error     qw(fail shown);
 use AI::MXNet::NDArray;
 use AI::MXNet::Types qw(same_shape shape_text);
 
@@ -120,8 +121,10 @@ _define(Loss => [], undef, update => sub ($self, $, $preds) {
 sub _averaged ($score) {
     return (
         BUILD    => sub ($self) { one_of(average => $self->{average}, qw(macro micro)) },
-        _amounts => sub ($self, @sums) { $self->{average} eq 'macro' ? ($score->(@sums), 1) : @sums },
-        _value   => sub ($self, @sums) {
+        _amounts => sub ($self, @sums) {
+            $self->{average} eq 'macro' ? ($score->(@sums), 1) : @sums;
+        },
+        _value => sub ($self, @sums) {
             $self->{average} eq 'macro' ? BASE->_value(@sums) : $score->(@sums);
         },
     );
@@ -162,7 +165,7 @@ _define(PearsonCorrelation => [name => 'pearsonr', average => 'macro'],
 _define(CustomMetric => [feval => REQUIRED, name => 'custom', allow_extra_outputs => 0],
     sub ($self, @arrays) {
         my @result = map { as_list($_) } $self->{feval}->(map { $_->aspdl } @arrays);
-        fail("$self->{name} returned ${\ scalar @result} values; expected one, or a sum and a count")
+        fail("$self->{name} returned ${\ shown(\@result)}; expected a value, or a sum and a count")
             if @result != 1 && @result != 2;
         @result = map { $_ isa PDL && $_->nelem == 1 ? $_->sclr : $_ } @result;
         number_of("the result of $self->{name}", $_) for grep { ref } @result;

@@ -54,7 +54,8 @@ _define(NAG => [momentum => 0],
 _define(Signum => [learning_rate => 0.01, momentum => 0.9, wd_lh => 0],
     states => sub ($self) { $self->{momentum} ? 1 : 0, 1 },
     step   => sub ($self, $job) {
-        return _run($self, $job, signum_update => $self->%{qw(momentum wd_lh)}) if $self->{momentum};
+        return _run($self, $job, signum_update => $self->%{qw(momentum wd_lh)})
+            if $self->{momentum};
         return _run($self, $job, signsgd_update => wd => $job->{wd} + $self->{wd_lh});
     });
 
