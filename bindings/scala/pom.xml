@@ -27,6 +27,19 @@
       <artifactId>scala3-library_3</artifactId>
       <version>${scala.version}</version>
     </dependency>
+    <!-- Reads the JSON in a variable's __init__. -->
+    <dependency>
+      <groupId>com.lihaoyi</groupId>
+      <artifactId>ujson_3</artifactId>
+      <version>4.1.0</version>
+    </dependency>
+    <!-- Only for the examples' command lines. -->
+    <dependency>
+      <groupId>com.github.scopt</groupId>
+      <artifactId>scopt_3</artifactId>
+      <version>4.1.0</version>
+      <optional>true</optional>
+    </dependency>
     <dependency>
       <groupId>org.junit.jupiter</groupId>
       <artifactId>junit-jupiter-api</artifactId>

@@ -20,6 +20,7 @@ final class KVStore private (handle: Handle) extends NativeObject(handle):
   import KVStore.{Key, Keys}
 
   private var updater: MXKVStoreUpdater = null
+  private var optimizing = Option.empty[Updater]
   private val numbers = mutable.Map.empty[String, Int]
   private val takenNumbers = mutable.Set.empty[Int]
 
@@ -77,6 +78,20 @@ final class KVStore private (handle: Handle) extends NativeObject(handle):
       "MXKVStoreSetUpdaterEx", this, KVStore.numbered.pointer, KVStore.named.pointer, null
     )
     this.updater = updater
+    optimizing.foreach(_.close())
+    optimizing = None
+
+  /** Has `push` step the stored weights along the pushed gradients. The store keeps the states. */
+  def setOptimizer(optimizer: Optimizer): Unit = exclusively:
+    val chosen = own(Optimizer.getUpdater(optimizer))
+    setUpdater(chosen)
+    optimizing = Some(chosen)
+
+  def saveOptimizerStates(fname: String): Unit = exclusively(ownUpdater.saveStates(fname))
+  def loadOptimizerStates(fname: String): Unit = exclusively(ownUpdater.loadStates(fname))
+
+  private def ownUpdater: Updater =
+    optimizing.getOrElse(throw IllegalStateException("there are no states; call setOptimizer"))
 
   private def receive(keyOf: AnyRef => Int)(arguments: Array[AnyRef]): Unit =
     def array(index: Int) =
