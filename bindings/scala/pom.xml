@@ -31,7 +31,7 @@
     <dependency>
       <groupId>com.lihaoyi</groupId>
       <artifactId>ujson_3</artifactId>
-      <version>4.1.0</version>
+      <version>4.4.3</version>
     </dependency>
     <!-- Only for the examples' command lines. -->
     <dependency>
@@ -163,6 +163,7 @@
             --sun-misc-unsafe-memory-access=allow
           </argLine>
           <failIfNoTests>true</failIfNoTests>
+          <redirectTestOutputToFile>true</redirectTestOutputToFile>
         </configuration>
       </plugin>
     </plugins>
