@@ -19,3 +19,12 @@ the libraries already on this machine, which ${file##*/} lists."
   "$MXWEAVE_CONDA" env "${action[@]}" --quiet --prefix "$environment" --file "$file" >&2
   cp "$file" "$environment/environment.yml"
 )
+
+# Unless the arguments, which are a trainer's, name other data.
+install_fashion_mnist() {
+  [[ -d /usr/share/datasets/fashion-mnist || $EUID != 0 || " $* " == *" --data"* ]] && return
+  type -P apt-get >/dev/null || return 0
+  echo "Installing Debian's dataset-fashion-mnist" >&2
+  (apt-get update -qq && apt-get install -qq -y dataset-fashion-mnist) >/dev/null ||
+    echo "That failed. Python's trainer downloads the data instead; the others need --data" >&2
+}

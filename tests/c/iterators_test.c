@@ -123,10 +123,11 @@ TEST(iterators_repeat_an_error_until_they_are_reset) {
 TEST(iterators_read_the_gzipped_fashion_mnist) {
   if (access(FASHION_MNIST, R_OK) != 0) skip_test("dataset-fashion-mnist is not installed");
   DataIterHandle iterator;
+  const char* images = FASHION_MNIST "t10k-images-idx3-ubyte.gz";
+  const char* labels = FASHION_MNIST "t10k-labels-idx1-ubyte.gz";
   OK(create("MNISTIter",
-            PARAMS("image", FASHION_MNIST "t10k-images-idx3-ubyte.gz", "label",
-                   FASHION_MNIST "t10k-labels-idx1-ubyte.gz", "batch_size", "5", "shuffle", "0",
-                   "silent", "true"),
+            PARAMS("image", images, "label", labels, "batch_size", "5", "shuffle", "0", "silent",
+                   "true"),
             &iterator));
   NDArrayHandle data, label;
   CHECK(moves_on(iterator));
