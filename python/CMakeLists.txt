@@ -5,7 +5,7 @@ target_link_libraries(_core PRIVATE mxnet dmlc::dmlc)
 if(SKBUILD)
   set_target_properties(_core mxnet PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS _core mxnet LIBRARY DESTINATION mxnet)
-  install(DIRECTORY ${PROJECT_SOURCE_DIR}/include DESTINATION mxnet)
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/mxnet DESTINATION mxnet/include)
   return()
 endif()
 
