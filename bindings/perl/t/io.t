@@ -40,7 +40,7 @@ subtest 'a native iterator' => sub {
     is_array [map { $_->label->@* } @$wrapping], [[7, 8, 9, 7]], 'a reset before the first batch';
 
     like mx->io->help('CSVIter'), qr/^  data_csv \(string, required\)/m;
-    fails_like sub { mx->io->CSVIter(%params, batch => 1) }, qr/no parameter 'batch'/;
+    like warnings_of(sub { mx->io->CSVIter(%params, batch => 1) }), qr/no parameter 'batch'.*io\.t/;
     fails_like sub { mx->io->CSVIter({ %params, data_csv => "$folder/absent" }) }, qr/absent/;
     fails_like sub { mx->io->CSVIter({ %params, data_shape => [3] }) },            qr/data\.csv/;
 };

@@ -37,9 +37,9 @@ my %NAMES_OF_PACKAGE = (
 
 for my ($part, $names) (%NAMES_OF_PACKAGE) {
     my $package = "AI::MXNet::$part";
-    my $file    = "$package.pm" =~ s{::}{/}gr;
+    require("$package.pm" =~ s{::}{/}gr);
     no strict 'refs';
-    *{$_} = sub ($) { require $file; return $package } for @$names;
+    *{$_} = sub ($) { return $package } for @$names;
 }
 
 # These are functions and methods at once.
@@ -129,7 +129,7 @@ C<< mx->sym >>.
 
 =head2 Name spaces
 
-Each returns the name of a class, which it loads if need be.
+Each returns the name of a class.
 
 =over
 

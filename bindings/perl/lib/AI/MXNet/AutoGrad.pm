@@ -2,11 +2,17 @@ package AI::MXNet::AutoGrad;
 
 use v5.36;
 
+use Exporter qw(import);
+
 use AI::MXNet::Arguments      qw(REQUIRED arguments as_list code_of);
 use AI::MXNet::Error          qw(fail);
 use AI::MXNet::Native         qw(list_at native native_result);
 use AI::MXNet::NDArray::Calls qw(array_handles wrap_array);
 use AI::MXNet::Types          qw(grad_req_code);
+
+our @EXPORT_OK = qw(autograd);
+
+sub autograd :prototype() { return __PACKAGE__ }
 
 sub is_recording ($) { return native_result('MXAutogradIsRecording') }
 sub is_training ($)  { return native_result('MXAutogradIsTraining') }
@@ -104,6 +110,12 @@ AI::MXNet::AutoGrad - automatic differentiation
     my $y = mx->autograd->record(sub { $x**3 });
     $y->backward;
     print $x->grad->aspdl;
+
+=head1 EXPORTS
+
+=head2 autograd
+
+Exported on request, and short for C<< mx->autograd >>.
 
 =head1 CLASS METHODS
 

@@ -3,35 +3,28 @@ package AI::MXNet::IO;
 use v5.36;
 use experimental qw(for_list);
 
-use AI::MXNet::IO::DataBatch;
-use AI::MXNet::IO::DataDesc;
-use AI::MXNet::IO::MXDataIter;
-use AI::MXNet::IO::NDArrayIter;
-use AI::MXNet::IO::ResizeIter;
-
-use AI::MXNet::Arguments  qw(choice_of);
+use AI::MXNet::Arguments qw(choice_of);
+use AI::MXNet::Classes   qw(add_constructors);
+use AI::MXNet::DataBatch;
+use AI::MXNet::DataDesc;
+use AI::MXNet::MXDataIter;
+use AI::MXNet::NDArrayIter;
 use AI::MXNet::Parameters qw(help_text);
+use AI::MXNet::ResizeIter;
 
-use parent -norequire, 'AI::MXNet::IO::Constructors';
+add_constructors(__PACKAGE__,
+    map { [$_ => "AI::MXNet::$_"] } qw(DataBatch DataDesc NDArrayIter ResizeIter));
 
-my %KIND = AI::MXNet::IO::MXDataIter->kinds;
+my %KIND = AI::MXNet::MXDataIter->kinds;
 
 for my ($name, $kind) (%KIND) {
     no strict 'refs';
     *{"AI::MXNet::IO::Constructors::$name"} = sub ($, @args) {
-        return AI::MXNet::IO::MXDataIter->new($kind, @args);
+        return AI::MXNet::MXDataIter->new($kind, @args);
     };
 }
 
 sub help ($, $name) { return help_text(choice_of('the iterator', $name, \%KIND)) }
-
-# Inherited, since a function named AI::MXNet::IO::DataBatch would hide the class of that name.
-package AI::MXNet::IO::Constructors {
-    sub DataBatch ($, @args)   { return AI::MXNet::IO::DataBatch->new(@args) }
-    sub DataDesc ($, @args)    { return AI::MXNet::IO::DataDesc->new(@args) }
-    sub NDArrayIter ($, @args) { return AI::MXNet::IO::NDArrayIter->new(@args) }
-    sub ResizeIter ($, @args)  { return AI::MXNet::IO::ResizeIter->new(@args) }
-}
 
 1;
 
@@ -51,13 +44,13 @@ AI::MXNet::IO - iterators over batches of data
 
 =head1 CLASS METHODS
 
-C<< mx->io >> is this class. Every iterator is an L<AI::MXNet::IO::DataIter>.
+C<< mx->io >> is this class. Every iterator is an L<AI::MXNet::DataIter>.
 
 =head2 MNISTIter, CSVIter, LibSVMIter, ImageRecordIter, ImageDetRecordIter
 
 These and the library's other iterators read ahead on a thread of their own. They take their
 parameters by name, and C<data_name> and C<label_name>, which default to C<data> and
-C<softmax_label>.
+C<softmax_label>. Any other name draws a warning, as in Python.
 
 =head2 help
 

@@ -6,7 +6,8 @@ use experimental qw(for_list);
 use AI::MXNet::Arguments qw(REQUIRED arguments as_list named_arguments options);
 use AI::MXNet::Context;
 use AI::MXNet::Error qw(caution fail shown);
-use AI::MXNet::IO::DataDesc;
+use AI::MXNet::DataDesc;
+use AI::MXNet::Initializer;
 use AI::MXNet::Logging;
 use AI::MXNet::Model;
 use AI::MXNet::Module::ExecutorGroup;
@@ -61,6 +62,8 @@ sub load ($class, $prefix, $epoch, @args) {
     return $self;
 }
 
+sub load_checkpoint ($, @args) { return AI::MXNet::Model->load_checkpoint(@args) }
+
 sub symbol ($self)                { return $self->{symbol} }
 sub logger ($self)                { return $self->{logger} }
 sub data_names ($self)            { return [$self->{data_names}->@*] }
@@ -94,7 +97,7 @@ sub _require ($self, $stage) {
 
 # Descriptions of the data or the labels. Their order is that of a batch's arrays.
 sub _descriptions ($self, $role, $given) {
-    my @descs = AI::MXNet::IO::DataDesc->list_of("${role}_shapes", $given);
+    my @descs = AI::MXNet::DataDesc->list_of("${role}_shapes", $given);
     my ($got, $wanted) =
         map { join ', ', sort @$_ } [map { $_->name } @descs], $self->{"${role}_names"};
     fail("${role}_shapes describes ($got), but ${role}_names has ($wanted)")
@@ -132,8 +135,8 @@ sub bind ($self, @args) {
     my ($data, $labels) = map { $self->_descriptions($_, $given{"${_}_shapes"}) } qw(data label);
     my $grad_req = $self->_grad_reqs(\%given);
     my $group    = $self->_new_group([@$data, @$labels], $grad_req);
-    $group->write($self->_chosen_params($self->get_params, allow_extra => 1))
-        if $self->{has_params};
+    my %allows   = (allow_extra => 1, allow_missing_labels => !$given{for_training});
+    $group->write($self->_chosen_params($self->get_params, %allows)) if $self->{has_params};
     delete $self->{loaded_params};
     %$self = (
         %$self, %given{qw(for_training inputs_need_grad)},
@@ -174,6 +177,9 @@ sub _chosen_params ($self, $args, $states, %allows) {
         my %extra = %$given;
         $chosen{$kind} = { delete %extra{ grep { exists $extra{$_} } @$names } };
         my @missing = grep { !exists $given->{$_} } @$names;
+
+        # A label that label_names leaves out passes for a parameter, which no checkpoint has.
+        @missing = grep { !/label\z/ } @missing if $allows{allow_missing_labels};
         fail("${kind}_params lacks ${\ join ', ', @missing}, and allow_missing is off")
             if @missing && !$allows{allow_missing};
         fail("the symbol has no ${\ join ', ', sort keys %extra}, and allow_extra is off")
@@ -189,13 +195,13 @@ sub _keeps_params ($self, $force_init) {
 }
 
 sub init_params ($self, @args) {
-    require AI::MXNet::Initializer;
     my %given = options(\@args,
         initializer   => AI::MXNet::Initializer->Uniform(scale => 0.01),
         arg_params    => undef, aux_params => undef,
         allow_missing => 0,     force_init => 0,     allow_extra => 0,
     );
     my ($group, $initializer) = ($self->_require('group')->{group}, $given{initializer});
+    $initializer = AI::MXNet::Initializer->create($initializer) if defined $initializer;
     return if $self->_keeps_params($given{force_init});
     my $attrs = $self->{symbol}->attr_dict;
     my %params;
@@ -250,7 +256,7 @@ sub forward ($self, $batch, @args) {
     my ($is_train) = arguments(\@args, is_train => $self->for_training ? 1 : 0);
     $self->_require('params');
     fail("the batch is ${\ shown($batch)}; expected a DataBatch")
-        if !($batch isa AI::MXNet::IO::DataBatch);
+        if !($batch isa AI::MXNet::DataBatch);
     my @data   = $batch->data->@*;
     my @labels = $self->{bound_labels}->@* ? $batch->label->@* : ();
     fail(sprintf 'the batch has %d data and %d label arrays; the module was bound for %d and %d',

@@ -227,6 +227,12 @@ The values of C<empty> are not set. That and C<zeros> also take C<stype>.
     mx->nd->linspace($start, $stop, $num, endpoint => 1);
     mx->nd->eye($rows, $columns, k => 0);
 
+=head2 concatenate
+
+    mx->nd->concatenate(\@arrays, axis => 0);
+
+Joins arrays, in their own context and dtype.
+
 =head2 save, load, load_frombuffer
 
     mx->nd->save($path, { weight => $w });

@@ -41,7 +41,7 @@ C<AI::MXNet::Gluon::Data::Dataset> defines C<len> and C<at($index)>, and gets th
 
 =head2 ArrayDataset, SimpleDataset
 
-    gluon->data->ArrayDataset($features, $labels);
+    gluon->data->ArrayDataset($features, $labels);    # Or data => ..., label => ...
     gluon->data->SimpleDataset(\@samples);
 
 The first joins arrays, PDL ndarrays, lists or data sets of one length: a sample has an item of

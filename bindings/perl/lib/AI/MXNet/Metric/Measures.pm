@@ -6,7 +6,6 @@ use v5.36;
 use experimental qw(for_list);
 
 use List::Util qw(min product);
-use PDL::Lite  ();
 
 use AI::MXNet::Arguments qw(REQUIRED as_list code_of integer_of);
 use AI::MXNet::Classes   qw(define_class number_of one_of);

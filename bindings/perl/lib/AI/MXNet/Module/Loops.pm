@@ -10,7 +10,7 @@ use Time::HiRes  qw(CLOCK_MONOTONIC clock_gettime);
 use AI::MXNet::Arguments qw(REQUIRED as_list code_of integer_of options);
 use AI::MXNet::Callback;
 use AI::MXNet::Error qw(fail shown);
-use AI::MXNet::IO::DataBatch;
+use AI::MXNet::DataBatch;
 use AI::MXNet::NDArray;
 
 sub _metric ($given) {
@@ -82,7 +82,7 @@ sub predict ($self, @args) {
         $self->_infer(\%given, $keep);
     }
     else {
-        my $batch = AI::MXNet::IO::DataBatch->new([AI::MXNet::NDArray->array($given{eval_data})]);
+        my $batch = AI::MXNet::DataBatch->new([AI::MXNet::NDArray->array($given{eval_data})]);
         $self->forward($batch, is_train => 0);
         $keep->($batch);
     }

@@ -58,6 +58,11 @@ sub array ($class, @args) {
     return $source->copyto($class->empty($source->shape, $ctx, $dtype, $source->stype));
 }
 
+sub concatenate ($, @args) {
+    my ($arrays, $axis) = arguments(\@args, arrays => REQUIRED, axis => 0);
+    return AI::MXNet::NDArray->concat($arrays, dim => $axis);
+}
+
 sub save ($, $path, $arrays, @args) {
     my ($names) = arguments(\@args, names => undef);
     my @arrays  = ref $arrays eq 'ARRAY' ? @$arrays : $arrays;

@@ -110,12 +110,17 @@ package AI::MXNet::Gluon::Data::SimpleDataset {
 package AI::MXNet::Gluon::Data::ArrayDataset {
     use List::Util qw(all uniq);
 
-    use AI::MXNet::Error qw(fail shown);
+    use AI::MXNet::Arguments qw(REQUIRED arguments);
+    use AI::MXNet::Error     qw(fail shown);
     use AI::MXNet::NDArray;
 
     use parent -norequire, 'AI::MXNet::Gluon::Data::Dataset';
 
-    sub new ($class, @columns) { return $class->SUPER::new->_join(@columns) }
+    sub new ($class, @columns) {
+        @columns = grep { defined } arguments(\@columns, data => REQUIRED, label => undef)
+            if grep { !ref || ref eq 'HASH' } @columns;
+        return $class->SUPER::new->_join(@columns);
+    }
 
     sub _join ($self, @columns) {
         @columns = map { _column($_, scalar @columns) } @columns;

@@ -1,4 +1,4 @@
-package AI::MXNet::IO::DataDesc;
+package AI::MXNet::DataDesc;
 
 # An input's name, shape, dtype and layout.
 
@@ -26,7 +26,7 @@ sub list_of ($class, $role, $given) {
     return () if !defined $given;
     fail("$role is ${\ shown($given)}; expected a list") if ref $given ne 'ARRAY';
     return map {
-              $_ isa AI::MXNet::IO::DataDesc ? $_
+              $_ isa AI::MXNet::DataDesc ? $_
             : ref eq 'ARRAY' && @$_ == 2     ? $class->new(name => $_->[0], shape => $_->[1])
             : fail("$role holds ${\ shown($_)}; expected a DataDesc or [name, shape]")
     } @$given;

@@ -1,4 +1,4 @@
-package AI::MXNet::IO::DataIter;
+package AI::MXNet::DataIter;
 
 use v5.36;
 
@@ -28,7 +28,7 @@ __END__
 
 =head1 NAME
 
-AI::MXNet::IO::DataIter - the base of iterators over batches
+AI::MXNet::DataIter - the base of iterators over batches
 
 =head1 DESCRIPTION
 

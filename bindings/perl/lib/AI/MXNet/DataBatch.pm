@@ -1,4 +1,4 @@
-package AI::MXNet::IO::DataBatch;
+package AI::MXNet::DataBatch;
 
 # The arrays for one step.
 

@@ -1,4 +1,4 @@
-package AI::MXNet::IO::NDArrayIter;
+package AI::MXNet::NDArrayIter;
 
 # Batches from arrays in memory.
 
@@ -9,11 +9,11 @@ use Scalar::Util qw(blessed);
 
 use AI::MXNet::Arguments qw(REQUIRED choice_of integer_of options);
 use AI::MXNet::Error     qw(fail);
-use AI::MXNet::IO::DataBatch;
-use AI::MXNet::IO::DataDesc;
+use AI::MXNet::DataBatch;
+use AI::MXNet::DataDesc;
 use AI::MXNet::NDArray;
 
-use parent 'AI::MXNet::IO::DataIter';
+use parent 'AI::MXNet::DataIter';
 
 use constant ND => 'AI::MXNet::NDArray';
 
@@ -50,7 +50,7 @@ sub _add ($self, $role, $name, $source) {
     my $array = $source isa AI::MXNet::NDArray ? $source : ND->array($source);
     my (undef, @example) = $array->shape->@*;
     push $self->{$role}->@*, $array;
-    push $self->{"provide_$role"}->@*, AI::MXNet::IO::DataDesc->new(
+    push $self->{"provide_$role"}->@*, AI::MXNet::DataDesc->new(
         { name => $name, shape => [$self->{batch_size}, @example], dtype => $array->dtype });
     return;
 }
@@ -77,7 +77,7 @@ sub next ($self) {
         $_ => [map { $_->take($positions->as_in_context($_->context)) } $self->{$_}->@*]
     } qw(data label);
     my $pad = $missing || delete $self->{carried} // 0;
-    return AI::MXNet::IO::DataBatch->new({ %arrays, pad => $pad, index => \@rows });
+    return AI::MXNet::DataBatch->new({ %arrays, pad => $pad, index => \@rows });
 }
 
 1;

@@ -1,4 +1,4 @@
-package AI::MXNet::IO::MXDataIter;
+package AI::MXNet::MXDataIter;
 
 # One of the library's own iterators.
 
@@ -6,14 +6,14 @@ use v5.36;
 use experimental qw(for_list);
 
 use AI::MXNet::Arguments qw(named_arguments);
-use AI::MXNet::Error     qw(fail);
-use AI::MXNet::IO::DataBatch;
-use AI::MXNet::IO::DataDesc;
+use AI::MXNet::Error     qw(caution fail);
+use AI::MXNet::DataBatch;
+use AI::MXNet::DataDesc;
 use AI::MXNet::Native         qw(keys_and_values list_at native native_handles native_result);
 use AI::MXNet::NDArray::Calls qw(wrap_array);
 use AI::MXNet::Parameters     qw(describe parameter_texts);
 
-use parent qw(AI::MXNet::IO::DataIter AI::MXNet::Native::Handle);
+use parent qw(AI::MXNet::DataIter AI::MXNet::Native::Handle);
 
 sub _freer ($) { return 'MXDataIterFree' }
 
@@ -30,9 +30,12 @@ sub new ($class, $kind, @args) {
         data  => delete $params->{data_name}  // 'data',
         label => delete $params->{label_name} // 'softmax_label',
     );
+
+    # MXNet takes any name, and programs in use pass some that mean nothing.
     for my $name (sort grep { !$kind->{types}{$_} } keys %$params) {
-        fail("$kind->{name}: there is no parameter '$name'; it takes " . join ', ',
-            $kind->{names}->@*, qw(data_name label_name));
+        delete $params->{$name};
+        caution("$kind->{name} has no parameter '$name', so that has no effect; it takes "
+            . join ', ', $kind->{names}->@*, qw(data_name label_name));
     }
     my $handle = native_result(
         MXDataIterCreateIter => $kind->{creator}, keys_and_values(parameter_texts($kind, $params)));
@@ -43,7 +46,7 @@ sub new ($class, $kind, @args) {
     for my ($role, $name) (%names) {
         my ($array) = $first->$role->@*;
         $self->{"provide_$role"} = [
-            AI::MXNet::IO::DataDesc->new(
+            AI::MXNet::DataDesc->new(
                 { name => $name, shape => $array->shape, dtype => $array->dtype })
         ];
     }
@@ -56,7 +59,7 @@ sub next ($self) {
     my $handle = $self->{handle};
     return undef if !native_result(MXDataIterNext => $handle);
     native(MXDataIterGetIndex => $handle, \my ($indices, $count));
-    return AI::MXNet::IO::DataBatch->new({
+    return AI::MXNet::DataBatch->new({
         index => [list_at($indices, 'Q', $count)],
         data  => wrap_array(native_result(MXDataIterGetData  => $handle)),
         label => wrap_array(native_result(MXDataIterGetLabel => $handle)),
