@@ -18,6 +18,7 @@ subtest 'help, and clear errors' => sub {
     for my $case (
         [0, qr/--max-batches N/,           $train,   '--help'],
         [2, qr/--epochs must be more/,     $train,   '--epochs', 0],
+        [2, qr/--lr must be finite/,       $train,   '--lr',     '1e999'],
         [1, qr/there is no \Q$folder\E/,   $train,   '--data',   $folder],
         [1, qr/--output: cannot write/,    $train,   '--output', "$folder/absent/model"],
         [2, qr/expected four files/,       $predict, @model],

@@ -80,4 +80,17 @@ subtest 'a monitor sees values, and its exception reaches the caller' => sub {
     is $@, "stop\n";
 };
 
+subtest 'a name that the symbol lacks draws a warning' => sub {
+    my ($net, $args) = (sym->var('a') * 2, { a => nd->ones(1) });
+    my %stray = (grad_req => 'write', type_dict => 'int32', stype_dict => 'csr');
+    for my $role (sort keys %stray) {
+        my @given = (shapes => { a => [1] }, $role => { b => $stray{$role} });
+        like warnings_of(sub { $net->simple_bind(@given) }), qr/$role has 'b'.*executor\.t/;
+    }
+    like warnings_of(sub { $net->simple_bind(shapes => { a => 1, b => 1 }) }), qr/shapes has 'b'/;
+    like warnings_of(sub { $net->bind(args => $args, args_grad => { b => nd->ones(1) }) }),
+        qr/args_grad has 'b'/;
+    is warnings_of(sub { $net->bind(args => { %$args, b => nd->ones(1) }) }), '';
+};
+
 done_testing;

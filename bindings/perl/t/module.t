@@ -191,4 +191,14 @@ subtest mistakes => sub {
     like $@, qr/label_names has 'softmax_label', .* is 'y_label' meant/;
 };
 
+subtest 'errors name what was wrong' => sub {
+    fails_like sub { mx->mod->Module },     qr/\AModule: symbol is missing/;
+    fails_like sub { mx->io->NDArrayIter }, qr/\ANDArrayIter: data is missing/;
+    my @place = ("$folder/refused", 0);
+    fails_like sub { mx->model->save_checkpoint(@place, 'net', {}) }, qr/the symbol is 'net'/;
+    fails_like sub { mx->model->save_checkpoint(@place, undef, [$points]) },
+        qr/arg_params is \[an object of AI::MXNet::NDArray\]/;
+    ok !-e "$folder/refused-0000.params";
+};
+
 done_testing;

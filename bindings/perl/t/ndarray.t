@@ -167,4 +167,26 @@ subtest files => sub {
     is_array $clone->{x}, matrix, 'Storable copies the values';
 };
 
+subtest 'booleans are 0 and 1' => sub {
+    require JSON::PP;
+    for my $booleans ([!!0, !!1], [JSON::PP::false(), JSON::PP::true()]) {
+        my ($no, $yes) = @$booleans;
+        is_array [nd->array($booleans), nd->array([$booleans])], [[0, 1], [[0, 1]]];
+        is_array [nd->ones(1) * $no, nd->full(1, $no), nd->ones(1)->set($no)], [[0], [0], [0]];
+        is_deeply [map { matrix->sum(axis => 0, keepdims => $_)->ndim } $no, $yes], [1, 2];
+    }
+    fails_like sub { nd->array(['']) }, qr/the values hold ''/;
+};
+
+subtest 'the largest float32 survives being printed' => sub {
+    my $largest = 2**128 - 2**104;
+    my @values  = nd->array([3.4028235e38, '-3.40282346638529e38', 3.4028236e38])->asarray->@*;
+    ok $values[0] == $largest && $values[1] == -$largest && $values[2] == 'inf';
+};
+
+subtest 'reading an array that is too large for memory is an exception' => sub {
+    my $x = nd->zeros([2**45]);    # As large as the address space.
+    fails_like sub { $x->asarray }, qr/out of memory/;
+};
+
 done_testing;

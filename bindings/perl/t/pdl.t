@@ -64,4 +64,13 @@ subtest 'what an array cannot hold is refused' => sub {
     fails_like sub { nd->array(PDL->pdl([-1]), dtype => 'uint8') }, qr/-1 does not fit in uint8/;
 };
 
+subtest 'NaN is no integer, and a bad value no number' => sub {
+    my ($nan, $bad) = (PDL->pdl([1, 'nan', 2]), PDL->pdl(1)->setvaltobad(1));
+    fails_like sub { nd->array($nan, dtype => 'int32') }, qr/NaN does not fit in int32/;
+    fails_like sub { nd->ones(1) + $bad },                qr/bad value/;
+    fails_like sub { nd->ones(1)->clip(0, $bad) },        qr/bad value/;
+    fails_like sub { nd->array([$bad]) },                 qr/bad value/;
+    is_array nd->ones(1)->clip(0, PDL->pdl([[0.5]])), [0.5];
+};
+
 done_testing;

@@ -134,4 +134,28 @@ subtest 'Python builds the same graph' => sub {
         END
 };
 
+subtest 'a name is its characters, however Perl stores them, and a path is as for open' => sub {
+    my $folder = tempdir(CLEANUP => 1);
+    for my $name ("caf\xe9", "caf\xc3\xa9", "\x{91cd}") {
+        my $net = sym->var($name, attr => { __note__ => $name })->relu;
+        is decode_json($net->tojson)->{nodes}[0]{name}, $name;
+        $net->save("$folder/$name");
+        ok -f "$folder/$name";
+        $net = sym->load("$folder/$name");
+        is $net->attr_dict->{$name}{__note__}, $name;
+        is_array $net->eval(args => { $name => nd->ones(1) }), [[1]];
+        is_deeply [($net->infer_shape($name => [2]))[1], ($net->infer_type($name => 'int8'))[1]],
+            [[[2]], ['int8']];
+        is $net->simple_bind(shapes => { $name => [1] }, type_dict => { $name => 'float64' })
+            ->arg_dict->{$name}->dtype, 'float64';
+        is_deeply $net->call($name => sym->var('x'))->list_inputs, ['x'];
+
+        $net += sym->var("${name}2");
+        mx->model->save_checkpoint("$folder/$name", 0, $net, { "${name}2" => nd->ones(1) });
+        is_deeply [keys nd->load("$folder/$name-0000.params")->%*], ["arg:${name}2"];
+        my $model = mx->model->Predictor(map { "$folder/$name-$_" } qw(symbol.json 0000.params));
+        is_array $model->predict($name => [2]), [[3]];
+    }
+};
+
 done_testing;

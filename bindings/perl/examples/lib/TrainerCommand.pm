@@ -20,6 +20,7 @@ sub _options (%defaults) {
     for my $name (qw(epochs batch-size lr max-batches)) {
         pod2usage("--$name must be more than 0") if ($option{$name} // 1) <= 0;
     }
+    pod2usage('--lr must be finite') if $option{lr} == 'inf';
     die "--output: cannot write in the folder of $option{output}\n"
         if defined $option{output} && !-w dirname("$option{output}-symbol.json") . '/.';
     return %option;

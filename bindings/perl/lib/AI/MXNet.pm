@@ -114,7 +114,8 @@ arrays and symbols. A new Perl thread inherits none, and makes its own.
 
 =item *
 
-Names that come from the library are decoded from UTF-8.
+Names are strings of characters, which files hold in UTF-8. So write C<use utf8> above any that are
+not ASCII. A path means what it does to C<open>.
 
 =back
 

@@ -14,7 +14,7 @@ use constant REQUIRED => \'required';
 
 our @EXPORT_OK = qw(
     REQUIRED arguments options split_arguments named_arguments is_word
-    as_list integer_of code_of choice_of
+    as_list plain_scalar integer_of code_of choice_of
 );
 
 # Whether a value could be an argument's name.
@@ -61,7 +61,7 @@ sub _takes_text ($default) {
 }
 
 sub _parse ($args, @signature) {
-    my $function = (caller 2)[3] =~ s/.*:://r;
+    my $function = (caller 2)[3] =~ s/::new\z//r =~ s/.*:://r;
     my @names    = pairkeys @signature;
     my %default  = @signature;
     my ($positional, $given) = split_arguments($function, $args, { map { $_ => 1 } @names },
@@ -106,6 +106,16 @@ sub options ($args, @signature) {
 # The items of an array reference, or a lone item, or nothing for undef.
 sub as_list ($value) {
     return ref $value eq 'ARRAY' ? @$value : defined $value ? $value : ();
+}
+
+# The number that stands behind Perl's or JSON's booleans, or in a PDL ndarray without dimensions.
+# Any other value is left as it is.
+sub plain_scalar ($value) {
+    no warnings 'experimental::builtin';
+    return $value ? 1 : 0 if builtin::is_bool($value) || $value isa JSON::PP::Boolean;
+    return $value         if !($value isa PDL) || $value->ndims;
+    fail('the PDL ndarray is a bad value; replace it with setbadtoval') if $value->nbad;
+    return $value->sclr;
 }
 
 sub integer_of ($role, $value, $least = undef) {

@@ -27,7 +27,7 @@ sub caution ($message) { return warn '' . _at_caller($message) }
 sub shown ($value) {
     return 'undef'                      if !defined $value;
     return 'an object of ' . ref $value if blessed $value;
-    return '[' . join(', ', map { ref ? '...' : shown($_) } @$value) . ']'
+    return '[' . join(', ', map { ref && !blessed $_ ? '...' : shown($_) } @$value) . ']'
         if ref $value eq 'ARRAY' && @$value <= 10;
     return 'a reference to ' . ref $value if ref $value;
     return looks_like_number($value) ? $value : "'$value'";

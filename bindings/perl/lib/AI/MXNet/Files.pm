@@ -9,7 +9,7 @@ use Exporter       qw(import);
 use File::Basename qw(dirname);
 
 use AI::MXNet::Error  qw(fail);
-use AI::MXNet::Native qw(c_string);
+use AI::MXNet::Native qw(c_bytes);
 
 our @EXPORT_OK = qw(read_bytes write_bytes bytes_of);
 
@@ -21,7 +21,7 @@ sub bytes_of ($role, $value) {
 }
 
 sub read_bytes ($path) {
-    open my $file, '<:raw', c_string('the file name', $path) or fail("cannot open $path: $!");
+    open my $file, '<:raw', c_bytes('the file name', $path) or fail("cannot open $path: $!");
     local $/;
     return readline($file) // fail("cannot read $path: $!");
 }
@@ -30,7 +30,7 @@ sub read_bytes ($path) {
 sub write_bytes ($path, $bytes) {
     require File::Temp;
     $bytes = bytes_of('the contents', $bytes);
-    my $target = Cwd::realpath(c_string('the file name', $path)) // fail("cannot write $path: $!");
+    my $target = Cwd::realpath(c_bytes('the file name', $path)) // fail("cannot write $path: $!");
     my $mode   = -e $target ? (stat _)[2] & oct 7777 : oct(666) & ~umask;
     my $draft  = eval { File::Temp->new(DIR => dirname($target), TEMPLATE => '.mxnet-XXXXXX') }
         or fail("cannot write $path: $!");

@@ -5,7 +5,7 @@ use v5.36;
 use AI::MXNet::Arguments qw(options);
 use AI::MXNet::Context;
 use AI::MXNet::Files  qw(bytes_of);
-use AI::MXNet::Native qw(c_string);
+use AI::MXNet::Native qw(c_bytes);
 use AI::MXNet::NDArray;
 
 use constant ND => 'AI::MXNet::NDArray';
@@ -21,7 +21,7 @@ sub imdecode ($, $file, @args) {
 sub imread ($, $path, @args) {
     # By name, since a file may be called what a parameter is.
     my %options = options(\@args, flag => 1, to_rgb => 1, out => undef);
-    return ND->_cvimread({ %options, filename => c_string('the file name', $path) });
+    return ND->_cvimread({ %options, filename => c_bytes('the file name', $path) });
 }
 
 sub imresize ($, @args)       { return ND->_cvimresize(@args) }

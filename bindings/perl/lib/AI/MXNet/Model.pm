@@ -5,7 +5,7 @@ use experimental qw(for_list);
 
 use AI::MXNet::Arguments qw(integer_of);
 use AI::MXNet::Context;
-use AI::MXNet::Error qw(fail);
+use AI::MXNet::Error qw(fail shown);
 use AI::MXNet::NDArray;
 use AI::MXNet::Predictor;
 use AI::MXNet::Symbol;
@@ -17,6 +17,7 @@ sub _epoch_path ($, $prefix, $epoch, $extension = 'params') {
 sub _write_params ($, $path, $args, $states) {
     my %arrays;
     for my ($tag, $params) (arg => $args, aux => $states // {}) {
+        fail("${tag}_params is ${\ shown($params)}; expected a hash") if ref $params ne 'HASH';
         for my ($name, $array) (%$params) {
             AI::MXNet::NDArray->_handles_of($name, $array);
             $arrays{"$tag:$name"} = $array->as_in_context(AI::MXNet::Context->new('cpu'));
@@ -40,6 +41,7 @@ sub _read_params ($, $path) {
 
 # The parameters go first: theirs is the save that may fail, and earlier epochs need the symbol.
 sub save_checkpoint ($class, $prefix, $epoch, $symbol, $args, $states = {}) {
+    AI::MXNet::Symbol->_handles_of('the symbol', $symbol // ());
     $class->_write_params($class->_epoch_path($prefix, $epoch), $args, $states);
     $symbol->save("$prefix-symbol.json") if defined $symbol;
     return;

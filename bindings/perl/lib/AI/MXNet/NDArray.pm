@@ -6,7 +6,7 @@ use v5.36;
 use List::Util   qw(product);
 use Scalar::Util qw(refaddr);
 
-use AI::MXNet::Arguments qw(REQUIRED arguments);
+use AI::MXNet::Arguments qw(REQUIRED arguments plain_scalar);
 use AI::MXNet::AutoGrad;
 use AI::MXNet::Context;
 use AI::MXNet::Error          qw(fail shown);
@@ -99,7 +99,7 @@ sub tostype ($self, $stype) { return $self->cast_storage(stype => $stype) }
 sub T ($self)               { return $self->ndim > 1 ? $self->transpose : $self }
 
 sub _combine ($self, $operators, $other, $is_swapped, $out = undef) {
-    $other = $other->sclr if $other isa PDL && !$other->ndims;
+    $other = plain_scalar($other);
     if (!ref $other) {
         my $scalar = value_text($operators->{name}, $other);
         return invoke($operators->{ $is_swapped ? 'left' : 'right' }, [$self],

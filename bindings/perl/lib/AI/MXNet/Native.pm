@@ -13,7 +13,8 @@ use AI::MXNet::Native::Signatures;
 
 our @EXPORT_OK = qw(
     native native_result native_handles native_strings
-    bytes_at list_at strings_at c_string keys_and_values callback run_callback with_callbacks
+    bytes_at list_at strings_at c_bytes c_string c_names keys_and_values
+    callback run_callback with_callbacks
 );
 
 my $ffi = FFI::Platypus->new(api => 2, lib => _open_library());
@@ -76,19 +77,27 @@ sub strings_at ($address, $count) {
     return @strings;
 }
 
-# Text that C will read whole. An object, such as a path, may stand for it.
-sub c_string ($role, $value) {
+# A string that C will read whole, in the bytes that `open` would take it for. An object, such as a
+# path, may stand for it.
+sub c_bytes ($role, $value) {
     my $is_text = defined $value && (!ref $value || overload::Method($value, '""'));
     fail("$role is ${\ shown($value)}; expected a string") if !$is_text;
     fail("$role holds a null character")                   if index($value, "\0") >= 0;
     return "$value";
 }
 
-# A hash of strings, as the three arguments that C takes for one.
+# A name or other text, which C gets in UTF-8 whichever way Perl happens to store it.
+sub c_string ($role, $value) {
+    utf8::upgrade(my $text = c_bytes($role, $value));
+    return $text;
+}
+
+sub c_names (@names) { return [map { c_string('a name', $_) } @names] }
+
+# A hash of strings, as the three arguments that C takes for one. A value may be a path.
 sub keys_and_values ($hash) {
     my @keys = sort keys %$hash;
-    return scalar @keys, [map { c_string('a name', $_) } @keys],
-        [map { c_string($_, $hash->{$_}) } @keys];
+    return scalar @keys, c_names(@keys), [map { c_bytes($_, $hash->{$_}) } @keys];
 }
 
 # The address of a C function that runs a named subroutine. It lasts for good, but belongs to the

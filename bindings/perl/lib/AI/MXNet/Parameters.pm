@@ -8,8 +8,9 @@ use experimental qw(for_list);
 use Exporter     qw(import);
 use Scalar::Util qw(looks_like_number);
 
-use AI::MXNet::Error  qw(fail shown);
-use AI::MXNet::Native qw(native strings_at);
+use AI::MXNet::Arguments qw(plain_scalar);
+use AI::MXNet::Error     qw(fail shown);
+use AI::MXNet::Native    qw(native strings_at);
 
 our @EXPORT_OK = qw(describe help_text parameter_texts value_text);
 
@@ -35,7 +36,7 @@ sub value_text ($role, $value) {
         my $items = join ', ', map { value_text($role, $_) } @$value;
         return @$value == 1 ? "($items,)" : "($items)";
     }
-    $value = $value->sclr if $value isa PDL && $value->nelem == 1;
+    $value = plain_scalar($value isa PDL && $value->nelem == 1 ? $value->squeeze : $value);
     if (ref $value) {
         return "$value" if overload::Method($value, '""') && !$value->can('dims')
             && !$value->isa('AI::MXNet::Native::Handle');
@@ -57,7 +58,7 @@ sub parameter_texts ($description, $values) {
             my $is_passed_on = $type ? $type =~ /\A(?:\{None|[^,<]* or None)/ : $name !~ /\A__/;
             $texts{$name} = 'None' if $is_passed_on;
         }
-        elsif (rindex($type, 'boolean', 0) == 0 && !ref $value && $value =~ /\A[01]?\z/) {
+        elsif (rindex($type, 'boolean', 0) == 0 && plain_scalar($value) =~ /\A[01]?\z/) {
             $texts{$name} = $value ? 'True' : 'False';
         }
         else {

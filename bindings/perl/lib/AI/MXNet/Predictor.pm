@@ -4,7 +4,7 @@ use v5.36;
 
 use AI::MXNet::Arguments qw(REQUIRED arguments as_list named_arguments);
 use AI::MXNet::Context;
-use AI::MXNet::Native qw(c_string native_handles native_result native_strings);
+use AI::MXNet::Native qw(c_bytes c_names c_string native_handles native_result native_strings);
 use AI::MXNet::NDArray;
 use AI::MXNet::NDArray::Calls qw(wrap_array);
 
@@ -17,8 +17,8 @@ sub new ($class, @args) {
         symbol_file => REQUIRED, param_file => REQUIRED, ctx => undef, output_names => undef);
     my @outputs = map { c_string('an output name', $_) } as_list($outputs);
     my $handle  = native_result(
-        MxweaveModelLoad => c_string('symbol_file', $symbol_file),
-        c_string('param_file', $param_file), AI::MXNet::Context->_of($ctx)->_codes,
+        MxweaveModelLoad => c_bytes('symbol_file', $symbol_file),
+        c_bytes('param_file', $param_file), AI::MXNet::Context->_of($ctx)->_codes,
         scalar @outputs, \@outputs,
     );
     return bless { handle => $handle }, $class;
@@ -29,11 +29,11 @@ sub output_names ($self) { return [native_strings(MxweaveModelListOutputs => $se
 
 sub predict ($self, @args) {
     my $inputs = named_arguments('predict', @args);
-    my @names  = map { c_string('a name', $_) } keys %$inputs;
+    my @names  = keys %$inputs;
     my @arrays = map { $_ isa AI::MXNet::NDArray ? $_ : AI::MXNet::NDArray->array($_) }
         @$inputs{@names};
-    my @outputs = native_handles(MxweaveModelPredict => $self->{handle}, scalar @names, \@names,
-        [map { $_->handle } @arrays]);
+    my @outputs = native_handles(MxweaveModelPredict => $self->{handle}, scalar @names,
+        c_names(@names), [map { $_->handle } @arrays]);
     return [map { wrap_array($_) } @outputs];
 }
 

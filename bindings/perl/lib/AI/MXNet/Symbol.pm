@@ -5,7 +5,8 @@ use experimental qw(for_list);
 
 use AI::MXNet::Arguments  qw(REQUIRED integer_of named_arguments options);
 use AI::MXNet::Error      qw(fail);
-use AI::MXNet::Native     qw(c_string native native_result native_strings strings_at);
+use AI::MXNet::Native
+    qw(c_bytes c_names c_string native native_result native_strings strings_at);
 use AI::MXNet::Parameters qw(value_text);
 use AI::MXNet::Random::Draws;
 use AI::MXNet::Symbol::Calls;
@@ -99,7 +100,8 @@ sub call ($self, @args) {
     my @keys  = sort keys %$named;
     my $copy  = $self->_made_by(MXSymbolCopy => $self->{handle});
     native(MXSymbolCompose => $copy->{handle}, defined $name ? c_string('name', $name) : undef,
-        scalar @keys, \@keys, [map { __PACKAGE__->_handles_of($_, $named->{$_})->@* } @keys]);
+        scalar @keys, c_names(@keys),
+        [map { __PACKAGE__->_handles_of($_, $named->{$_})->@* } @keys]);
     return $copy;
 }
 
@@ -175,15 +177,15 @@ sub tojson ($self)    { return native_result(MXSymbolSaveToJSON => $self->{handl
 sub debug_str ($self) { return native_result(MXSymbolPrint => $self->{handle}) }
 
 sub save ($self, $path) {
-    return native(MXSymbolSaveToFile => $self->{handle}, c_string('the file name', $path));
+    return native(MXSymbolSaveToFile => $self->{handle}, c_bytes('the file name', $path));
 }
 
 sub load ($class, $path) {
-    return $class->_made_by(MXSymbolCreateFromFile => c_string('the file name', $path));
+    return $class->_made_by(MXSymbolCreateFromFile => c_bytes('the file name', $path));
 }
 
 sub load_json ($class, $json) {
-    return $class->_made_by(MXSymbolCreateFromJSON => c_string('the JSON', $json));
+    return $class->_made_by(MXSymbolCreateFromJSON => c_bytes('the JSON', $json));
 }
 
 sub STORABLE_freeze ($self, $) { return $self->tojson }
@@ -293,6 +295,8 @@ for all of them or in a hash or a list.
 
 An executor on new arrays of zeros, whose shapes follow from those given. It takes the auxiliary
 states, and the arguments in C<shared_arg_names> with their gradients, from C<shared_exec>.
+
+Both warn of a name that the symbol lacks, except in C<args> and C<aux_states>.
 
 =head2 eval
 

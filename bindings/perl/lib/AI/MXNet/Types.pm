@@ -7,6 +7,7 @@ use v5.36;
 use Exporter qw(import);
 
 use AI::MXNet::Arguments qw(as_list choice_of integer_of);
+use AI::MXNet::Native    qw(c_names);
 
 our @EXPORT_OK = qw(
     dtype_code dtype_name is_dtype stype_code grad_req_code
@@ -43,7 +44,7 @@ sub packed_shapes ($shapes) {
         push @bounds, scalar @sizes;
         push @sizes,  shape_of($shapes->{$name}, "the shape of $name")->@*;
     }
-    return \@names, \@sizes, [@bounds, scalar @sizes];
+    return c_names(@names), \@sizes, [@bounds, scalar @sizes];
 }
 
 1;

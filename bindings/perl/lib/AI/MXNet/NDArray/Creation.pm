@@ -8,7 +8,7 @@ use AI::MXNet::Arguments qw(REQUIRED arguments);
 use AI::MXNet::Context;
 use AI::MXNet::Error  qw(fail);
 use AI::MXNet::Files  qw(bytes_of);
-use AI::MXNet::Native qw(bytes_at c_string list_at native native_result strings_at);
+use AI::MXNet::Native qw(bytes_at c_bytes c_names list_at native native_result strings_at);
 use AI::MXNet::NDArray::Calls qw(array_handles wrap_array);
 use AI::MXNet::Types          qw(dtype_code shape_of stype_code);
 
@@ -72,9 +72,8 @@ sub save ($, $path, $arrays, @args) {
         $names  = [sort keys %$arrays];
         @arrays = @$arrays{@$names};
     }
-    native(MXNDArraySave => c_string('the file name', $path), scalar @arrays,
-        array_handles('an array to save', @arrays),
-        $names && [map { c_string('a name', $_) } @$names]);
+    native(MXNDArraySave => c_bytes('the file name', $path), scalar @arrays,
+        array_handles('an array to save', @arrays), $names && c_names(@$names));
     return;
 }
 
@@ -85,7 +84,7 @@ sub _loaded ($function, @source) {
     return { map { $_ => shift @arrays } strings_at($names, $name_count) };
 }
 
-sub load ($, $path) { return _loaded(MXNDArrayLoad => c_string('the file name', $path)) }
+sub load ($, $path) { return _loaded(MXNDArrayLoad => c_bytes('the file name', $path)) }
 
 sub load_frombuffer ($, $buffer) {
     $buffer = bytes_of('the buffer', $buffer);

@@ -6,12 +6,16 @@ use v5.36;
 
 use FFI::Platypus::Buffer qw(scalar_to_pointer);
 use List::Util            qw(product);
+use POSIX                 qw(FLT_MAX);
 use Scalar::Util          qw(looks_like_number);
 
+use AI::MXNet::Arguments      qw(plain_scalar);
 use AI::MXNet::Error          qw(fail shown);
 use AI::MXNet::Native         qw(native);
 use AI::MXNet::NDArray::Calls qw(invoke);
 use AI::MXNet::Types          qw(dtype_code shape_text);
+
+use constant ROUNDS_TO_INFINITY => 2**128 - 2**103;
 
 # For each dtype that Perl has: its letter in `pack`, its type in PDL, and an integer's range.
 # The 16-bit floats travel as wider ones.
@@ -28,10 +32,14 @@ my %FORM = (
 # An array with the same values, in a form that Perl can read.
 sub _readable ($self) {
     my $array = $self->stype eq 'default' ? $self : $self->detach->tostype('default');
-    return $FORM{ $array->dtype } ? $array : $array->detach->astype('float32');
+    $array = $array->detach->astype('float32') if !$FORM{ $array->dtype };
+
+    # An array that did not fit in memory dies here. Perl would exit on allocating its copy.
+    $array->wait_to_read;
+    return $array;
 }
 
-# Waits for the values, and puts their bytes in the scalar that `$buffer` refers to.
+# Puts the bytes of the values in the scalar that `$buffer` refers to.
 sub _read_into ($self, $buffer) {
     my $size = $self->size;
     $$buffer = pack $FORM{ $self->dtype }{letter}, 0;
@@ -96,7 +104,10 @@ sub _pdl_bytes ($pdl, $dtype) {
         if $pdl->badflag && $pdl->nbad;
     my $shape = [reverse $pdl->dims];
     return \'', $shape if !$pdl->nelem;
-    _check_range($dtype, $pdl->min->sclr, $pdl->max->sclr) if $FORM{$dtype}{range};
+
+    # PDL's min and max pass over NaN.
+    _check_range($dtype, $pdl->min->sclr, $pdl->max->sclr, ($pdl != $pdl)->any ? 'NaN' : ())
+        if $FORM{$dtype}{range};
     my $values = ($dtype eq 'bool' ? $pdl != 0 : $pdl)->convert(PDL::Type->new($FORM{$dtype}{pdl}));
     my $copy   = $values->copy;    # A slice has no bytes of its own.
     return \(my $bytes = $copy->get_dataref->$*), $shape;
@@ -112,7 +123,7 @@ sub _check_range ($dtype, @values) {
 
 sub _as_nested ($item) {
     return $item->asarray if $item isa AI::MXNet::NDArray;
-    return $item isa PDL ? ($item->ndims ? $item->unpdl : $item->sclr) : $item;
+    return $item isa PDL && $item->ndims ? $item->unpdl : plain_scalar($item);
 }
 
 sub _packed ($source, $dtype) {
@@ -130,10 +141,17 @@ sub _packed ($source, $dtype) {
         @items = map { @$_ } @items;
     }
     for my $item (grep { ref || !looks_like_number($_) } @items) {
-        fail("the values hold ${\ shown($item)}; expected a number");
+        $item = plain_scalar($item);
+        fail("the values hold ${\ shown($item)}; expected a number")
+            if ref $item || !looks_like_number($item);
     }
     _check_range($dtype, @items)           if $FORM{$dtype}{range};
     @items = map { $_ != 0 ? 1 : 0 } @items if $dtype eq 'bool';
+
+    # To `pack`, the largest float as it is printed, 3.4028235e38, is infinite.
+    if ($dtype eq 'float32') {
+        $_ = FLT_MAX * ($_ <=> 0) for grep { abs() > FLT_MAX && abs() < ROUNDS_TO_INFINITY } @items;
+    }
     return \pack("$FORM{$dtype}{letter}*", @items), \@shape;
 }
 

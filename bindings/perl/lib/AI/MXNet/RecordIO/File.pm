@@ -9,7 +9,7 @@ use Scalar::Util qw(refaddr weaken);
 use AI::MXNet::Arguments qw(REQUIRED choice_of options);
 use AI::MXNet::Error     qw(fail);
 use AI::MXNet::Files     qw(bytes_of);
-use AI::MXNet::Native    qw(bytes_at c_string native native_result);
+use AI::MXNet::Native    qw(bytes_at c_bytes native native_result);
 
 use parent 'AI::MXNet::Native::Handle';
 
@@ -26,7 +26,7 @@ sub new ($class, @args) {
 }
 
 sub _opened ($class, %self) {
-    $self{uri}  = c_string('uri', $self{uri});
+    $self{uri}  = c_bytes('uri', $self{uri});
     $self{role} = choice_of('flag', $self{flag}, { r => 'Reader', w => 'Writer' });
     my $self = bless \%self, $class;
     $self->_open;

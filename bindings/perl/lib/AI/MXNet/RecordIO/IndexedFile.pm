@@ -10,7 +10,7 @@ use File::Spec;
 use AI::MXNet::Arguments qw(REQUIRED options);
 use AI::MXNet::Error     qw(fail shown);
 use AI::MXNet::Files     qw(read_bytes write_bytes);
-use AI::MXNet::Native    qw(c_string native);
+use AI::MXNet::Native    qw(c_bytes c_string native);
 
 use parent 'AI::MXNet::RecordIO::File';
 
@@ -18,7 +18,7 @@ sub new ($class, @args) {
     my %self = options(\@args, idx_path => REQUIRED, uri => REQUIRED, flag => REQUIRED);
 
     # The index is written at the end, when the current folder may be another.
-    my $path = $self{idx_path} = File::Spec->rel2abs(c_string('idx_path', $self{idx_path}));
+    my $path = $self{idx_path} = File::Spec->rel2abs(c_bytes('idx_path', $self{idx_path}));
     fail("$path: the index needs a file of its own") if $path eq File::Spec->rel2abs($self{uri});
     fail("cannot write $path") if $self{flag} eq 'w' && (-d $path || !-w dirname($path));
     return $class->_opened(%self);

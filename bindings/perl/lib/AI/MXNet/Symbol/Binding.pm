@@ -6,9 +6,9 @@ use v5.36;
 
 use AI::MXNet::Arguments qw(REQUIRED arguments as_list options);
 use AI::MXNet::Context;
-use AI::MXNet::Error qw(fail shown);
+use AI::MXNet::Error qw(caution fail shown);
 use AI::MXNet::Executor;
-use AI::MXNet::Native         qw(c_string native_result);
+use AI::MXNet::Native         qw(c_names c_string native_result);
 use AI::MXNet::NDArray::Calls qw(array_handles);
 use AI::MXNet::Types          qw(dtype_code grad_req_code packed_shapes stype_code);
 
@@ -46,14 +46,24 @@ sub _placement ($ctx, $group2ctx) {
     my @groups = sort keys _hash_of('group2ctx', $group2ctx)->%*;
     my @codes  = map { [AI::MXNet::Context->_of($group2ctx->{$_})->_codes] } @groups;
     return [
-        AI::MXNet::Context->_of($ctx)->_codes, scalar @groups, \@groups,
+        AI::MXNet::Context->_of($ctx)->_codes, scalar @groups, c_names(@groups),
         [map { $_->[0] } @codes], [map { $_->[1] } @codes],
     ];
 }
 
 sub _named_codes ($role, $given, $code_of) {
     my @names = sort keys _hash_of($role, $given)->%*;
-    return scalar @names, \@names, [map { $code_of->($_) } @$given{@names}];
+    return scalar @names, c_names(@names), [map { $code_of->($_) } @$given{@names}];
+}
+
+# Programs share one hash between symbols, as with a label that only some have, so this only warns.
+sub _note_strangers ($self, $given, @roles) {
+    my %is_input = map { $_ => 1 } $self->list_inputs->@*;
+    for my $role (grep { ref $given->{$_} eq 'HASH' } @roles) {
+        caution("$role has '$_', which the symbol lacks, so that has no effect")
+            for sort grep { !$is_input{$_} } keys $given->{$role}->%*;
+    }
+    return;
 }
 
 sub bind ($self, @args) {
@@ -61,6 +71,7 @@ sub bind ($self, @args) {
         ctx      => undef,   args       => REQUIRED, args_grad => {},
         grad_req => 'write', aux_states => {},       group2ctx => {},
     );
+    $self->_note_strangers(\%given, qw(args_grad grad_req));
     my ($names, $aux_names) = ($self->list_arguments, $self->list_auxiliary_states);
     my $arrays    = _in_order('args',       $given{args},             $names);
     my $grads     = _in_order('args_grad',  $given{args_grad}  // {}, $names);
@@ -82,6 +93,7 @@ sub simple_bind ($self, @args) {
         ctx        => undef, shapes    => {}, grad_req    => 'write', type_dict        => {},
         stype_dict => {},    group2ctx => {}, shared_exec => undef,   shared_arg_names => [],
     );
+    $self->_note_strangers(\%given, qw(shapes grad_req type_dict stype_dict));
     my $names  = $self->list_arguments;
     my @shapes = packed_shapes(_hash_of('shapes', $given{shapes}));
     my @shared = map { c_string('a shared name', $_) } as_list($given{shared_arg_names});

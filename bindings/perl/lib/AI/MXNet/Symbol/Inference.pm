@@ -8,7 +8,7 @@ use List::Util qw(any pairs);
 
 use AI::MXNet::Arguments qw(named_arguments);
 use AI::MXNet::Error     qw(caution fail);
-use AI::MXNet::Native    qw(list_at native);
+use AI::MXNet::Native    qw(c_names list_at native);
 use AI::MXNet::Types     qw(dtype_code dtype_name is_dtype packed_shapes);
 
 # A hash by name, from values that came that way or in the order of the arguments.
@@ -47,7 +47,7 @@ sub infer_type_partial ($self, @args) {
     my $given   = $self->_by_input('infer_type', !defined $args[0] || is_dtype($args[0]), @args);
     my @names   = sort grep { defined $given->{$_} } keys %$given;
     my @results = (undef) x 6;
-    native(MXSymbolInferTypePartial => $self->{handle}, scalar @names, \@names,
+    native(MXSymbolInferTypePartial => $self->{handle}, scalar @names, c_names(@names),
         [map { dtype_code($_) } @$given{@names}], \(@results), \my $is_complete);
     return map { [map { dtype_name($_) } list_at($_->[1], 'i', $_->[0])] } pairs @results;
 }
