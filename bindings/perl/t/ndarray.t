@@ -45,6 +45,11 @@ subtest 'bad values are refused' => sub {
     fails_like sub { nd->array([256], dtype => 'uint8') }, qr/256 does not fit in uint8/;
     fails_like sub { nd->array([2**63], dtype => 'int64') }, qr/does not fit in int64/;
     fails_like sub { nd->zeros([2], dtype => 'float') }, qr/dtype is 'float'; expected one of/;
+    my $out = nd->ones([2], dtype => 'int8');
+    fails_like sub { nd->zeros([2], dtype => 'int32', out => $out) }, qr/but out is int8/;
+    fails_like sub { nd->zeros([2], ctx => mx->cpu(1), out => $out) }, qr/but out is on cpu\(0\)/;
+    fails_like sub { nd->zeros([2], stype => 'row_sparse', out => $out) }, qr/but out is default/;
+    is_array nd->zeros([2], ctx => mx->cpu, out => $out), [0, 0];
     fails_like sub { nd->zeros([2], dtpe => 'int8') },   qr/zeros: there is no argument 'dtpe'/;
     fails_like sub { nd->zeros([2], { dtpe => 1 }) },    qr/no argument 'dtpe'/;
     fails_like sub { nd->zeros([2.5]) },                 qr/2.5; expected an integer/;

@@ -12,14 +12,14 @@ use AI::MXNet::Native qw(bytes_at c_bytes c_names list_at native native_result s
 use AI::MXNet::NDArray::Calls qw(array_handles wrap_array);
 use AI::MXNet::Types          qw(dtype_code shape_of stype_code);
 
-my @PLACE = (ctx => undef, dtype => 'float32');
+my @PLACE = (ctx => undef, dtype => '');    # That of `out`, or else float32.
 
 sub empty ($, @args) {
     my ($shape, $ctx, $dtype, $stype) =
         arguments(\@args, shape => REQUIRED, @PLACE, stype => 'default');
     $shape = shape_of($shape);
     my @spec = ($shape, scalar @$shape, AI::MXNet::Context->_of($ctx)->_codes, 0,
-        dtype_code($dtype));
+        dtype_code($dtype || 'float32'));
     my $code = stype_code($stype)
         or return wrap_array(native_result(MXNDArrayCreateEx64 => @spec), 0);
 
@@ -33,6 +33,8 @@ sub full ($class, @args) {
     my ($shape, $value, $ctx, $dtype, $out) =
         arguments(\@args, shape => REQUIRED, val => REQUIRED, @PLACE, out => undef);
     array_handles('out', $out //= $class->empty($shape, $ctx, $dtype));
+    fail("dtype is $dtype, but out is " . $out->dtype) if $dtype && $dtype ne $out->dtype;
+    fail("ctx is $ctx, but out is on " . $out->context) if defined $ctx && $ctx ne $out->context;
     return AI::MXNet::NDArray->_constant(shape_of($shape), $out->dtype, $value, out => $out);
 }
 
@@ -40,6 +42,8 @@ sub zeros ($class, @args) {
     my ($shape, $ctx, $dtype, $stype, $out) = arguments(\@args,
         shape => REQUIRED, @PLACE, stype => 'default', out => undef, name => '');
     return $class->empty($shape, $ctx, $dtype, $stype) if $stype ne 'default' && !defined $out;
+    fail("stype is $stype, but out is " . $out->stype)
+        if $stype ne 'default' && $out isa AI::MXNet::NDArray && $stype ne $out->stype;
     return $class->full($shape, 0, $ctx, $dtype, $out);
 }
 
