@@ -14,7 +14,8 @@ using namespace mxnet::c_api;
 namespace {
 
 gpu::MemoryInfo MemoryOf(int device) {
-  return gpu::TheDriver().Memory(ContextOf(static_cast<int>(DeviceType::kGpu), device).id);
+  const Context context = ContextOf(static_cast<int>(DeviceType::kGpu), device);
+  return gpu::TheDriver().Memory(context.id);
 }
 
 }  // namespace
