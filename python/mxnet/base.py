@@ -152,6 +152,17 @@ def _handle_to(owner: object, address: int) -> ctypes.c_void_p:
     return handle
 
 
+class _HandleProperty:
+    """Unlike a property, it gives way to an attribute of the same name that a subclass sets."""
+
+    def __init__(self, getter: Callable[[Any], ctypes.c_void_p]) -> None:
+        self._getter = getter
+        self.__doc__ = getter.__doc__
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else self._getter(instance)
+
+
 def _address_in(handle: ctypes.c_void_p) -> int:
     if handle.value is None:
         raise ValueError("the handle is null")

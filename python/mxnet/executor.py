@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from . import _core
-from .base import MXNetError, _handle_to
+from .base import MXNetError, _handle_to, _HandleProperty
 from .context import Context
 from .ndarray import NDArray
 
@@ -103,7 +103,7 @@ class Executor:
     def _arrays(self) -> list[NDArray | None]:
         return [*self.arg_arrays, *self._grads(), *self.aux_arrays]
 
-    @property
+    @_HandleProperty
     def handle(self) -> ctypes.c_void_p:
         """An ExecutorHandle for the C API. It lasts as long as this object, which frees it."""
         return _handle_to(self, self._bound.address)

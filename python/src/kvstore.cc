@@ -14,20 +14,30 @@ namespace {
 using kvstore::Key;
 using kvstore::Store;
 
+// Lets any string through, such as a file's name that is not UTF-8.
+constexpr const char* kAnyText = "surrogatepass";
+
+nb::object Checked(PyObject* result) {
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
+
 Key ToKey(nb::handle key) {
   if (nb::isinstance<nb::str>(key)) {
-    Py_ssize_t size = 0;
-    const char* const text = PyUnicode_AsUTF8AndSize(key.ptr(), &size);
-    if (text == nullptr) throw nb::python_error();
-    return std::string(text, size);
+    const auto text =
+        nb::cast<nb::bytes>(Checked(PyUnicode_AsEncodedString(key.ptr(), "utf-8", kAnyText)));
+    return std::string(text.c_str(), text.size());
   }
-  int64_t number = 0;
-  if (!nb::try_cast(key, number)) Fail("key ", nb::repr(key).c_str(), " does not fit in 64 bits");
-  return number;
+  if (int64_t number = 0; nb::try_cast(key, number)) return number;
+  return kvstore::LongInteger{nb::str(Checked(PyNumber_Index(key.ptr()))).c_str()};
 }
 
 nb::object FromKey(const Key& key) {
-  return key.name() != nullptr ? nb::cast(*key.name()) : nb::cast(*key.number());
+  if (const std::string* const name = key.name()) {
+    return Checked(PyUnicode_DecodeUTF8(name->data(), std::ssize(*name), kAnyText));
+  }
+  if (key.number() != nullptr) return nb::cast(*key.number());
+  return Checked(PyLong_FromString(ToString(key).c_str(), nullptr, 10));
 }
 
 // From lists of arrays by key.

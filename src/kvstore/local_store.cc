@@ -15,8 +15,8 @@ namespace {
 constexpr Mode kPaused = {.is_recording = false, .is_training = false};
 
 void RequireSameKind(const Key& first, const Key& key) {
-  Require(first.index() == key.index(), "keys must be all integers or all strings, got ", first,
-          ", ", key);
+  Require((first.name() == nullptr) == (key.name() == nullptr),
+          "keys must be all integers or all strings, got ", first, ", ", key);
 }
 
 void RequireShape(const Key& key, const NDArray& value, std::span<const NDArray> arrays) {

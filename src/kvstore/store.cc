@@ -7,6 +7,7 @@
 namespace mxnet::kvstore {
 
 std::string ToString(const Key& key) {
+  if (const auto* integer = std::get_if<LongInteger>(&key)) return integer->digits;
   return key.name() != nullptr ? Text("'", *key.name(), "'") : Text(*key.number());
 }
 

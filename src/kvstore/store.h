@@ -1,6 +1,7 @@
 // Key-value stores, which sum gradients and share weights among devices.
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -13,8 +14,15 @@
 
 namespace mxnet::kvstore {
 
+// An integer beyond 64 bits, such as a hash or a UUID in Python.
+struct LongInteger {
+  std::string digits;
+
+  auto operator<=>(const LongInteger&) const = default;
+};
+
 // A store's keys are all integers or all strings.
-struct Key : std::variant<int64_t, std::string> {
+struct Key : std::variant<int64_t, std::string, LongInteger> {
   using variant::variant;
 
   const int64_t* number() const { return std::get_if<int64_t>(this); }

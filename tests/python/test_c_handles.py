@@ -235,3 +235,14 @@ def test_what_python_raises_inside_a_call_fails_it(raised, seen, message):
     store._set_updater(update)
     with pytest.raises(seen, match=message):
         check_call(_LIB.MXKVStorePush(store.handle, 1, KEY, c_handle_array([nd.ones(1)]), 0))
+
+
+@pytest.mark.parametrize(
+    "base", [mx.nd.NDArray, mx.nd.CachedOp, mx.executor.Executor, mx.kv.KVStore]
+)
+def test_a_subclass_may_have_a_handle_of_its_own(base):
+    class Connected(base):
+        def __init__(self):
+            self.handle = "socket"
+
+    assert Connected().handle == "socket"

@@ -6,11 +6,11 @@ import ctypes
 import functools
 import os
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Self
 
 from .. import _core
 from .._files import atomic_write, read_bytes, shown
-from ..base import MXNetError, _address_in, _handle_to
+from ..base import MXNetError, _address_in, _handle_to, _HandleProperty
 from ..context import Context
 from ..ndarray import NDArray
 from ..optimizer import Optimizer, Updater
@@ -45,6 +45,12 @@ class KVStore(KVStoreBase):
         self._store = handle
         self._store.log_warnings()
 
+    def __copy__(self) -> Self:
+        """Another name for the same values."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
     def __getstate__(self) -> dict[str, Any]:
         if self._store.has_c_updater:
             raise TypeError("cannot pickle or copy a store whose updater came through the C API")
@@ -60,7 +66,7 @@ class KVStore(KVStoreBase):
         self._updater = state.pop("_updater")
         vars(self).update(state)
 
-    @property
+    @_HandleProperty
     def handle(self) -> ctypes.c_void_p:
         """The store as the C API takes it. It stays the store's own, so do not free it."""
         return _handle_to(self._store, self._store.address)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from .. import _core
-from ..base import MXNetError, _handle_to
+from ..base import MXNetError, _handle_to, _HandleProperty
 from ..context import Context, current_context
 from .ndarray import NDArray
 
@@ -25,7 +25,7 @@ class CachedOp:
         self._graph = _core.CachedGraph(sym._graph, is_monitored=False)
         self._monitored: tuple[Any, Callable[..., None]] | None = None
 
-    @property
+    @_HandleProperty
     def handle(self) -> ctypes.c_void_p:
         """A CachedOpHandle for the C API. It lasts as long as this object, which frees it."""
         return _handle_to(self, self._graph.address)

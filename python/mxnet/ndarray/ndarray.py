@@ -9,7 +9,7 @@ import numpy.typing as npt
 
 from .. import _core
 from .._methods import add_operator_methods
-from ..base import _handle_to
+from ..base import _handle_to, _HandleProperty
 from ..context import Context
 from . import _arithmetic, _creation, _dtypes, _handles, _indexing
 from ._calls import call, view
@@ -45,7 +45,7 @@ class NDArray(_core.Array):  # type: ignore[misc]
             raise TypeError("make an NDArray with mx.nd.array(), mx.nd.zeros() or the like")
         _handles.finish(self, handle, writable)
 
-    @property
+    @_HandleProperty
     def handle(self) -> ctypes.c_void_p:
         """The array as the C API takes it. It stays the array's own, so do not free it."""
         return _handle_to(self, _core.address_of_array(self))

@@ -116,6 +116,38 @@ def test_a_copy_of_a_store_goes_on_by_itself(clone):
     assert twin._updater.optimizer.store is twin
 
 
+def test_a_pickle_that_holds_the_attributes_of_a_store_in_pure_python_loads():
+    class Earlier:
+        def __reduce__(self):
+            updater = mx.optimizer.Updater(mx.optimizer.SGD(learning_rate=1))
+            state = {"_type": "device", "_values": {2**70: nd.ones(1)}, "_updater": updater}
+            state |= {"_uses_gpus": True, "_ignored_keys": set()}
+            return object.__new__, (mx.kv.KVStore,), state
+
+    store = pickle.loads(pickle.dumps(Earlier()))
+    store.push(2**70, nd.full(1, 3))
+    assert (store.type, pulled(store, 2**70)) == ("device", -2)
+
+
+def test_a_shallow_copy_has_the_same_values():
+    store = mx.kv.create()
+    twin = copy.copy(store)
+    store.init(0, nd.zeros(1))
+    twin.push(0, nd.ones(1))
+    assert pulled(store, 0) == 1
+
+
+@pytest.mark.parametrize("keys", [[2**63, 3, -(2**100)], ["\udc80", "a\0b", "é"]])
+def test_any_integer_or_string_is_a_key(keys):
+    store = mx.kv.create()
+    store.init(keys, [nd.zeros(1)] * 3)
+    store.set_optimizer(mx.optimizer.SGD(learning_rate=1))
+    store.push(keys, [nd.full(1, value) for value in (1, 2, 3)])
+    twin = pickle.loads(pickle.dumps(store))
+    assert [pulled(twin, key) for key in keys] == [-1, -2, -3]
+    assert list(twin._updater.states) == keys
+
+
 def test_a_store_that_its_updater_refers_to_is_collected():
     store = mx.kv.create()
     store._set_updater(lambda key, total, stored, owner=store: None)
@@ -151,7 +183,7 @@ def test_an_updater_runs_unrecorded_and_its_error_arrives_as_it_is():
         (lambda s, x: s.broadcast(1, x, nd.ones(3)), mx.MXNetError, r"shape \(2,\).*\(3,\)"),
         (lambda s, x: s.push([0, 0], [x]), AssertionError, "2 keys"),
         (lambda s, x: s.push(0.5, x), AssertionError, "integer or a string"),
-        (lambda s, x: s.init(2**63, x), mx.MXNetError, "does not fit in 64 bits"),
+        (lambda s, x: s.push(2**63, x), mx.MXNetError, f"key {2**63} has not been"),
         (lambda s, x: s.push(0, np.ones(2)), AssertionError, "needs NDArrays"),
         (lambda s, x: s.pull(0), AssertionError, "needs NDArrays"),
         (lambda s, x: s.load_optimizer_states("none"), AssertionError, "set_optimizer"),
