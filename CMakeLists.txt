@@ -57,6 +57,8 @@ target_link_libraries(mxnet PUBLIC mxweave_options
   PRIVATE OpenBLAS::OpenBLAS dmlc::dmlc hwy::hwy nlohmann_json::nlohmann_json
   Deflate::Deflate)
 target_link_options(mxnet PRIVATE LINKER:-Bsymbolic-functions LINKER:--no-undefined)
+# Its threads outlive a dlclose.
+target_link_options(mxnet PRIVATE LINKER:-z,nodelete)
 if(MXWEAVE_ONEDNN)
   target_link_libraries(mxnet PRIVATE DNNL::dnnl)
 endif()

@@ -18,13 +18,14 @@ int MXPredCreate(const char* symbol_json_str, const void* param_bytes, int param
                  int dev_id, uint32_t num_input_nodes, const char** input_keys,
                  const uint32_t* input_shape_indptr, const uint32_t* input_shape_data,
                  PredictorHandle* out);
-/* With dtypes for some inputs. The others have what the graph implies, or else float32. */
+/* With dtypes for some inputs. Any other input is float32, whatever its variable declares. */
 int MXPredCreateEx(const char* symbol_json_str, const void* param_bytes, int param_size,
                    int dev_type, int dev_id, uint32_t num_input_nodes, const char** input_keys,
                    const uint32_t* input_shape_indptr, const uint32_t* input_shape_data,
                    uint32_t num_provided_arg_dtypes, const char** provided_arg_dtype_names,
                    const int* provided_arg_dtypes, PredictorHandle* out);
-/* With the outputs of the named nodes in place of the graph's. */
+/* With the outputs of the named nodes in place of the graph's. Inputs that they do not need may
+ * still be described. */
 int MXPredCreatePartialOut(const char* symbol_json_str, const void* param_bytes, int param_size,
                            int dev_type, int dev_id, uint32_t num_input_nodes,
                            const char** input_keys, const uint32_t* input_shape_indptr,
@@ -56,7 +57,7 @@ int MXPredPartialForward(PredictorHandle handle, int step, int* step_left);
 int MXPredGetOutput(PredictorHandle handle, uint32_t index, float* data, uint32_t size);
 
 /* The callback runs inside MXPredForward: for each output of each operator, or with `monitor_all`
- * for each input too. Operators then run one at a time. */
+ * for each input too. Operators then run one at a time. A null callback ends the monitoring. */
 int MXPredSetMonitorCallback(PredictorHandle handle, PredMonitorCallback callback,
                              void* callback_handle, bool monitor_all);
 

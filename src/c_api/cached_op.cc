@@ -1,5 +1,6 @@
 // A graph as one operator. A CachedOpHandle is a CachedGraph from `new`.
 #include "c_api/arguments.h"
+#include "c_api/callbacks.h"
 #include "c_api/results.h"
 #include "executor/cached_graph.h"
 #include "executor/planning_flags.h"
@@ -21,6 +22,7 @@ void Create(SymbolHandle handle, const Attrs& flags, CachedOpHandle* out) {
 void Call(CachedOpHandle handle, int num_inputs, NDArrayHandle* inputs, int* num_outputs,
           NDArrayHandle** outputs, const int** out_stypes) {
   MXNET_NOT_NULL(handle);
+  const InUse in_use(handle);
   const CachedGraph& graph = *static_cast<const CachedGraph*>(handle);
   const NDArrays operands = ArraysOf(inputs, num_inputs, "inputs");
   const auto run = [&](std::span<const NDArray> out) {
@@ -43,7 +45,7 @@ int MXCreateCachedOpEx(SymbolHandle handle, int num_flags, const char** keys, co
   return Guard([&] { Create(handle, AttrsOf(keys, vals, num_flags), out); });
 }
 
-int MXFreeCachedOp(CachedOpHandle handle) { return FreeHandle<CachedGraph>(handle); }
+int MXFreeCachedOp(CachedOpHandle handle) { return InUse::Free<CachedGraph>(handle); }
 
 int MXInvokeCachedOp(CachedOpHandle handle, int num_inputs, NDArrayHandle* inputs, int* num_outputs,
                      NDArrayHandle** outputs) {

@@ -2,6 +2,7 @@
 #include "mxnet/c_api/executor.h"
 
 #include "c_api/arguments.h"
+#include "c_api/callbacks.h"
 #include "c_api/results.h"
 #include "executor/bound_graph.h"
 
@@ -17,6 +18,7 @@ BoundGraph& ExecutorOf(ExecutorHandle handle) {
 
 void RunBackward(ExecutorHandle handle, uint32_t len, NDArrayHandle* head_grads, bool is_train) {
   BoundGraph& executor = ExecutorOf(handle);
+  const InUse in_use(handle);
   executor.Backward(OptionalArraysOf(ListOf(head_grads, len, "head_grads").data(), len), is_train);
 }
 
@@ -27,19 +29,18 @@ void SetMonitor(ExecutorHandle handle, ExecutorMonitorCallback callback, void* c
     executor.StopWatching();
     return;
   }
-  executor.Watch(
-      [=](const std::string& name, const NDArray& array) {
-        callback(name.c_str(), NewHandle(array), callback_handle);
-      },
-      monitor_all);
+  executor.Watch(WatcherOf(callback, callback_handle), monitor_all);
 }
 
 }  // namespace
 
-int MXExecutorFree(ExecutorHandle handle) { return FreeHandle<BoundGraph>(handle); }
+int MXExecutorFree(ExecutorHandle handle) { return InUse::Free<BoundGraph>(handle); }
 
 int MXExecutorForward(ExecutorHandle handle, int is_train) {
-  return Guard([&] { ExecutorOf(handle).Forward(is_train != 0); });
+  return Guard([&] {
+    const InUse in_use(handle);
+    ExecutorOf(handle).Forward(is_train != 0);
+  });
 }
 
 int MXExecutorBackward(ExecutorHandle handle, uint32_t len, NDArrayHandle* head_grads) {

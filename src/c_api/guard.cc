@@ -2,8 +2,8 @@
 
 #include <cxxabi.h>
 #include <pthread.h>
-#include <unistd.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <new>
 #include <unordered_map>
@@ -16,7 +16,10 @@
 namespace mxnet::c_api {
 namespace {
 
-using Kept = std::vector<std::shared_ptr<void>>;
+struct Kept {
+  std::vector<std::shared_ptr<void>> values;
+  std::vector<std::shared_ptr<void>> beside;
+};
 
 // What a thread's calls have returned.
 struct Results {
@@ -24,12 +27,17 @@ struct Results {
   std::string error;
 };
 
+thread_local const char* last_error = "";
+
 // Not a thread_local object, which would be gone when the destructors of a client's statics call.
 // A key's destructor runs after a thread's own objects have gone, and not at all at exit.
 Results& ThreadResults() {
   static const pthread_key_t kKey = [] {
     pthread_key_t key{};
-    const auto destroy = [](void* results) { delete static_cast<Results*>(results); };
+    const auto destroy = [](void* results) {
+      last_error = "";
+      delete static_cast<Results*>(results);
+    };
     if (pthread_key_create(&key, destroy) != 0) throw std::bad_alloc();
     return key;
   }();
@@ -39,8 +47,8 @@ Results& ThreadResults() {
   return *fresh.release();
 }
 
+std::atomic<bool> has_been_called = false;
 thread_local Kept* kept_by_this_call = nullptr;
-thread_local const char* last_error = "";
 
 // A callback may call the API again, so calls nest.
 class Call {
@@ -52,7 +60,10 @@ class Call {
 
   // Only now do the last call's results go, since they may have been this one's arguments.
   void Succeed(const char* function) {
-    if (!kept_.empty()) ThreadResults().by_function[function].swap(kept_);
+    if (kept_.values.empty() && kept_.beside.empty()) return;
+    Kept& last = ThreadResults().by_function[function];
+    if (!kept_.values.empty()) last.values.swap(kept_.values);
+    last.beside.swap(kept_.beside);
   }
 
  private:
@@ -76,16 +87,30 @@ void FinishWork() {
   Guard([] { engine::Engine::Get().Drain(); }, /*function=*/nullptr);
 }
 
-// A handler from atexit runs only after the statics that were made later have gone, but a thread's
-// own objects go first. So the handler is for programs whose main thread never calls.
+// A handler from atexit runs only after the statics that were made later have gone, and oneDNN
+// makes its own on first use. But the objects of the thread that exits go first. They cannot tell
+// the end of the process from that of their thread, so both wait.
 struct ExitWatch {
-  ExitWatch() { [[maybe_unused]] static const int kRegistered = std::atexit(FinishWork); }
+  ExitWatch() = default;
   ExitWatch(const ExitWatch&) = delete;
   ExitWatch& operator=(const ExitWatch&) = delete;
   ~ExitWatch() {
-    if (gettid() == getpid()) FinishWork();
+    if (has_been_called) FinishWork();
   }
 };
+
+void WatchThisThread() { thread_local const ExitWatch watch; }
+
+// The thread that loads the library is most often the one that exits, whether it calls or not.
+[[gnu::constructor]] void WatchLoadingThread() { WatchThisThread(); }
+
+void WatchForExit() {
+  WatchThisThread();
+  [[maybe_unused]] static const int kRegistered = [] {
+    has_been_called = true;
+    return std::atexit(FinishWork);  // The best that can be done for any other thread.
+  }();
+}
 
 void RunProfiled(FunctionRef<void()> body, const char* function) {
   const auto is_profiled = [] { return (profiler::Recorded() & profiler::kApiCalls) != 0; };
@@ -101,7 +126,7 @@ void RunProfiled(FunctionRef<void()> body, const char* function) {
 
 int Guard(FunctionRef<void()> body, const char* function) {
   try {
-    thread_local const ExitWatch watch;
+    WatchForExit();
     Call call;
     RunProfiled(body, function);
     call.Succeed(function);
@@ -120,7 +145,10 @@ int Guard(FunctionRef<void()> body, const char* function) {
   return -1;
 }
 
-void KeepErased(std::shared_ptr<void> value) { kept_by_this_call->push_back(std::move(value)); }
+void KeepErased(std::shared_ptr<void> value, bool is_beside_last) {
+  Kept& kept = *kept_by_this_call;
+  (is_beside_last ? kept.beside : kept.values).push_back(std::move(value));
+}
 
 void RefuseNull(const char* names, std::initializer_list<bool> is_null) {
   std::string_view rest = names;

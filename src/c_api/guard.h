@@ -27,7 +27,7 @@ class BadArgument : public Error {
 // BadArgument gets the function's name before it.
 int Guard(FunctionRef<void()> body, const char* function = __builtin_FUNCTION());
 
-void KeepErased(std::shared_ptr<void> value);
+void KeepErased(std::shared_ptr<void> value, bool is_beside_last = false);
 
 // Inside a Guard: moves `value` to a place that lasts until this thread's next successful call of
 // the same function has returned.
@@ -35,6 +35,14 @@ template <class Value>
 Value& Keep(Value value) {
   const auto kept = std::make_shared<Value>(std::move(value));
   KeepErased(kept);
+  return *kept;
+}
+
+// The same for a call that keeps nothing else, and must not end what the last call gave by Keep.
+template <class Value>
+Value& KeepBesideLast(Value value) {
+  const auto kept = std::make_shared<Value>(std::move(value));
+  KeepErased(kept, /*is_beside_last=*/true);
   return *kept;
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "c_api/arguments.h"
+#include "c_api/callbacks.h"
 #include "c_api/results.h"
 #include "kvstore/store.h"
 
@@ -53,6 +54,12 @@ std::vector<kvstore::RowPull> RowPullsOf(const std::vector<Key>& keys, const NDA
   return pulls;
 }
 
+template <class Name>
+void Push(KVStoreHandle handle, const Name* keys, uint32_t count, const NDArrayHandle* vals) {
+  const InUse in_use(handle);
+  StoreOf(handle).Push(GroupsOf(KeysOf(keys, count), vals));
+}
+
 struct Callbacks {
   MXKVStoreUpdater* by_number;
   MXKVStoreStrUpdater* by_name;
@@ -71,9 +78,10 @@ struct Callbacks {
   }
 
   void CheckKey(const Key& key) const {
-    if (key.number() == nullptr) return;
+    if (key.name() != nullptr) return;
     Require(by_number != nullptr, "key ", key, " is an integer, but the updater takes strings");
-    Require(std::in_range<int>(*key.number()), "key ", key, " does not fit the updater's int");
+    Require(key.number() != nullptr && std::in_range<int>(*key.number()), "key ", key,
+            " does not fit the updater's int");
   }
 };
 
@@ -91,7 +99,7 @@ int MXKVStoreCreate(const char* type, KVStoreHandle* out) {
   });
 }
 
-int MXKVStoreFree(KVStoreHandle handle) { return FreeHandle<Store>(handle); }
+int MXKVStoreFree(KVStoreHandle handle) { return InUse::Free<Store>(handle); }
 
 int MXKVStoreGetType(KVStoreHandle handle, const char** type) {
   return Guard([&] {
@@ -110,12 +118,12 @@ int MXKVStoreInitEx(KVStoreHandle handle, uint32_t num, const char** keys, NDArr
 
 int MXKVStorePush(KVStoreHandle handle, uint32_t num, const int* keys, NDArrayHandle* vals,
                   int /*priority*/) {
-  return Guard([&] { StoreOf(handle).Push(GroupsOf(KeysOf(keys, num), vals)); });
+  return Guard([&] { Push(handle, keys, num, vals); });
 }
 
 int MXKVStorePushEx(KVStoreHandle handle, uint32_t num, const char** keys, NDArrayHandle* vals,
                     int /*priority*/) {
-  return Guard([&] { StoreOf(handle).Push(GroupsOf(KeysOf(keys, num), vals)); });
+  return Guard([&] { Push(handle, keys, num, vals); });
 }
 
 int MXKVStorePull(KVStoreHandle handle, uint32_t num, const int* keys, NDArrayHandle* vals,

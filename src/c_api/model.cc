@@ -1,6 +1,7 @@
 #include "c_api/model.h"
 
 #include "c_api/arguments.h"
+#include "c_api/callbacks.h"
 #include "c_api/results.h"
 #include "executor/symbol_json.h"
 #include "mxnet/c_api/model.h"
@@ -51,7 +52,7 @@ int MxweaveModelLoad(const char* symbol_file, const char* param_file, int dev_ty
   });
 }
 
-int MxweaveModelFree(MxweaveModelHandle handle) { return FreeHandle<Model>(handle); }
+int MxweaveModelFree(MxweaveModelHandle handle) { return InUse::Free<Model>(handle); }
 
 int MxweaveModelListInputs(MxweaveModelHandle handle, uint32_t* out_size, const char*** out_names) {
   return Guard([&] {
@@ -72,6 +73,7 @@ int MxweaveModelPredict(MxweaveModelHandle handle, uint32_t num_inputs, const ch
                         NDArrayHandle* inputs, uint32_t* num_outputs, NDArrayHandle** outputs) {
   return Guard([&] {
     MXNET_NOT_NULL(handle, num_outputs, outputs);
+    const InUse in_use(handle);
     Model& model = *static_cast<Model*>(handle);
     if (keys == nullptr && num_inputs != model.inputs.size()) {
       Fail("got ", num_inputs, " inputs; the model takes ", model.inputs.size(), " (",

@@ -1,5 +1,6 @@
 // The functions of c_predict_api.h.
 #include "c_api/arguments.h"
+#include "c_api/callbacks.h"
 #include "c_api/host_copies.h"
 #include "c_api/model.h"
 #include "c_api/predictor.h"
@@ -20,6 +21,11 @@ std::map<std::string, Shape> ShapesOf(uint32_t count, const char** keys, const u
 Predictor& PredictorOf(PredictorHandle handle) {
   MXNET_NOT_NULL(handle);
   return *static_cast<Predictor*>(handle);
+}
+
+void Forward(PredictorHandle handle) {
+  const InUse in_use(handle);
+  PredictorOf(handle).Forward();
 }
 
 struct ListItem {
@@ -107,7 +113,7 @@ int MXPredReshape(uint32_t num_input_nodes, const char** input_keys,
   });
 }
 
-int MXPredFree(PredictorHandle handle) { return FreeHandle<Predictor>(handle); }
+int MXPredFree(PredictorHandle handle) { return InUse::Free<Predictor>(handle); }
 
 int MXPredGetOutputShape(PredictorHandle handle, uint32_t index, uint32_t** shape_data,
                          uint32_t* shape_ndim) {
@@ -134,14 +140,14 @@ int MXPredSetInput(PredictorHandle handle, const char* key, const float* data, u
 }
 
 int MXPredForward(PredictorHandle handle) {
-  return Guard([&] { PredictorOf(handle).Forward(); });
+  return Guard([&] { Forward(handle); });
 }
 
 int MXPredPartialForward(PredictorHandle handle, int step, int* step_left) {
   return Guard([&] {
     MXNET_NOT_NULL(handle, step_left);
     RequireArgument(step >= 0, "step is ", step, "; expected 0 or more");
-    if (step == 0) PredictorOf(handle).Forward();
+    if (step == 0) Forward(handle);
     *step_left = 0;
   });
 }
@@ -153,14 +159,12 @@ int MXPredGetOutput(PredictorHandle handle, uint32_t index, float* data, uint32_
 int MXPredSetMonitorCallback(PredictorHandle handle, PredMonitorCallback callback,
                              void* callback_handle, bool monitor_all) {
   return Guard([&] {
-    MXNET_NOT_NULL(callback);
-    PredictorOf(handle).SetMonitor([=](const Sighting& seen) {
-      const bool is_output =
-          seen.role == Sighting::Role::kOutput || seen.role == Sighting::Role::kHiddenOutput;
-      if (monitor_all || is_output) {
-        callback(seen.name.c_str(), NewHandle(seen.array), callback_handle);
-      }
-    });
+    Predictor& predictor = PredictorOf(handle);
+    if (callback == nullptr) {
+      predictor.StopWatching();
+    } else {
+      predictor.Watch(WatcherOf(callback, callback_handle), monitor_all);
+    }
   });
 }
 

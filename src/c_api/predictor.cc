@@ -13,15 +13,7 @@ Predictor::Predictor(std::shared_ptr<const StoredModel> model, std::map<std::str
     : model_(std::move(model)), shapes_(std::move(shapes)), dtypes_(std::move(dtypes)) {
   const std::vector<StoredModel::Variable>& variables = model_->variables();
   for (const StoredModel::Variable& variable : variables) values_.push_back(variable.stored);
-  Specs known = SpecsOf(values_);
-  for (const auto& [name, shape] : shapes_) {
-    // Clients give a label's shape even when the outputs that they chose have no use for it.
-    const auto is_named = [&](const StoredModel::Variable& other) { return other.name == name; };
-    if (name.ends_with("label") && std::ranges::none_of(variables, is_named)) continue;
-    known[model_->IndexOf(name)].shape = shape;
-  }
-  for (const auto& [name, dtype] : dtypes_) known[model_->IndexOf(name)].dtype = dtype;
-  std::tie(specs_, output_specs_) = model_->Infer(known);
+  std::tie(specs_, output_specs_) = model_->Infer(GivenSpecs());
   output_sizes_.resize(output_specs_.size());
 
   const ModeScope unrecorded({});
@@ -35,6 +27,28 @@ Predictor::Predictor(std::shared_ptr<const StoredModel> model, std::map<std::str
       value = Filled(specs_[i], model_->context(), 0);
     }
   }
+}
+
+Specs Predictor::GivenSpecs() const {
+  const std::vector<StoredModel::Variable>& variables = model_->variables();
+  // Clients describe the same inputs whichever outputs they chose, and a label where there is none.
+  const auto is_spare = [&](const std::string& name) {
+    return model_->IsUnused(name) ||
+           (name.ends_with("label") &&
+            std::ranges::count(variables, name, &StoredModel::Variable::name) == 0);
+  };
+  Specs specs = SpecsOf(values_);
+  for (const auto& [name, shape] : shapes_) {
+    if (is_spare(name)) continue;
+    const size_t index = model_->IndexOf(name);
+    specs[index].shape = shape;
+    // Whatever the graph implies, since the client's buffer holds floats unless it says otherwise.
+    if (!variables[index].stored) specs[index].dtype = DType::kFloat32;
+  }
+  for (const auto& [name, dtype] : dtypes_) {
+    if (!is_spare(name)) specs[model_->IndexOf(name)].dtype = dtype;
+  }
+  return specs;
 }
 
 Predictor Predictor::Reshaped(std::map<std::string, Shape> shapes) const {
@@ -71,18 +85,15 @@ void Predictor::Forward() {
             "' is not among the parameters, and MXPredSetInput has not set it");
   }
   outputs_.clear();
-  if (monitored_graph_ == nullptr) {
-    outputs_ = model_->Run(values_);
-    return;
-  }
+  const std::shared_ptr<const WatchedGraph> watched = watched_;
   const ModeScope inference({});
-  outputs_ = monitored_graph_->Call({values_, {}, model_->context(), &monitor_});
+  outputs_ = watched ? watched->Call({values_, {}, model_->context()}) : model_->Run(values_);
 }
 
-void Predictor::SetMonitor(Monitor monitor) {
-  monitored_graph_ = std::make_shared<const CachedGraph>(model_->symbol().outputs(),
-                                                         GraphOptions{.is_monitored = true});
-  monitor_ = std::move(monitor);
+void Predictor::Watch(Watcher watcher, bool shows_inputs) {
+  watched_ = std::make_shared<const WatchedGraph>(model_->symbol().outputs(),
+                                                  std::map<std::string, Context>(),
+                                                  std::move(watcher), shows_inputs);
 }
 
 void Predictor::CheckOutput(int64_t index) const {

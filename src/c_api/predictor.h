@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "executor/stored_model.h"
+#include "executor/watched_graph.h"
 
 namespace mxnet::c_api {
 
@@ -21,7 +22,8 @@ class Predictor {
 
   void SetInput(const std::string& name, const void* data, int64_t size);
   void Forward();
-  void SetMonitor(Monitor monitor);
+  void Watch(Watcher watcher, bool shows_inputs);
+  void StopWatching() { watched_.reset(); }
 
   // The first two are known before a run, except for a shape that depends on the data.
   std::span<uint32_t> OutputSizes(int64_t index);
@@ -29,6 +31,7 @@ class Predictor {
   NDArray Output(int64_t index) const;
 
  private:
+  Specs GivenSpecs() const;
   void CheckOutput(int64_t index) const;
 
   std::shared_ptr<const StoredModel> model_;
@@ -39,8 +42,7 @@ class Predictor {
   std::vector<ArraySpec> output_specs_;
   std::vector<std::vector<uint32_t>> output_sizes_;
   NDArrays outputs_;
-  Monitor monitor_;
-  std::shared_ptr<const CachedGraph> monitored_graph_;
+  std::shared_ptr<const WatchedGraph> watched_;
 };
 
 }  // namespace mxnet::c_api

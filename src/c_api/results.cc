@@ -60,9 +60,10 @@ void RunIntoOutputs(int count, FunctionRef<NDArrays(std::span<const NDArray> out
     }
   }
   if (stypes == nullptr) return;
-  std::vector<int>& codes = Keep(std::vector<int>());
+  std::vector<int> codes;
   for (const NDArray* target : targets) codes.push_back(static_cast<int>(target->stype()));
-  *stypes = codes.data();
+  // A client's loop passes back the list that its first call gave, and reads it afterwards.
+  *stypes = KeepBesideLast(std::move(codes)).data();
 }
 
 }  // namespace mxnet::c_api

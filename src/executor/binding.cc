@@ -55,17 +55,6 @@ void RequireKnown(std::span<const Shape> shapes, const Names& names, const ByInp
        strangers.empty() ? "" : "; the symbol has no input named ", Listing(strangers));
 }
 
-std::vector<DType> InputTypes(const Symbol& symbol, const Names& names,
-                              const ByInput<DType>& given) {
-  std::vector<DType> dtypes = InOrder(given, names, DType::kUnknown);
-  while (true) {
-    dtypes = InferTypes(symbol.outputs(), dtypes).inputs;
-    const auto open = std::ranges::find(dtypes, DType::kUnknown);
-    if (open == dtypes.end()) return dtypes;
-    *open = DType::kFloat32;  // One at a time: a cast may lead from it to other dtypes further on.
-  }
-}
-
 StorageType DeclaredStorage(const Node& variable) {
   const auto declared = variable.attrs.find("__storage_type__");
   if (declared == variable.attrs.end()) return StorageType::kDense;
@@ -81,7 +70,8 @@ StorageType DeclaredStorage(const Node& variable) {
 Specs InputSpecs(const Symbol& symbol, const Names& names, const SimpleBindRequest& request) {
   const std::vector<Shape> shapes = InputShapes(symbol, names, request.shapes);
   RequireKnown(shapes, names, request.shapes);
-  const std::vector<DType> dtypes = InputTypes(symbol, names, request.dtypes);
+  const std::vector<DType> dtypes =
+      CompleteTypes(symbol.outputs(), InOrder(request.dtypes, names, DType::kUnknown)).inputs;
   const std::vector<StorageType> stypes = InputStorage(symbol, request.stypes);
   Specs specs;
   for (size_t i = 0; i < names.size(); ++i) specs.push_back({shapes[i], dtypes[i], stypes[i]});

@@ -55,10 +55,6 @@ EdgeContexts PlaceEdges(const Symbol& symbol, const Devices& devices) {
   return contexts;
 }
 
-BoundGraph::Watched::Watched(const Symbol& symbol, const Devices& devices, Monitor observer)
-    : graph(symbol.outputs(), {.groups = devices.groups, .is_monitored = true}),
-      monitor(std::move(observer)) {}
-
 BoundGraph::BoundGraph(const Symbol& symbol, Devices devices, BoundArrays arrays)
     : BoundGraph(symbol.Compose(), std::move(devices), std::move(arrays), nullptr) {}
 
@@ -152,10 +148,9 @@ void BoundGraph::Forward(bool is_train) {
   // the last inference was followed by one.
   const bool puts_off = !is_train && !differentiates_inference_ && IsRepeatable();
   const ModeScope mode({.is_recording = !puts_off, .is_training = is_train});
-  const std::shared_ptr<const Watched> watched = watched_;  // The watcher may set another.
-  const CachedGraph& graph = watched ? watched->graph : *graph_;
-  NDArrays results = graph.Call(
-      {inputs_, fixed_outputs_, devices_.context, watched ? &watched->monitor : nullptr});
+  const std::shared_ptr<const WatchedGraph> watched = watched_;
+  const GraphCall call = {inputs_, fixed_outputs_, devices_.context};
+  NDArrays results = watched ? watched->Call(call) : graph_->Call(call);
   for (size_t i = 0; i < outputs_.size(); ++i) {
     if (Varies(i)) outputs_[i] = results[i].Detached();
   }
@@ -196,13 +191,8 @@ void BoundGraph::Backward(std::span<const NDArray> head_grads, bool is_train) {
 }
 
 void BoundGraph::Watch(Watcher watcher, bool shows_inputs) {
-  watched_ = std::make_shared<const Watched>(
-      symbol_, devices_, [watcher = std::move(watcher), shows_inputs](const Sighting& seen) {
-        using Role = Sighting::Role;
-        if (shows_inputs || seen.role == Role::kOutput || seen.role == Role::kHiddenOutput) {
-          watcher(seen.name, seen.array);
-        }
-      });
+  watched_ = std::make_shared<const WatchedGraph>(symbol_.outputs(), devices_.groups,
+                                                  std::move(watcher), shows_inputs);
 }
 
 }  // namespace mxnet

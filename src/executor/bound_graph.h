@@ -1,7 +1,6 @@
 // MXNet's executor: a graph together with the arrays that it reads and writes.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -11,6 +10,7 @@
 
 #include "executor/cached_graph.h"
 #include "executor/symbol.h"
+#include "executor/watched_graph.h"
 #include "imperative/tape.h"
 
 namespace mxnet {
@@ -39,8 +39,6 @@ struct BoundArrays {
 // For one thread at a time. Whatever that thread's mode is, a run leaves nothing on its tape.
 class BoundGraph {
  public:
-  using Watcher = std::function<void(const std::string& name, const NDArray& array)>;
-
   // Binds a copy of the symbol, which later changes to the original do not reach.
   BoundGraph(const Symbol& symbol, Devices devices, BoundArrays arrays);
   BoundGraph(BoundGraph&&) = default;
@@ -70,13 +68,6 @@ class BoundGraph {
   size_t num_plans() const { return graph_->num_plans(); }
 
  private:
-  struct Watched {
-    Watched(const Symbol& symbol, const Devices& devices, Monitor observer);
-
-    CachedGraph graph;
-    Monitor monitor;
-  };
-
   // `graph` is null, or was made from `symbol` with the same groups.
   BoundGraph(Symbol symbol, Devices devices, BoundArrays arrays,
              std::shared_ptr<const CachedGraph> graph);
@@ -90,7 +81,7 @@ class BoundGraph {
   Devices devices_;
   BoundArrays arrays_;
   std::shared_ptr<const CachedGraph> graph_;
-  std::shared_ptr<const Watched> watched_;
+  std::shared_ptr<const WatchedGraph> watched_;
   NDArrays inputs_;         // Those that get a gradient are autograd's variables.
   NDArrays fixed_outputs_;  // Null for one that varies.
   NDArrays outputs_;

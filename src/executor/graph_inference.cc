@@ -225,4 +225,15 @@ Inferred<DType> InferTypes(std::span<const Entry> heads, std::span<const DType> 
   return SolveTypes(wiring, WithHints(wiring, inputs)).Summary(heads);
 }
 
+Inferred<DType> CompleteTypes(std::span<const Entry> heads, std::span<const DType> inputs) {
+  Inferred<DType> types = InferTypes(heads, inputs);
+  for (size_t i = 0; i < types.inputs.size(); ++i) {
+    if (types.inputs[i] != DType::kUnknown) continue;
+    // One at a time, because a cast may lead from it to other dtypes further on.
+    types.inputs[i] = DType::kFloat32;
+    types = InferTypes(heads, types.inputs);
+  }
+  return types;
+}
+
 }  // namespace mxnet

@@ -29,5 +29,7 @@ struct Inferred {
 // conflict.
 Inferred<Shape> InferShapes(std::span<const Entry> heads, std::span<const Shape> inputs);
 Inferred<DType> InferTypes(std::span<const Entry> heads, std::span<const DType> inputs);
+// The same, but an input that nothing decides is float32.
+Inferred<DType> CompleteTypes(std::span<const Entry> heads, std::span<const DType> inputs);
 
 }  // namespace mxnet

@@ -78,6 +78,9 @@ StoredModel::StoredModel(const Symbol& symbol, const ArrayFile& parameters, Cont
     if (!value && !is_label) input_names_.push_back(node->name);
     variables_.push_back({node->name, std::move(value), is_label});
   }
+  for (std::string& name : symbol.ListInputs()) {
+    if (!indices_.contains(name)) unused_names_.insert(std::move(name));
+  }
 }
 
 size_t StoredModel::IndexOf(const std::string& name) const {
@@ -91,22 +94,17 @@ size_t StoredModel::IndexOf(const std::string& name) const {
 std::pair<std::vector<ArraySpec>, std::vector<ArraySpec>> StoredModel::Infer(
     std::span<const ArraySpec> known) const {
   std::vector<Shape> known_shapes;
-  Inferred<DType> types;
+  std::vector<DType> known_types;
   for (const ArraySpec& spec : known) {
     known_shapes.push_back(spec.shape);
-    types.inputs.push_back(spec.dtype);
+    known_types.push_back(spec.dtype);
   }
   const Inferred<Shape> shapes = InferShapes(symbol_.outputs(), known_shapes);
-  types = InferTypes(symbol_.outputs(), types.inputs);
+  const Inferred<DType> types = CompleteTypes(symbol_.outputs(), known_types);
   std::vector<ArraySpec> inputs;
   for (size_t i = 0; i < known.size(); ++i) {
     Require(shapes.inputs[i].known(), "cannot infer the shape of '", variables_[i].name,
             "', which is not among the parameters");
-    if (types.inputs[i] == DType::kUnknown) {
-      // One at a time, because a cast may lead from it to other dtypes further on.
-      types.inputs[i] = DType::kFloat32;
-      types = InferTypes(symbol_.outputs(), types.inputs);
-    }
     inputs.push_back({shapes.inputs[i], types.inputs[i], known[i].stype});
   }
   std::vector<ArraySpec> outputs;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -32,6 +33,8 @@ class StoredModel {
   const std::vector<Variable>& variables() const { return variables_; }
   // The variables that are neither stored nor labels.
   const std::vector<std::string>& input_names() const { return input_names_; }
+  // Whether the whole graph has this variable, but the chosen outputs do without it.
+  bool IsUnused(const std::string& name) const { return unused_names_.contains(name); }
   // Throws if there is no such variable.
   size_t IndexOf(const std::string& name) const;
 
@@ -54,6 +57,7 @@ class StoredModel {
   std::vector<Variable> variables_;
   std::map<std::string, size_t> indices_;
   std::vector<std::string> input_names_;
+  std::set<std::string> unused_names_;
   mutable LruCache<const NDArrays> labels_;  // Zeros, by the other variables' specs.
 };
 

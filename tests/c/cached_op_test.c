@@ -38,6 +38,21 @@ TEST(cached_op_gives_new_outputs_with_their_storage_types) {
   free_arrays(HANDLES(x, outputs[0], outputs[1]));
 }
 
+TEST(cached_op_writes_again_into_the_list_that_it_gave) {
+  CachedOpHandle handle = cached(product_symbol());
+  NDArrayHandle x = array(SHAPE(1), LIST(float, 0));
+  int count = 0;
+  NDArrayHandle* outputs = NULL;
+  const int* stypes;
+  for (int i = 1; i <= 3; ++i) {
+    fill(x, VALUES(i));
+    OK(MXInvokeCachedOpEx(handle, 2, HANDLES(x, x), &count, &outputs, &stypes));
+    CHECK(holds(outputs[0], VALUES(i * i)) && stypes[0] == kDense);
+  }
+  free_arrays(HANDLES(x, outputs[0]));
+  OK(MXFreeCachedOp(handle));
+}
+
 TEST(cached_op_writes_into_the_callers_outputs) {
   CachedOpHandle handle = cached(product_symbol());
   NDArrayHandle x = array(SHAPE(2), LIST(float, 2, 3)), small = array(SHAPE(1), LIST(float, 7));

@@ -212,6 +212,23 @@ TEST(executor_lets_a_monitor_replace_itself) {
   free_bound(&bound);
 }
 
+static void free_executor(const char* name, NDArrayHandle handle, void* executor) {
+  (void)name;
+  MXExecutorFree(*(ExecutorHandle*)executor);
+  *(ExecutorHandle*)executor = NULL;
+  MXNDArrayFree(handle);
+}
+
+TEST(executor_that_its_monitor_frees_finishes_the_run) {
+  struct Bound bound = bind_pair(product_symbol(), kNoGradient, kNoGradient);
+  NDArrayHandle output = only_output(bound.executor);
+  OK(MXExecutorSetMonitorCallbackEX(bound.executor, free_executor, &bound.executor, true));
+  OK(MXExecutorForward(bound.executor, 0));
+  CHECK(bound.executor == NULL && holds(output, VALUES(3, 8)));
+  OK(MXNDArrayFree(output));
+  free_bound(&bound);
+}
+
 TEST(executor_prints_and_gives_a_symbol_of_the_callers_own) {
   struct Bound bound = bind_pair(product_symbol(), kNoGradient, kNoGradient);
   SymbolHandle symbol;

@@ -139,6 +139,20 @@ TEST(kvstore_updater_may_call_the_store) {
   OK(MXKVStoreFree(kv));
 }
 
+static void free_store(int key, NDArrayHandle sum, NDArrayHandle value, void* kv) {
+  if (key == 0) OK(MXKVStoreFree(kv));
+  free_arrays(HANDLES(sum, value));
+}
+
+TEST(kvstore_updater_may_free_the_store) {
+  KVStoreHandle kv = store();
+  NDArrayHandle a = pair(1, 2);
+  OK(MXKVStoreInit(kv, 2, LIST(int, 0, 1), HANDLES(a, a)));
+  OK(MXKVStoreSetUpdater(kv, free_store, kv));
+  OK(MXKVStorePush(kv, 2, LIST(int, 0, 1), HANDLES(a, a), 0));
+  OK(MXNDArrayFree(a));
+}
+
 TEST(kvstore_pulls_into_sparse_arrays_only_when_asked) {
   KVStoreHandle kv = store(), named = store();
   NDArrayHandle table = column(1, 2, 3), other = column(0, 5, 0), out = column(9, 0, 0);

@@ -155,6 +155,24 @@ TEST(a_predictor_takes_and_gives_other_dtypes) {
   OK(MXPredFree(predictor));
 }
 
+TEST(an_input_holds_floats_unless_the_client_says_otherwise) {
+  SymbolHandle data = variable("data");
+  OK(MXSymbolSetAttr(data, "__dtype__", "1"));
+  struct Checkpoint files = checkpoint_of(node("negative", "n", HANDLES(data), NULL), 0, NULL);
+  OK(MXSymbolFree(data));
+  PredictorHandle predictor;
+  OK(MXPredCreate(files.json, NULL, 0, kCpu, 0, 1, data_key, kStarts, kOneRow, &predictor));
+  OK(MXPredSetInput(predictor, "data", LIST(float, 1, 2), 2));
+  CHECK(predicts(predictor, 0, VALUES(-1, -2)));
+  OK(MXPredFree(predictor));
+
+  files = checkpoint();
+  FAILS(
+      MXPredCreateEx(files.json, files.params, files.size, kCpu, 0, 1, data_key, kStarts, kOneRow,
+                     2, PARAMS("fc_weight", "fc_bias"), LIST(int, kFloat64, kFloat64), &predictor),
+      "float64");
+}
+
 static void note_name(const char* name, NDArrayHandle value, void* names) {
   strcat(strcat(names, name), " ");
   MXNDArrayFree(value);
@@ -171,8 +189,34 @@ TEST(a_monitor_sees_each_operator) {
   OK(MXPredSetMonitorCallback(predictor, note_name, names, true));
   OK(MXPredForward(predictor));
   CHECK(strstr(names, "fc_weight") != NULL);
-  FAILS(MXPredSetMonitorCallback(predictor, NULL, names, true), "callback is null");
+  names[0] = '\0';
+  OK(MXPredSetMonitorCallback(predictor, NULL, NULL, false));
+  CHECK(predicts(predictor, 0, VALUES(2, 0)) && names[0] == '\0');
   OK(MXPredFree(predictor));
+}
+
+static char later_names[512];
+
+static void hand_over(const char* name, NDArrayHandle value, void* predictor) {
+  (void)name;
+  MXPredSetMonitorCallback(predictor, note_name, later_names, false);
+  MXNDArrayFree(value);
+}
+
+static void free_predictor(const char* name, NDArrayHandle value, void* predictor) {
+  if (strcmp(name, "fc_output") == 0) MXPredFree(predictor);
+  MXNDArrayFree(value);
+}
+
+TEST(a_monitor_may_replace_itself_or_free_its_predictor) {
+  PredictorHandle predictor;
+  OK(create(checkpoint(), "data", kOneRow, &predictor));
+  OK(MXPredSetMonitorCallback(predictor, hand_over, predictor, false));
+  CHECK(predicts(predictor, 0, VALUES(2, 0)) && later_names[0] == '\0');
+  OK(MXPredForward(predictor));
+  CHECK(strcmp(later_names, "fc_output twice_output out_output ") == 0);
+  OK(MXPredSetMonitorCallback(predictor, free_predictor, predictor, false));
+  OK(MXPredForward(predictor));
 }
 
 enum { kThreads = 4 };

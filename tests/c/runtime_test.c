@@ -110,28 +110,74 @@ static void use_and_free(void) {
   if (MXGetVersion(NULL) != -1 || strstr(MXGetLastError(), "out is null") == NULL) _exit(4);
 }
 
-/* It runs again, alone in a process that it ends in the middle of its work. */
-TEST(exit_waits_for_kernels_and_leaves_the_api_usable) {
-  if (getenv("MXNET_TEST_CHILD") != NULL) {
-    CHECK(atexit(use_and_free) == 0);
-    used_at_exit = array(SHAPE(1), LIST(float, 5));
-    NDArrayHandle image = invoke("_ones", NULL, PARAMS("shape", "(8, 32, 64, 64)"));
-    NDArrayHandle weight = invoke("_ones", NULL, PARAMS("shape", "(32, 16, 3, 3)"));
-    for (int i = 0; i < 20; ++i) {
-      OK(MXNDArrayFree(invoke(
-          "Convolution", HANDLES(image, weight),
-          PARAMS("kernel", "(3, 3)", "num_filter", "32", "num_group", "2", "no_bias", "1"))));
-    }
-    free_arrays(HANDLES(image, weight));
-    exit(0);
+/* Of a kind that oneDNN runs, whose statics are made on first use. */
+static void* start_kernels(void* unused) {
+  NDArrayHandle image = invoke("_ones", NULL, PARAMS("shape", "(4, 32, 48, 48)"));
+  NDArrayHandle weight = invoke("_ones", NULL, PARAMS("shape", "(32, 16, 3, 3)"));
+  for (int i = 0; i < 12; ++i) {
+    const char* const pads[] = {"(0, 1)", "(1, 1)", "(2, 1)", "(1, 0)", "(1, 2)", "(2, 2)"};
+    OK(MXNDArrayFree(invoke("Convolution", HANDLES(image, weight),
+                            PARAMS("kernel", "(3, 3)", "num_filter", "32", "num_group", "2",
+                                   "no_bias", "1", "pad", pads[i % COUNT(pads)]))));
+    if (i == 0) OK(MXNDArrayWaitAll());
   }
+  free_arrays(HANDLES(image, weight));
+  return unused;
+}
+
+/* Runs the test again, alone in a process that it is to end in the middle of its work. Returns true
+ * there, and here checks how that went. */
+static bool is_child(const char* test) {
+  if (getenv("MXNET_TEST_CHILD") != NULL) return true;
   pid_t child;
   int status;
   CHECK(setenv("MXNET_TEST_CHILD", "1", 1) == 0);
-  CHECK(posix_spawn(&child, "/proc/self/exe", NULL, NULL,
-                    LIST(char*, "c_tests", (char*)__func__, NULL), environ) == 0);
+  CHECK(posix_spawn(&child, "/proc/self/exe", NULL, NULL, LIST(char*, "c_tests", (char*)test, NULL),
+                    environ) == 0);
   CHECK(unsetenv("MXNET_TEST_CHILD") == 0);
   CHECK(waitpid(child, &status, 0) == child && status == 0);
+  return false;
+}
+
+static void in_a_thread(void* (*body)(void*)) {
+  pthread_t thread;
+  CHECK(pthread_create(&thread, NULL, body, NULL) == 0);
+  CHECK(pthread_join(thread, NULL) == 0);
+}
+
+TEST(exit_waits_for_kernels_and_leaves_the_api_usable) {
+  if (!is_child(__func__)) return;
+  CHECK(atexit(use_and_free) == 0);
+  used_at_exit = array(SHAPE(1), LIST(float, 5));
+  start_kernels(NULL);
+  exit(0);
+}
+
+static void* start_kernels_and_exit(void* unused) {
+  start_kernels(unused);
+  exit(0);
+}
+
+TEST(exit_waits_when_another_thread_calls_it) {
+  if (is_child(__func__)) in_a_thread(start_kernels_and_exit);
+}
+
+static pthread_barrier_t started;
+
+static void* start_kernels_and_stay(void* unused) {
+  start_kernels(unused);
+  pthread_barrier_wait(&started);
+  pause();
+  return unused;
+}
+
+TEST(exit_waits_when_only_other_threads_have_used_the_library) {
+  if (!is_child(__func__)) return;
+  pthread_t thread;
+  CHECK(pthread_barrier_init(&started, NULL, 2) == 0);
+  CHECK(pthread_create(&thread, NULL, start_kernels_and_stay, NULL) == 0);
+  pthread_barrier_wait(&started);
+  exit(0);
 }
 
 TEST(the_bulk_size_is_remembered) {

@@ -27,7 +27,8 @@ int NNListAllOpNames(unsigned* out_size, const char*** out_array);
 int NNGetOpHandle(const char* op_name, OpHandle* op_out);
 
 /* If `*outputs` is null, the call makes the outputs and gives a list of them. Otherwise it writes
- * into those `*num_outputs` arrays. A parameter that counts the inputs may be left out. */
+ * into those `*num_outputs` arrays, and the list that it last gave lasts on, so a loop may pass
+ * that back. A parameter that counts the inputs may be left out. */
 int MXImperativeInvoke(AtomicSymbolCreator creator, int num_inputs, NDArrayHandle* inputs,
                        int* num_outputs, NDArrayHandle** outputs, int num_params,
                        const char** param_keys, const char** param_vals);

@@ -19,7 +19,9 @@ int MXLibInfoFeatures(const struct LibFeature** libFeature, size_t* size);
 int MXRandomSeed(int seed);
 int MXRandomSeedContext(int seed, int dev_type, int dev_id);
 
-/* Waits for pending work, as the library does by itself at exit. It stays usable afterwards. */
+/* Waits for pending work, as the library does by itself at exit and when a thread that has used it
+ * ends. Call it before exit() on a thread that has neither used the library nor loaded it. The
+ * library stays usable afterwards. */
 int MXNotifyShutdown(void);
 
 /* The most threads that one operation may use from now on, within what the process may use. */
