@@ -90,10 +90,10 @@ record ScalaOperators(String operand) {
     return switch (kind) {
       case "boolean" -> "Boolean";
       case "int" -> "Int";
-      case "double" -> "Double";
+      case "double" -> parameter.isRequired() ? "Double" : "Real";
       case "string" -> parameter.name().equals("ctx") ? "String | Context" : "String";
       case "Shape(tuple)" -> "Shape";
-      case "tuple of <double>" -> "Seq[Double]";
+      case "tuple of <double>" -> "Seq[Real]";
       case "tuple of <int or None>" -> "Shape | Seq[Option[Int]]";
       default -> throw new IllegalArgumentException("no Scala type for " + parameter);
     };

@@ -12,6 +12,9 @@ object Autograd:
   def pause[A](trainMode: Boolean = false)(body: => A): A = switched(false, trainMode)(body)
 
   private def switched[A](recording: Boolean, training: Boolean)(body: => A): A =
+    // The switches are the system thread's, which a virtual thread leaves to others at any lock.
+    if Thread.currentThread.isVirtual && (recording || training) then
+      throw IllegalStateException("a virtual thread cannot record or train; use a platform thread")
     val wasRecording = Native.get("MXAutogradSetIsRecording", Native.flag(recording)).int
     val wasTraining = Native.get("MXAutogradSetIsTraining", Native.flag(training)).int
     try body

@@ -54,14 +54,16 @@ private[mxnet] final class Binding(symbol: Symbol, ctx: Context, group2ctx: Name
     withOwnArrays("MXExecutorReshapeEx", flags ++ placement ++ described(shapes), original)
 
   private def withOwnArrays(function: String, leading: Seq[Any], shared: Executor): Executor =
-    val count, args, grads, auxCount, aux = Out()
+    val count, auxCount = Out()
+    val args, grads = Copied(_.pointers(count.int))
+    val aux = Copied(_.pointers(auxCount.int))
     val created = Native.get(function, (leading ++ Seq(count, args, grads, auxCount, aux, shared))*)
     val executor = new Executor(
       Handle(created.pointer, "MXExecutorFree"),
       this,
-      NDArray.adoptAll(args, count),
-      NDArray.adoptAll(grads, count),
-      NDArray.adoptAll(aux, auxCount)
+      NDArray.adoptAll(args.value),
+      NDArray.adoptAll(grads.value),
+      NDArray.adoptAll(aux.value)
     )
     executor.own(executor.dependencies)
     executor

@@ -1,5 +1,6 @@
 package org.apache.mxnet
 
+import scala.annotation.varargs
 import scala.collection.immutable.ListMap
 
 /** Some examples. `index` identifies them, and the last `pad` only fill the batch. The descriptions
@@ -27,6 +28,22 @@ class DataBatch(
   override def close(): Unit = Seq(data, label).filter(_ != null).flatten.foreach(_.close())
 
   def dispose(): Unit = close()
+
+object DataBatch:
+  /** The constructor's arguments one by one, which suits Java. */
+  final class Builder:
+    private var data, label = IndexedSeq.empty[NDArray]
+    private var index = IndexedSeq.empty[Long]
+    private var pad = 0
+
+    @varargs def setData(arrays: NDArray*): Builder = { data = arrays.toVector; this }
+    @varargs def setLabel(arrays: NDArray*): Builder = { label = arrays.toVector; this }
+    @varargs def setIndex(examples: Long*): Builder = { index = examples.toVector; this }
+    def setPad(count: Int): Builder = { pad = count; this }
+
+    def build(): DataBatch =
+      require(data.nonEmpty, "a batch needs data; call setData")
+      new DataBatch(data, label, index, pad)
 
 /** One epoch of batches after each `reset`. A batch has new arrays, which belong to the scope in
   * which `next` is called.

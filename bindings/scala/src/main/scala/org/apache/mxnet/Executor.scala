@@ -114,17 +114,16 @@ final class Executor private[mxnet] (
   private def report(arguments: Array[AnyRef]): Unit =
     val array = NDArray.adopt(arguments(1).asInstanceOf[MemorySegment], isNewMemory = false)
     Using.resource(array):
-      monitor.invoke(Native.stringAt(arguments(0).asInstanceOf[MemorySegment]), _)
+      monitor.invoke(Lent(arguments(0).asInstanceOf[MemorySegment]).string, _)
 
   /** A listing of the bound graph. */
-  def debugStr: String = exclusively(Native.get("MXExecutorPrint", this).string)
+  def debugStr: String = exclusively(Native.read("MXExecutorPrint", this)(_.string))
 
   override protected[mxnet] def dependencies: Iterable[NativeResource] =
     (arguments ++ gradients ++ states).filter(_ != null)
 
   private def fetchOutputs(): IndexedSeq[NDArray] =
-    val count = Out()
-    own(NDArray.adoptAll(Native.get("MXExecutorOutputs", this, count), count))
+    own(NDArray.adoptAll(Native.getPointers("MXExecutorOutputs", this)))
 
 private object Executor:
   private lazy val monitoring = Upcall(ADDRESS, ADDRESS, ADDRESS)

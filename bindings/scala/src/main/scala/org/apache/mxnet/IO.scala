@@ -37,9 +37,8 @@ object IO:
     override def iterator: DataIter = createIterator(iterName, params)
 
   private lazy val creators =
-    val count = Out()
-    Native.get("MXListDataIters", count).pointers(count.int).map { creator =>
-      val name = Out()
+    Native.getPointers("MXListDataIters").map { creator =>
+      val name = Copied(_.string)
       Native.call("MXDataIterGetIterInfo", creator, name, Out(), Out(), Out(), Out(), Out())
-      name.string -> creator
+      name.value -> creator
     }.toMap

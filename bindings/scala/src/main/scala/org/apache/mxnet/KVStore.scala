@@ -40,7 +40,7 @@ final class KVStore private (handle: Handle) extends NativeObject(handle):
   /** Gives the sum of the values to the updater, or without one stores it. */
   def push(keys: Key | Keys, values: NDArray | Array[NDArray], priority: Int): Unit = exclusively:
     val byNumber = receive(_.asInstanceOf[Integer].intValue)
-    val byName = receive(key => numbers(Native.stringAt(key.asInstanceOf[MemorySegment])))
+    val byName = receive(key => numbers(Lent(key.asInstanceOf[MemorySegment]).string))
     KVStore.numbered.during(byNumber):
       KVStore.named.during(byName)(call("MXKVStorePush", keys, values, priority))
 
@@ -93,12 +93,15 @@ final class KVStore private (handle: Handle) extends NativeObject(handle):
   private def ownUpdater: Updater =
     optimizing.getOrElse(throw IllegalStateException("there are no states; call setOptimizer"))
 
+  override protected[mxnet] def dependencies: Iterable[NativeResource] =
+    Option(updater).collect { case resource: NativeResource => resource }
+
   private def receive(keyOf: AnyRef => Int)(arguments: Array[AnyRef]): Unit =
     def array(index: Int) =
       NDArray.adopt(arguments(index).asInstanceOf[MemorySegment], isNewMemory = false)
     Using.resources(array(1), array(2))(updater.update(keyOf(arguments(0)), _, _))
 
-  def `type`: String = exclusively(Native.get("MXKVStoreGetType", this).string)
+  def `type`: String = exclusively(Native.read("MXKVStoreGetType", this)(_.string))
   def rank: Int = Native.get("MXKVStoreGetRank", this).int
   def numWorkers: Int = Native.get("MXKVStoreGetGroupSize", this).int
 

@@ -132,7 +132,7 @@ class NDArray private[mxnet] (handle: Handle) extends Operand[NDArray](handle):
   /** The bytes that `NDArray.deserialize` reads. */
   def serialize(): Array[Byte] =
     val length = Out()
-    Native.get("MXNDArraySaveRawBytes", this, length).bytes(length.long)
+    Native.read("MXNDArraySaveRawBytes", this, length)(_.bytes(length.long))
 
   /** Makes this a variable of [[Autograd]]. `gradReq` is "write" or "add". */
   def attachGrad(gradReq: String): Unit =
@@ -292,7 +292,7 @@ object NDArray extends NDArrayBase:
   /** From `start` until `stop`, or without a `stop` from 0 until `start`. */
   def arange(
       start: Double,
-      stop: Option[Double] = None,
+      stop: Option[Real] = None,
       step: Double = 1,
       repeat: Int = 1,
       ctx: Context = null,
@@ -322,9 +322,10 @@ object NDArray extends NDArrayBase:
 
   /** The names, if the file has any, and the arrays. */
   def load(fname: String): (Array[String], Array[NDArray]) =
-    val count, arrays, nameCount, names = Out()
+    val count, nameCount = Out()
+    val (arrays, names) = (Copied(_.pointers(count.int)), Copied(_.strings(nameCount.int)))
     Native.call("MXNDArrayLoad", fname, count, arrays, nameCount, names)
-    (names.strings(nameCount.int).toArray, adoptAll(arrays, count).toArray)
+    (names.value.toArray, adoptAll(arrays.value).toArray)
 
   def load2Array(fname: String): Array[NDArray] = load(fname)._2
 
@@ -344,17 +345,20 @@ object NDArray extends NDArrayBase:
     else new NDArray(Handle(pointer, "MXNDArrayFree", if isNewMemory then bytesOf(pointer) else 0))
 
   /** The same for a list, in which null stays null. */
-  private[mxnet] def adoptAll(list: Out, count: Out): IndexedSeq[NDArray] =
-    list.pointers(count.int).map(pointer => if pointer.address == 0 then null else adopt(pointer))
+  private[mxnet] def adoptAll(list: IndexedSeq[MemorySegment]): IndexedSeq[NDArray] =
+    list.map(pointer => if pointer.address == 0 then null else adopt(pointer))
 
   private def bytesOf(pointer: MemorySegment): Long =
     sizesOf(pointer).product * DType(Native.get("MXNDArrayGetDType", pointer).int).numOfBytes
 
   private def sizesOf(array: NDArray | MemorySegment): Array[Long] =
     val rank = Out()
-    Native.get("MXNDArrayGetShapeEx64", array, rank).longs(rank.int.max(0))
+    Native.read("MXNDArrayGetShapeEx64", array, rank)(_.longs(rank.int.max(0)))
 
-  private def shapeOf(array: NDArray): Shape = Shape(sizesOf(array).map(Math.toIntExact))
+  private def shapeOf(array: NDArray): Shape =
+    val sizes = sizesOf(array)
+    require(sizes.forall(_.isValidInt), s"an Int cannot hold the sizes ${sizes.mkString(", ")}")
+    Shape(sizes.map(_.toInt))
 
   // A whole number goes as an integer, which an integer array takes exactly.
   private def scalar(value: Double): Any =

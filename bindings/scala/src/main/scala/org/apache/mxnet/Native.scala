@@ -2,7 +2,7 @@ package org.apache.mxnet
 
 import java.lang.foreign.{Arena, FunctionDescriptor, Linker, MemoryLayout, MemorySegment}
 import java.lang.foreign.SymbolLookup
-import java.lang.foreign.ValueLayout.{ADDRESS, JAVA_BOOLEAN, JAVA_BYTE, JAVA_INT, JAVA_LONG}
+import java.lang.foreign.ValueLayout.{ADDRESS, JAVA_BOOLEAN, JAVA_INT, JAVA_LONG}
 import java.lang.invoke.MethodHandle
 import java.util.concurrent.ConcurrentHashMap
 
@@ -36,7 +36,7 @@ private[mxnet] object Native:
       val status: Int = function.invokeExact(values)
       if status != 0 then
         val message: MemorySegment = readError.invokeExact()
-        throw MXNetError(stringAt(message))
+        throw MXNetError(Lent(message).string)
       frame.readResults()
     finally frame.close()
 
@@ -46,16 +46,24 @@ private[mxnet] object Native:
     call(name, (arguments :+ result)*)
     result
 
+  /** Calls a function whose last parameter gives a list or a string. See [[Copied]]. */
+  def read[A](name: String, arguments: Any*)(copy: Lent => A): A =
+    val result = Copied(copy)
+    call(name, (arguments :+ result)*)
+    result.value
+
   /** Calls a function whose last two parameters give a count and a list of strings. */
   def getStrings(name: String, arguments: Any*): IndexedSeq[String] =
     val count = Out()
-    get(name, (arguments :+ count)*).strings(count.int)
+    read(name, (arguments :+ count)*)(_.strings(count.int))
+
+  /** The same for a list of handles. */
+  def getPointers(name: String, arguments: Any*): IndexedSeq[MemorySegment] =
+    val count = Out()
+    read(name, (arguments :+ count)*)(_.pointers(count.int))
 
   /** For a flag that C takes as an `int`. */
   def flag(value: Boolean): Int = if value then 1 else 0
-
-  def stringAt(pointer: MemorySegment): String =
-    if pointer.address == 0 then null else pointer.reinterpret(Long.MaxValue).getString(0)
 
   private def link(name: String, descriptor: FunctionDescriptor): MethodHandle =
     val address = library.find(name).orElseThrow(() => MXNetError(s"libmxnet.so lacks $name"))
@@ -109,32 +117,11 @@ private[mxnet] object Native:
 
     private def copyOf(values: MemorySegment) = arena.allocate(values.byteSize, 8).copyFrom(values)
 
-    def readResults(): Unit = for (result, cell) <- results do result.cell.copyFrom(cell)
+    // The lists go last, and in order, since each may need the results before it.
+    def readResults(): Unit =
+      for (result, cell) <- results do result.cell.copyFrom(cell)
+      for case (list: Copied[?], _) <- results.reverse do list.take()
 
     def close(): Unit =
       arena.close()
       borrowed.foreach(_.giveBack())
-
-/** A result of a C function. `initial` is what C finds there: an `Int`, or any kind of pointer.
-  * Read a list or a string at once, since the next call of that function replaces it.
-  */
-private[mxnet] final class Out(val initial: Any = null):
-  val cell: MemorySegment = MemorySegment.ofArray(new Array[Long](1))
-
-  def int: Int = cell.get(JAVA_INT, 0)
-  def long: Long = cell.get(JAVA_LONG, 0)
-  def boolean: Boolean = cell.get(JAVA_BOOLEAN, 0)
-  def pointer: MemorySegment = MemorySegment.ofAddress(long)
-  def isNull: Boolean = long == 0
-  def string: String = Native.stringAt(pointer)
-
-  def bytes(count: Long): Array[Byte] = pointer.reinterpret(count).toArray(JAVA_BYTE)
-  def ints(count: Int): Array[Int] = Out.intsAt(pointer, count)
-  def longs(count: Int): Array[Long] = pointer.reinterpret(8L * count).toArray(JAVA_LONG)
-  def pointers(count: Int): IndexedSeq[MemorySegment] =
-    longs(count).toIndexedSeq.map(MemorySegment.ofAddress)
-  def strings(count: Int): IndexedSeq[String] = pointers(count).map(Native.stringAt)
-
-private[mxnet] object Out:
-  def intsAt(pointer: MemorySegment, count: Int): Array[Int] =
-    pointer.reinterpret(4L * count).toArray(JAVA_INT)

@@ -39,3 +39,7 @@ trait NativeResource extends AutoCloseable:
   private[mxnet] final def closedError: IllegalStateException = IllegalStateException(
     s"this ${getClass.getSimpleName} has been closed, by itself or with its scope or owner"
   )
+
+/** A resource that only gives another its Java form, and owns it. Java cannot extend the trait. */
+abstract class JavaForm[A <: NativeResource](resource: A) extends NativeResource:
+  protected final val model: A = own(resource)

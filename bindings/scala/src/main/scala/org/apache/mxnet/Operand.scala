@@ -97,7 +97,7 @@ abstract class OperandFunctions[T <: Operand[T]] private[mxnet] ():
   def lesserEqual(left: T, right: Double): T = left <= right
 
   /** The parameters of `_arange`. */
-  protected def range(start: Double, stop: Option[Double], step: Double, repeat: Int, as: DType) =
+  protected def range(start: Double, stop: Option[Real], step: Double, repeat: Int, as: DType) =
     Map[String, Any](
       "start" -> start, "stop" -> stop, "step" -> step, "repeat" -> repeat, "dtype" -> as
     )

@@ -9,14 +9,16 @@ private[mxnet] final class Operator private (name: String):
   private val creator: MemorySegment = Native.get("NNGetOpHandle", name).pointer
 
   private val (inputNames, parameterNames, isVariadic, countName) =
-    val count, names, types, counter = Out()
+    val count = Out()
+    val names, types = Copied(_.strings(count.int))
+    val counter = Copied(_.string)
     Native.call(
       "MXSymbolGetAtomicSymbolInfo", creator, Out(), Out(),
       count, names, types, Out(), counter, null
     )
-    val arguments = names.strings(count.int).zip(types.strings(count.int))
+    val arguments = names.value.zip(types.value)
     val (inputs, parameters) = arguments.partition(_._2.startsWith("NDArray"))
-    (inputs.map(_._1), parameters.map(_._1), inputs.exists(_._2.endsWith("[]")), counter.string)
+    (inputs.map(_._1), parameters.map(_._1), inputs.exists(_._2.endsWith("[]")), counter.value)
 
   /** Inputs that are null are left out. Without `outputs`, it makes new arrays. */
   def invoke(
@@ -29,12 +31,12 @@ private[mxnet] final class Operator private (name: String):
     if inputNames.isEmpty && parameterNames.contains("ctx") && !texts.exists(_._1 == "ctx") then
       texts :+= "ctx" -> outputs.headOption.fold(Context.defaultCtx)(_.context).toString
     val count = Out(outputs.size)
-    val list = Out(if outputs.isEmpty then null else outputs)
+    val list = Copied(_.pointers(count.int), if outputs.isEmpty then null else outputs)
     Native.call(
       "MXImperativeInvoke", creator, present.size, present, count, list,
       texts.size, texts.map(_._1), texts.map(_._2)
     )
-    NDArrayFuncReturn(if outputs.isEmpty then NDArray.adoptAll(list, count) else outputs.toVector)
+    NDArrayFuncReturn(if outputs.isEmpty then NDArray.adoptAll(list.value) else outputs.toVector)
 
   /** `inputs` go by position and `named` by name. Each that is null or missing gets a variable. */
   def compose(
@@ -157,6 +159,9 @@ private[mxnet] object Operator:
     case items: Iterable[?] =>
       items.iterator.map(text).mkString("(", ", ", if items.size == 1 then ",)" else ")")
     case other => other.toString
+
+/** An optional real parameter. An `Option[Float]` would not pass for an `Option[Double]`. */
+type Real = Double | Float | Int | Long
 
 /** What an operator gives. It stands in for its first array wherever one is expected. */
 final class NDArrayFuncReturn private[mxnet] (outputs: IndexedSeq[NDArray]):

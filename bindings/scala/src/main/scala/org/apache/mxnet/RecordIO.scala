@@ -20,9 +20,10 @@ class MXRecordIO(uri: String, flag: MXRecordIO.IOFlag) extends NativeResource:
 
   /** The next record, or null at the end. */
   def readBytes(): Array[Byte] = as(MXRecordIO.IORead):
-    val record, size = Out()
+    val size = Out()
+    val record = Copied(found => if found.isNull then null else found.bytes(size.long))
     Native.call("MXRecordIOReaderReadRecord", file, record, size)
-    if record.isNull then null else record.bytes(size.long)
+    record.value
 
   /** The next record as UTF-8 text, or null at the end. Other bytes are an error. */
   def read(): String =

@@ -8,14 +8,14 @@ import scala.annotation.varargs
 final class Symbol private (handle: Handle) extends Operand[Symbol](handle):
   /** The name of the symbol's node, or null for a group. */
   def name: String =
-    val text = Out()
+    val text = Copied(_.string)
     Native.call("MXSymbolGetName", this, text, Out())
-    text.string
+    text.value
 
   def attr(key: String): Option[String] =
-    val text = Out()
+    val text = Copied(_.string)
     Native.call("MXSymbolGetAttr", this, key, text, Out())
-    Option(text.string)
+    Option(text.value)
 
   /** The attributes of the symbol's node. */
   def listAttr(): Map[String, String] = pairs("MXSymbolListAttrShallow").toMap
@@ -29,7 +29,7 @@ final class Symbol private (handle: Handle) extends Operand[Symbol](handle):
 
   private def pairs(function: String): Seq[(String, String)] =
     val count = Out()
-    val texts = Native.get(function, this, count).strings(2 * count.int)
+    val texts = Native.read(function, this, count)(_.strings(2 * count.int))
     texts.grouped(2).map(pair => pair(0) -> pair(1)).toSeq
 
   def listArguments(): IndexedSeq[String] = Native.getStrings("MXSymbolListArguments", this)
@@ -69,12 +69,12 @@ final class Symbol private (handle: Handle) extends Operand[Symbol](handle):
   def inferShape(known: Named[Shape]): Inferred[Shape] =
     val (keys, shapes) = Named.entries[Shape](known).filter(_._2 != null).unzip
     val (sizes, starts) = Shape.flatten(shapes)
-    val results = Seq.fill(3)(Seq(Out(), Out(), Out()))
-    val leading = Seq[Any](this, keys.size, keys, starts, sizes)
-    val isComplete = Native.get("MXSymbolInferShapeEx", (leading ++ results.flatten)*).int != 0
-    Symbol.inferred(isComplete, results): (count, lists) =>
-      lists(1).pointers(count).zip(lists(0).ints(count)).map: (pointer, rank) =>
-        Shape(Out.intsAt(pointer, rank))
+    infer("MXSymbolInferShapeEx", keys.size, keys, starts, sizes): () =>
+      val count = Out()
+      val ranks = Copied(_.ints(count.int))
+      val found = Copied: list =>
+        list.pointers(count.int).lazyZip(ranks.value).map((at, n) => Shape(Lent(at).ints(n.max(0))))
+      (Seq(count, ranks), found)
 
   /** From the shapes of the first arguments, of which any may be null. */
   def inferShape(first: Shape*): Inferred[Shape] = inferShape(leading(first))
@@ -84,13 +84,20 @@ final class Symbol private (handle: Handle) extends Operand[Symbol](handle):
   /** As `inferShape`, for dtypes. */
   def inferType(known: Named[DType]): Inferred[DType] =
     val (keys, dtypes) = Named.entries[DType](known).filter(_._2 != null).unzip
-    val results = Seq.fill(3)(Seq(Out(), Out()))
-    val leading = Seq[Any](this, keys.size, keys, dtypes.map(_.id).toArray)
-    val isComplete = Native.get("MXSymbolInferType", (leading ++ results.flatten)*).int != 0
-    Symbol.inferred(isComplete, results): (count, lists) =>
-      lists(0).ints(count).toVector.map(DType(_))
+    infer("MXSymbolInferType", keys.size, keys, dtypes.map(_.id).toArray): () =>
+      val count = Out()
+      (Seq(count), Copied(_.ints(count.int).toIndexedSeq.map(DType(_))))
 
   def inferType(first: DType*): Inferred[DType] = inferType(leading(first))
+
+  // Each of the three results is a list, after its sizes.
+  private def infer[A](function: String, known: Any*)(
+      newResult: () => (Seq[Out], Copied[IndexedSeq[A]])
+  ): Inferred[A] =
+    val results = Seq.fill(3)(newResult())
+    val isComplete = Native.get(function, (this +: known ++: results.flatMap(_ :+ _))*).int != 0
+    val lists = results.map((_, list) => if isComplete then list.value else null)
+    (lists(0), lists(1), lists(2))
 
   private def leading[A](values: Seq[A]): Map[String, A] =
     val names = listArguments()
@@ -99,7 +106,7 @@ final class Symbol private (handle: Handle) extends Operand[Symbol](handle):
 
   /** An executor on the given arrays, which stay the caller's. Only arguments with an array in
     * `argsGrad` get a gradient. A request is "write", "add" or "null". `group2ctx` gives the device
-    * of each value of the attribute `ctx_group`.
+    * of each value of the attribute `ctx_group`. A map may have names that the symbol lacks.
     */
   def bind(
       ctx: Context,
@@ -129,13 +136,13 @@ final class Symbol private (handle: Handle) extends Operand[Symbol](handle):
   def simpleBind(ctx: Context, gradReq: String, shapeDict: java.util.Map[String, Shape]): Executor =
     simpleBind(ctx, gradReq, shapeDict, null, null)
 
-  def toJson: String = Native.get("MXSymbolSaveToJSON", this).string
+  def toJson: String = Native.read("MXSymbolSaveToJSON", this)(_.string)
 
   /** Writes `toJson` to a file. If that fails, the old file stays whole. */
   def save(fname: String): Unit = Native.call("MXSymbolSaveToFile", this, fname)
 
   /** A listing of the graph's nodes. */
-  def debugStr: String = Native.get("MXSymbolPrint", this).string
+  def debugStr: String = Native.read("MXSymbolPrint", this)(_.string)
 
   override def toString: String =
     if isDisposed then "<Symbol, closed>"
@@ -200,7 +207,7 @@ object Symbol extends SymbolBase:
   /** From `start` until `stop`, or without a `stop` from 0 until `start`. */
   def arange(
       start: Double,
-      stop: Option[Double] = None,
+      stop: Option[Real] = None,
       step: Double = 1,
       repeat: Int = 1,
       name: String = null,
@@ -224,10 +231,3 @@ object Symbol extends SymbolBase:
 
   private def setAttributes(symbol: Symbol, attributes: Iterable[(String, String)]): Unit =
     for (key, value) <- attributes do Native.call("MXSymbolSetAttr", symbol, key, value)
-
-  // Each of the three results is a count, followed by lists of that length.
-  private def inferred[A](isComplete: Boolean, results: Seq[Seq[Out]])(
-      read: (Int, Seq[Out]) => IndexedSeq[A]
-  ): Inferred[A] =
-    val lists = results.map(outs => if isComplete then read(outs.head.int, outs.tail) else null)
-    (lists(0), lists(1), lists(2))

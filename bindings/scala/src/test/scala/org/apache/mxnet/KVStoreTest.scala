@@ -45,6 +45,15 @@ class KVStoreTest extends Checks:
     store.push(Array(0, 1), Array(vector(1), vector(1)))
     fails[IllegalStateException]("closed")(pulled(store, 0))
 
+  @Test def aStoreTakesItsUpdaterOutOfAScope(): Unit =
+    val store = ResourceScope.using():
+      val made = KVStore.create()
+      made.setUpdater(Optimizer.getUpdater(optimizer.SGD(learningRate = 1)))
+      made
+    store.init(0, vector(5))
+    store.push(0, vector(2))
+    holds(pulled(store, 0), 3)
+
   @Test def someRowsOfASparseValue(): Unit =
     val store = KVStore.create()
     store.init("table", (counting(3, 1) + 1).toSparse())

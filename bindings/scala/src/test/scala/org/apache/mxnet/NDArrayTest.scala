@@ -134,6 +134,10 @@ class NDArrayTest extends Checks:
     holds(x.grad, 8, 132)
     fails[IllegalStateException]("no gradient")(y.grad)
 
+  @Test def anAxisThatIsTooLongIsNamed(): Unit =
+    val flat = NDArray.empty(Shape(1 << 16, 1 << 15), dtype = DType.UInt8).reshape(Shape(-1))
+    refuses("the sizes 2147483648")(flat.shape)
+
   @Test def aSeedRepeatsTheDraws(): Unit =
     def draw(seed: Int) =
       Random.seed(seed)

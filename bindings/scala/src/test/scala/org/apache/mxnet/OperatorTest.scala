@@ -22,6 +22,14 @@ class OperatorTest extends Checks:
     same(NDArray.api.Cast(x, "float16").dtype, DType.Float16)
     holds(NDArray.api.Concat(Array(x, x), dim = Some(1)), 0, 1, 0, 1, 2, 3, 2, 3)
 
+  @Test def realsMayBeFloats(): Unit =
+    val (slope, means) = (Option(0.1f), Seq(0.5f))
+    val leaky = Symbol.api.LeakyReLU(Some(Symbol.Variable("x")), slope = slope)
+    same(leaky.attr("slope"), Some("0.1"))
+    holds(NDArray.api.clip(counting(3), 0.5f, 1.5f), 0.5, 1, 1.5)
+    holds(NDArray.image.normalize(counting(1, 1, 2), Some(means), Some(Seq(0.5f))), -1, 1)
+    holds(NDArray.arange(0f, slope, 0.06f), 0, 0.06f)
+
   @Test def modules(): Unit =
     holds(NDArray.linalg.gemm2(counting(1, 2), counting(2, 1), alpha = Some(3)), 3)
     holds(NDArray.image.normalize(counting(1, 1, 2), Some(Seq(1)), Some(Seq(2))), -0.5, 0)

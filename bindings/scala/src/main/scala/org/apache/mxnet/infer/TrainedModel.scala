@@ -10,9 +10,7 @@ final class TrainedModel private (handle: Handle) extends NativeObject(handle):
   /** New arrays on the model's device. A failure of the work is thrown when they are read. */
   def predict(inputs: Named[NDArray]): IndexedSeq[NDArray] =
     val (names, arrays) = Named.entries[NDArray](inputs).unzip
-    val count = Out()
-    val outputs = Native.get("MxweaveModelPredict", this, names.size, names, arrays, count)
-    NDArray.adoptAll(outputs, count)
+    NDArray.adoptAll(Native.getPointers("MxweaveModelPredict", this, names.size, names, arrays))
 
 object TrainedModel:
   def load(symbolFile: String, paramsFile: String, ctx: Context = Context.cpu()): TrainedModel =

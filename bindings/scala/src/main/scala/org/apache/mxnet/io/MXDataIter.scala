@@ -32,12 +32,13 @@ final class MXDataIter private[mxnet] (source: NativeObject, dataName: String, l
   override def next(): DataBatch = alone:
     if !hasNext then throw new NoSuchElementException("the epoch is over; call reset")
     lookahead = None
-    val index, count = Out()
+    val count = Out()
+    val index = Copied(_.longs(count.long.toInt))
     Native.call("MXDataIterGetIndex", source, index, count)
     val batch = DataBatch(
       IndexedSeq(fetch("MXDataIterGetData")),
       IndexedSeq(fetch("MXDataIterGetLabel")),
-      index.longs(count.long.toInt).toIndexedSeq,
+      index.value.toIndexedSeq,
       Native.get("MXDataIterGetPadNum", source).int
     )
     currentBatch = Some(batch)

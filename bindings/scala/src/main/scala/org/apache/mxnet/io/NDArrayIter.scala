@@ -117,6 +117,23 @@ final class NDArrayIter(
     batch
 
 object NDArrayIter:
+  /** Makes an iterator whose arrays each have a name of their own. */
+  final class Builder:
+    private var data, label = IndexedSeq.empty[(DataDesc, NDArray)]
+    private var batchSize = 1
+    private var shuffle = false
+    private var lastBatch = "pad"
+
+    def addData(name: String, array: NDArray): Builder = { data ++= one(name, array); this }
+    def addLabel(name: String, array: NDArray): Builder = { label ++= one(name, array); this }
+    def setBatchSize(size: Int): Builder = { batchSize = size; this }
+    def setShuffle(shuffles: Boolean): Builder = { shuffle = shuffles; this }
+    def setLastBatchHandle(handle: String): Builder = { lastBatch = handle; this }
+
+    def build(): NDArrayIter = new NDArrayIter(data, label, batchSize, shuffle, lastBatch)
+
+    private def one(name: String, array: NDArray) = named(name, IndexedSeq(array))
+
   private def named(name: String, arrays: IndexedSeq[NDArray]): IndexedSeq[(DataDesc, NDArray)] =
     for (array, index) <- Option(arrays).toIndexedSeq.flatten.zipWithIndex yield
       DataDesc(if arrays.size == 1 then name else s"${name}_$index", array.shape, array.dtype) ->

@@ -44,6 +44,8 @@ class PredictorTest extends Checks:
         same(found.toSeq, Seq.fill(n % 7 + 1)(Seq(3f * n, 7f * n, 0f)).flatten)
     Using.resource(Executors.newFixedThreadPool(8))(_.invokeAll(jobs.asJava).forEach(_.get()))
 
+  private val LeastAllocation = 32
+
   // By glibc's own count, since the resident size also follows the JVM's heap.
   private def allocatedBytes: Long = Using.resource(Arena.ofConfined()): arena =>
     val counters = MemoryLayout.structLayout(Seq.fill(10)(JAVA_LONG)*)
@@ -52,16 +54,24 @@ class PredictorTest extends Checks:
     val values = call.invokeWithArguments(arena: SegmentAllocator).asInstanceOf[MemorySegment]
     values.getAtIndex(JAVA_LONG, 4) + values.getAtIndex(JAVA_LONG, 7) // Mapped, and in the heap.
 
+  // The median over ten runs of a thousand, since the JVM's compiler allocates now and then.
+  private def bytesLostPerCall(call: => Unit): Long =
+    val totals = Seq.fill(12):
+      for _ <- 1 to 1000 do call
+      allocatedBytes
+    totals.drop(2).lazyZip(totals.tail).map(_ - _).sorted.apply(5) / 1000
+
   @Test def tenThousandPredictionsLeaveMemoryFlat(@TempDir folder: Path): Unit =
     val predictor = Predictor(Models.linear(folder), pairs)
-    val input = Vector(Array.fill(2048)(1f))
-    def predict(times: Int) = for _ <- 1 to times do same(predictor.predict(input).head.last, 0f)
-    predict(1000)
-    val (arrays, native) = (MemoryPressure.liveBytes, allocatedBytes)
-    predict(10000)
-    // One lost array in each call would be 80 MiB. The JVM's compiler allocates here too.
-    assertTrue(allocatedBytes - native < (4 << 20), s"grew by ${allocatedBytes - native} bytes")
-    assertTrue(MemoryPressure.liveBytes <= arrays)
+    val lost = bytesLostPerCall(same(predictor.predict(Vector(Array(1f, 1f))).head.last, 0f))
+    assertTrue(lost < LeastAllocation, s"each prediction loses $lost bytes")
+
+  @Test def theMeasureWouldShowOneLostHandle(): Unit =
+    val array = vector(1)
+    val handles = collection.mutable.Buffer.empty[MemorySegment]
+    val lost = bytesLostPerCall(handles += Native.get("MXNDArrayDetach", array).pointer)
+    handles.foreach(Native.call("MXNDArrayFree", _))
+    assertTrue(lost >= LeastAllocation, s"only $lost bytes were seen")
 
   @Test def aClassifierRanksAndNames(@TempDir folder: Path): Unit =
     val prefix = Models.linear(folder)

@@ -10,15 +10,14 @@ import java.util.List;
 import org.apache.mxnet.Context;
 import org.apache.mxnet.DType;
 import org.apache.mxnet.DataDesc;
+import org.apache.mxnet.JavaForm;
 import org.apache.mxnet.NDArray;
 import org.apache.mxnet.infer.Normalization;
 import scala.Option;
 import scala.Tuple2;
 
 /** {@link org.apache.mxnet.infer.ImageClassifier}, with a Java list of results for each image. */
-public final class ImageClassifier implements AutoCloseable {
-  private final org.apache.mxnet.infer.ImageClassifier model;
-
+public final class ImageClassifier extends JavaForm<org.apache.mxnet.infer.ImageClassifier> {
   public ImageClassifier(
       String modelPathPrefix, List<DataDesc> inputDescriptors, List<Context> contexts, int epoch) {
     this(modelPathPrefix, inputDescriptors, contexts, epoch, null, Normalization.Raw());
@@ -32,10 +31,10 @@ public final class ImageClassifier implements AutoCloseable {
       int epoch,
       String synsetPath,
       Normalization normalization) {
-    model =
+    super(
         new org.apache.mxnet.infer.ImageClassifier(
             modelPathPrefix, toScala(inputDescriptors), array(contexts), some(epoch),
-            Option.apply(synsetPath), normalization);
+            Option.apply(synsetPath), normalization));
   }
 
   public List<List<Classification>> classifyImage(BufferedImage image, int topK) {
@@ -43,12 +42,13 @@ public final class ImageClassifier implements AutoCloseable {
   }
 
   public List<List<Classification>> classifyImageBatch(List<BufferedImage> images, int topK) {
-    var found = model.classifyImageBatch(toScala(images), some(topK), DType.Float32);
+    var found = model().classifyImageBatch(toScala(images), some(topK), DType.Float32);
     return results(found, ImageClassifier::output);
   }
 
   public List<List<Classification>> classifyWithNDArray(List<NDArray> input, int topK) {
-    return results(model.classifyWithNDArray(toScala(input), some(topK)), ImageClassifier::output);
+    var found = model().classifyWithNDArray(toScala(input), some(topK));
+    return results(found, ImageClassifier::output);
   }
 
   public static BufferedImage loadImageFromFile(String path) {
@@ -57,10 +57,5 @@ public final class ImageClassifier implements AutoCloseable {
 
   private static Classification output(Tuple2<String, Object> found) {
     return new Classification(found._1(), (Float) found._2());
-  }
-
-  @Override
-  public void close() {
-    model.close();
   }
 }

@@ -10,6 +10,7 @@ import java.util.List;
 import org.apache.mxnet.Context;
 import org.apache.mxnet.DType;
 import org.apache.mxnet.DataDesc;
+import org.apache.mxnet.JavaForm;
 import org.apache.mxnet.NDArray;
 import org.apache.mxnet.Shape;
 import org.apache.mxnet.infer.Normalization;
@@ -17,9 +18,7 @@ import scala.Option;
 import scala.Tuple2;
 
 /** {@link org.apache.mxnet.infer.ObjectDetector}, with a Java list of results for each image. */
-public final class ObjectDetector implements AutoCloseable {
-  private final org.apache.mxnet.infer.ObjectDetector model;
-
+public final class ObjectDetector extends JavaForm<org.apache.mxnet.infer.ObjectDetector> {
   public ObjectDetector(
       String modelPathPrefix, List<DataDesc> inputDescriptors, List<Context> contexts, int epoch) {
     this(modelPathPrefix, inputDescriptors, contexts, epoch, null, Normalization.Raw());
@@ -33,10 +32,10 @@ public final class ObjectDetector implements AutoCloseable {
       int epoch,
       String synsetPath,
       Normalization normalization) {
-    model =
+    super(
         new org.apache.mxnet.infer.ObjectDetector(
             modelPathPrefix, toScala(inputDescriptors), array(contexts), some(epoch),
-            Option.apply(synsetPath), normalization);
+            Option.apply(synsetPath), normalization));
   }
 
   public List<List<ObjectDetectorOutput>> imageObjectDetect(BufferedImage image, int topK) {
@@ -45,12 +44,12 @@ public final class ObjectDetector implements AutoCloseable {
 
   public List<List<ObjectDetectorOutput>> imageBatchObjectDetect(
       List<BufferedImage> images, int topK) {
-    var found = model.imageBatchObjectDetect(toScala(images), some(topK));
+    var found = model().imageBatchObjectDetect(toScala(images), some(topK));
     return results(found, ObjectDetector::output);
   }
 
   public List<List<ObjectDetectorOutput>> objectDetectWithNDArray(List<NDArray> input, int topK) {
-    var found = model.objectDetectWithNDArray(toScala(input), some(topK));
+    var found = model().objectDetectWithNDArray(toScala(input), some(topK));
     return results(found, ObjectDetector::output);
   }
 
@@ -69,10 +68,5 @@ public final class ObjectDetector implements AutoCloseable {
 
   private static ObjectDetectorOutput output(Tuple2<String, float[]> found) {
     return new ObjectDetectorOutput(found._1(), found._2());
-  }
-
-  @Override
-  public void close() {
-    model.close();
   }
 }

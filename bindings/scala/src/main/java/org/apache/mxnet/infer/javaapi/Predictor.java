@@ -9,17 +9,16 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.mxnet.Context;
 import org.apache.mxnet.DataDesc;
+import org.apache.mxnet.JavaForm;
 import org.apache.mxnet.NDArray;
 
 /** {@link org.apache.mxnet.infer.Predictor}, with Java's lists and arrays. */
-public final class Predictor implements AutoCloseable {
-  private final org.apache.mxnet.infer.Predictor predictor;
-
+public final class Predictor extends JavaForm<org.apache.mxnet.infer.Predictor> {
   public Predictor(
       String modelPathPrefix, List<DataDesc> inputDescriptors, List<Context> contexts, int epoch) {
-    predictor =
+    super(
         new org.apache.mxnet.infer.Predictor(
-            modelPathPrefix, toScala(inputDescriptors), array(contexts), some(epoch));
+            modelPathPrefix, toScala(inputDescriptors), array(contexts), some(epoch)));
   }
 
   /** From a flat array for each input, to one for each output. Its length tells the batch size. */
@@ -38,16 +37,11 @@ public final class Predictor implements AutoCloseable {
 
   /** The outputs are new arrays, which belong to the current scope. */
   public List<NDArray> predictWithNDArray(List<NDArray> input) {
-    return toJava(predictor.predictWithNDArray(toScala(input)));
-  }
-
-  @Override
-  public void close() {
-    predictor.close();
+    return toJava(model().predictWithNDArray(toScala(input)));
   }
 
   private List<Object> predictFlat(Object[] input) {
-    return toJava(predictor.predict(toScala(List.of(input))));
+    return toJava(model().predict(toScala(List.of(input))));
   }
 
   private static float[] unboxed(List<Float> values) {

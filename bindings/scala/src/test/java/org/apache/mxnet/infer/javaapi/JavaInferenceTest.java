@@ -2,12 +2,14 @@ package org.apache.mxnet.infer.javaapi;
 
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.nio.file.Path;
 import java.util.List;
 import org.apache.mxnet.Context;
+import org.apache.mxnet.DataBatch;
 import org.apache.mxnet.DataDesc;
 import org.apache.mxnet.MAE;
 import org.apache.mxnet.MXNetError;
@@ -45,6 +47,33 @@ class JavaInferenceTest {
       NDArray batch = Operators.ND.relu(NDArray.array(new float[] {-5, 1}, Shape.of(1, 2))).get();
       NDArray scores = predictor.predictWithNDArray(List.of(batch)).getFirst();
       assertEquals(1f, Operators.ND.argmax(scores).axis(1).get().toScalar());
+    }
+  }
+
+  @Test
+  void aPredictorMayLeaveItsScope() {
+    Predictor kept;
+    try (var scope = new ResourceScope()) {
+      kept = scope.moveToOuterScope(new Predictor(Models.linear(folder), input(1, 2), CPU, 0));
+    }
+    assertArrayEquals(new float[] {3, 7, 0}, kept.predict(new float[][] {{1, 1}})[0]);
+    kept.close();
+    assertThrows(IllegalStateException.class, () -> kept.predict(new float[][] {{1, 1}}));
+  }
+
+  @Test
+  void buildsIteratorsAndBatches() {
+    try (var scope = new ResourceScope()) {
+      NDArray x = NDArray.array(new float[] {1, 2, 3}, Shape.of(3));
+      var builder = new NDArrayIter.Builder().addData("a", x).addData("b", x.add(10));
+      var batches = builder.addLabel("y", x).setBatchSize(2).setLastBatchHandle("discard").build();
+      assertEquals("b", batches.provideDataDesc().apply(1).name());
+      assertArrayEquals(new float[] {11, 12}, batches.next().data().apply(1).toArray());
+      assertFalse(batches.hasNext());
+
+      var batch = new DataBatch.Builder().setData(x, x).setLabel(x).setPad(1).build();
+      assertEquals(
+          List.of(2, 1, 1), List.of(batch.data().size(), batch.label().size(), batch.pad()));
     }
   }
 
