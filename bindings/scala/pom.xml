@@ -160,7 +160,7 @@
         <configuration>
           <argLine>
             --enable-native-access=ALL-UNNAMED -XX:TieredStopAtLevel=1 -XX:+UseSerialGC
-            --sun-misc-unsafe-memory-access=allow
+            --sun-misc-unsafe-memory-access=allow -Djdk.virtualThreadScheduler.parallelism=4
           </argLine>
           <failIfNoTests>true</failIfNoTests>
           <redirectTestOutputToFile>true</redirectTestOutputToFile>

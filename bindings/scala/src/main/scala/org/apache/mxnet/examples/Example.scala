@@ -2,6 +2,7 @@ package org.apache.mxnet
 package examples
 
 import java.io.{IOException, UncheckedIOException}
+import java.nio.file.FileAlreadyExistsException
 import scopt.{DefaultOEffectSetup, OEffect, OParser}
 
 /** A program with options, whose user's mistakes get a message instead of a stack trace. */
@@ -30,6 +31,9 @@ abstract class Example[Options](defaults: Options):
     catch
       case problem: (MXNetError | IllegalArgumentException) =>
         Console.err.println(s"error: ${problem.getMessage.stripPrefix("requirement failed: ")}")
+        1
+      case problem: FileAlreadyExistsException =>
+        Console.err.println(s"error: ${problem.getFile} is a file; expected a folder")
         1
       case problem: (IOException | UncheckedIOException) =>
         Console.err.println(s"error: ${problem.getMessage} (${problem.getClass.getSimpleName})")

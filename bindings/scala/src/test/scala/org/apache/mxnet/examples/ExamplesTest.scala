@@ -44,6 +44,8 @@ class ExamplesTest extends Checks:
     says(run(TrainFashionMnist, 1, "--data", folder), "has no train-images")
     says(run(Predict, 1, s"$folder/lost.json", s"$folder/lost.params", "c", "d"), "lost.")
     says(run(DetectObjects, 1, folder, folder), "has no images")
+    val file = Files.createFile(folder.resolve("file"))
+    says(run(TrainFashionMnist, 1, "--output", file.resolve("model")), "expected a folder")
 
   @Test def objectsAreFoundFromAnyPath(@TempDir folder: Path): Unit =
     val models = folder.resolve("my models")
