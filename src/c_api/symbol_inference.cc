@@ -254,6 +254,8 @@ int MXOptimizeForBackend(
   return Guard([&] {
     MXNET_NOT_NULL(ret_sym_handle, new_args_cnt, new_args_handle, new_arg_names_handle, new_aux_cnt,
                    new_aux_handle, new_aux_names_handle);
+    ListOf(in_args_handle, args_len, "in_args_handle");
+    ListOf(in_aux_handle, aux_len, "in_aux_handle");
     Symbol symbol = ForBackend(sym_handle, backend_name);
     Context::FromCodes(dev_type, 0);
     for (const Attr& option : AttrsOf(keys, vals, num_options)) {

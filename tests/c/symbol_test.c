@@ -221,6 +221,18 @@ static int optimize(SymbolHandle symbol, NDArrayHandle weight, uint32_t options,
   return status;
 }
 
+TEST(a_backend_refuses_a_count_of_arrays_without_a_list) {
+  SymbolHandle net = network(), out;
+  int count;
+  NDArrayHandle* arrays;
+  char** names;
+  FAILS(MXOptimizeForBackend(net, "MKLDNN", kCpu, &out, UINT32_MAX, NULL, 0, NULL, 0, NULL, NULL, 0,
+                             NULL, NULL, NULL, 0, NULL, NULL, 0, NULL, NULL, false, &count, &arrays,
+                             &names, &count, &arrays, &names),
+        "in_args_handle is null");
+  OK(MXSymbolFree(net));
+}
+
 TEST(the_one_backend_gives_a_checked_copy) {
   SymbolHandle net = network();
   SymbolHandle copies[3];
