@@ -19,10 +19,18 @@ private[mxnet] object Native:
   // Lazy values, so that a missing library is an MXNetError each time, not a broken class.
   private lazy val library: SymbolLookup =
     val file = sys.env.get("MXNET_LIBRARY_PATH").filter(_.nonEmpty).getOrElse("libmxnet.so")
-    try SymbolLookup.libraryLookup(file, Arena.global())
-    catch
-      case cause: IllegalArgumentException =>
-        throw MXNetError(s"cannot load $file; set MXNET_LIBRARY_PATH to libmxnet.so's path", cause)
+    val loaded =
+      try SymbolLookup.libraryLookup(file, Arena.global())
+      catch
+        case cause: IllegalArgumentException =>
+          throw MXNetError(s"cannot load $file; set MXNET_LIBRARY_PATH to libmxnet.so", cause)
+    finishWorkAtExit()
+    loaded
+
+  // The JVM exits on a thread that the library has never seen, and so does not watch.
+  private def finishWorkAtExit(): Unit =
+    try Runtime.getRuntime.addShutdownHook(Thread(() => call("MXNotifyShutdown")))
+    catch case _: IllegalStateException => () // The first call came from another such hook.
 
   private lazy val lastError = link("MXGetLastError", FunctionDescriptor.of(ADDRESS))
 
