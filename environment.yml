@@ -6,6 +6,7 @@ dependencies:
   # Build
   - cxx-compiler
   - cmake >=3.28
+  - pkg-config
   - ninja
   - ccache
   # Libraries

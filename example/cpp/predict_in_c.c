@@ -22,7 +22,7 @@ static char* ReadFile(const char* name, int* size) {
   Require(file != NULL, "cannot open ", name);
   const long length = fseek(file, 0, SEEK_END) == 0 ? ftell(file) : -1;
   Require(length >= 0 && length < INT_MAX, "not a plain file under 2 GiB: ", name);
-  rewind(file);
+  Require(fseek(file, 0, SEEK_SET) == 0, "cannot read ", name);
   char* bytes = calloc(length + 1, 1);
   Require(bytes != NULL && (long)fread(bytes, 1, length, file) == length, "cannot read ", name);
   fclose(file);

@@ -125,10 +125,10 @@ TEST(iterators_read_the_gzipped_fashion_mnist) {
   DataIterHandle iterator;
   const char* images = FASHION_MNIST "t10k-images-idx3-ubyte.gz";
   const char* labels = FASHION_MNIST "t10k-labels-idx1-ubyte.gz";
-  OK(create("MNISTIter",
-            PARAMS("image", images, "label", labels, "batch_size", "5", "shuffle", "0", "silent",
-                   "true"),
-            &iterator));
+  OK(create(
+      "MNISTIter",
+      PARAMS("image", images, "label", labels, "batch_size", "5", "shuffle", "0", "silent", "true"),
+      &iterator));
   NDArrayHandle data, label;
   CHECK(moves_on(iterator));
   OK(MXDataIterGetData(iterator, &data));

@@ -50,7 +50,7 @@ TEST(a_bad_array_is_not_made) {
   FAILS(MXNDArrayCreateEx64(LIST(int64_t, 2), 1, 4, 0, 0, 0, &x), "4");
   FAILS(MXNDArrayCreateEx64(LIST(int64_t, 2), 1, kCpu, 0, 0, 0, NULL), "out is null");
   FAILS(MXNDArrayCreateEx64(LIST(int64_t, 1LL << 40, 1LL << 40), 2, kCpu, 0, 0, 0, &x),
- "more than 2^63");
+        "more than 2^63");
   CHECK(x == NULL);
 }
 

@@ -21,6 +21,7 @@ struct MXCallbackList {
   void** contexts;
 };
 
+/* NOLINTBEGIN(performance-enum-size): C cannot choose. */
 enum CustomOpPropCallbacks {
   kCustomOpPropDelete,
   kCustomOpPropListArguments,
@@ -44,6 +45,7 @@ enum CustomOpTag {
   kCustomOpOutGrad,
   kCustomOpAux
 };
+/* NOLINTEND(performance-enum-size) */
 
 /* Unlike the API's own functions, a callback returns 1 for success and 0 for failure. */
 
