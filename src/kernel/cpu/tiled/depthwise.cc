@@ -242,7 +242,7 @@ class Worker {
   int64_t SkippingGroups(int64_t pixels) const {
     if (!block_.may_skip_zeros || stretch_.is_shared) return 0;
     const float* const sample = filtered_ + (pixels / 2 * banding_.filtered_stride);
-    if (!HasManyZeros(std::span(sample, own_channels_.size()))) return 0;
+    if (!HasManyZeros(std::span(sample, own_channels_.size()), pixels)) return 0;
     return block_.output_channels / (PanelsPerGroup() * output_panels_.full_width);
   }
 

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "kernel/cpu/highway_targets.h"
+#include "kernel/cpu/load_rate.h"
 #include "kernel/cpu/tiled/panel_product.h"
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernel/cpu/tiled/skipping_product.cc"
@@ -171,9 +172,14 @@ void MultiplyGroups(const SkippingProduct& product, Scratch scratch) {
 
 int64_t GroupPanels() { return kGroupPanels; }
 
-bool HasManyZeros(std::span<const float> values) {
-  // The share of nonzeros below which skipping wins. Shorter pieces have more overhead.
-  constexpr double kMaxShare = kPieceDepth == 64 ? 0.67 : 0.55;
+// The share of nonzeros below which skipping wins. Shorter pieces have more overhead.
+double MaxShare(int64_t rows) {
+  // With few rows, the plain product loads as much.
+  if (rows >= kTileRows && AreLoadsScarce()) return 0.35;
+  return kPieceDepth == 64 ? 0.67 : 0.55;
+}
+
+bool HasManyZeros(std::span<const float> values, int64_t rows) {
   constexpr int64_t kSamples = 32;
   const int64_t pieces = DivideUp(std::ssize(values), kPieceDepth);
   // An odd step visits all the channels in turn, if their number is a power of two.
@@ -185,7 +191,7 @@ bool HasManyZeros(std::span<const float> values) {
     nonzero += std::popcount(NonzeroMask(&values[at], count));
     seen += count;
   }
-  return static_cast<double>(nonzero) < kMaxShare * static_cast<double>(seen);
+  return static_cast<double>(nonzero) < MaxShare(rows) * static_cast<double>(seen);
 }
 
 bool AllFinite(std::span<const float> values) {
@@ -206,8 +212,8 @@ namespace mxnet::cpu {
 
 int64_t PanelsPerGroup() { return MXWEAVE_BEST_VERSION(GroupPanels)(); }
 
-bool HasManyZeros(std::span<const float> values) {
-  return MXWEAVE_BEST_VERSION(HasManyZeros)(values);
+bool HasManyZeros(std::span<const float> values, int64_t rows) {
+  return MXWEAVE_BEST_VERSION(HasManyZeros)(values, rows);
 }
 
 bool IsFinite(Weight weight, Scratch scratch) {
@@ -229,7 +235,8 @@ bool ShouldSkipZeros(const Convolution& convolution, const float* data, Weight w
   const size_t size = convolution.batch * convolution.input_pixels() * convolution.channels;
   return convolution.channels >= kMinChannels &&
          convolution.filters >= PanelsPerGroup() * Panels(1).full_width &&
-         HasManyZeros({data, size}) && IsFinite(weight, scratch);
+         HasManyZeros({data, size}, convolution.batch * convolution.output_pixels()) &&
+         IsFinite(weight, scratch);
 }
 
 void Multiply(const SkippingProduct& product, Scratch scratch) {

@@ -33,8 +33,8 @@ struct SkippingProduct {
 // The number of panels in a group.
 int64_t PanelsPerGroup();
 
-// From a sample of the values.
-bool HasManyZeros(std::span<const float> values);
+// From a sample of the values, for a product with this many rows.
+bool HasManyZeros(std::span<const float> values, int64_t rows);
 bool IsFinite(Weight weight, Scratch scratch);
 
 // Whether a sample of the images has so many zeros that skipping them pays, and the weight allows

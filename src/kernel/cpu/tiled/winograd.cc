@@ -188,6 +188,7 @@ bool ConvolveFewTiles(const Convolution& convolution, const float* data, const f
     planes.vector_step = group_size * panels.lanes;
     return planes;
   };
+  Claims claims(panels.count());
   std::atomic<bool> is_finite = true;
   ParallelFor(panels.count(), groups * group_size * channels, [&](int64_t begin, int64_t end) {
     const FlushDenormals flush;
@@ -202,7 +203,7 @@ bool ConvolveFewTiles(const Convolution& convolution, const float* data, const f
       TransformInputs(grid, block_of(group), data, zeros.data<float>(),
                       planes_at(inputs, group * per_group));
     }
-    for (int64_t panel = begin; panel < end; ++panel) {
+    claims.ForEach(begin, end, [&](int64_t panel) {
       Multiply(FewTiles{inputs.data<float>(), groups, channels,
                         packed + (panels.first(panel) * channels * 9), sums.data<float>()});
       for (int64_t group = 0; group < groups; ++group) {
@@ -210,7 +211,7 @@ bool ConvolveFewTiles(const Convolution& convolution, const float* data, const f
         const TileBlock block = PanelOf(block_of(group), panels, panel);
         if (!TransformOutputs(grid, block, from, epilogue, output)) is_finite = false;
       }
-    }
+    });
   });
   return is_finite;
 }

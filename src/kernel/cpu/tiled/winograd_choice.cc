@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/parallel.h"
+#include "kernel/cpu/load_rate.h"
 #include "kernel/cpu/tiled/winograd.h"
 #include "kernel/cpu/tiled/winograd_phases.h"
 #include "kernel/cpu/tiled/winograd_transforms.h"
@@ -10,7 +11,6 @@ namespace {
 
 using Filters = Winograd::Filters;
 
-constexpr int64_t kMaxTilesForRegisters = 16;
 constexpr int64_t kMaxTilesForCache = 64;
 
 // In vector operations. A transform costs about this many for each vector of each plane.
@@ -52,8 +52,9 @@ Winograd WithTile(const Convolution& convolution, int64_t tile, bool are_kept) {
   // Wider filters grow little when they are transformed.
   if (grid.count > kMaxTilesForCache || grid.y.kernel > 3) return stored;
   if (HasRegistersForFewTiles()) {  // Such a processor outruns its memory by far.
-    return tile == 4 && grid.count <= kMaxTilesForRegisters ? Winograd{tile, Filters::kInRegisters}
-                                                            : in_cache;
+    // Each group of tiles loads and transforms the filters again.
+    const int64_t most = (AreLoadsScarce() ? 2 : 4) * FewTiles::kGroup;
+    return tile == 4 && grid.count <= most ? Winograd{tile, Filters::kInRegisters} : in_cache;
   }
   return are_kept && CostOf(convolution, stored, true) < CostOf(convolution, in_cache, true)
              ? stored
