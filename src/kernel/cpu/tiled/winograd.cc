@@ -29,6 +29,12 @@ struct Operands {
   float* output;
 };
 
+// The output transform also reads the sums that a tile which overhangs the image never sets.
+storage::Buffer RoomForSums(const Schedule& schedule, Scratch scratch) {
+  const int64_t count = schedule.blocks.largest() * SumsPerTile(schedule.panels.full_width);
+  return schedule.grid.overhangs() ? Zeros(count, scratch) : scratch.Take<float>(count);
+}
+
 // One thread's planes.
 class Worker {
  public:
@@ -45,7 +51,7 @@ class Worker {
         filter_room_(
             scratch.Take<float>(grid_.side() * Planes(kPieceChannels, panels_.full_width).step)),
         zeros_(Zeros(channels_, scratch)),
-        sums_(Zeros(schedule.blocks.largest() * SumsPerTile(panels_.full_width), scratch)) {
+        sums_(RoomForSums(schedule, scratch)) {
     inputs_.data = input_room_.data<float>();
   }
 
@@ -141,7 +147,7 @@ class Worker {
   storage::Buffer input_room_;
   storage::Buffer filter_room_;
   storage::Buffer zeros_;
-  storage::Buffer sums_;  // The output transform reads even those that no product sets.
+  storage::Buffer sums_;
 
   // The block whose inputs are in the planes.
   int64_t index_ = -1;

@@ -45,7 +45,13 @@ HWY_INLINE void MultiplyTiles(const PlaneProducts& products, const Operands& pla
   for (int i = 0; i < kRows; ++i) {
     rows[i] = plane.inputs + (tiles[i] * products.inputs.stride);
 #pragma GCC unroll 4
-    for (int j = 0; j < kVectors; ++j) sums[i][j] = Splat(0);
+    for (int j = 0; j < kVectors; ++j) {
+      sums[i][j] = Splat(0);
+      if (kLanes >= 16 && plane.accumulates) {
+        __builtin_prefetch(plane.sums + (tiles[i] * SumsPerTile(kPanelVectors * kLanes)) +
+                           (j * kLanes));
+      }
+    }
   }
   const float* filters = plane.filters;
   const auto add = [&](int64_t channel) HWY_ATTR {

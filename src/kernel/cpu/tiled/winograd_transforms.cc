@@ -166,6 +166,13 @@ HWY_INLINE void ForEachVector(int64_t width, const Body& body) {
   if (column < width) body(column, Part{static_cast<size_t>(width - column)});
 }
 
+// Into the level 1 cache. The place may lie outside the array.
+HWY_INLINE void FetchAhead(const float* values, int64_t offset) {
+  const uintptr_t address = reinterpret_cast<uintptr_t>(values) + (offset * sizeof(float));
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(address));
+}
+
 // Where the pixels of a tile's square are, among the inputs or the outputs.
 template <size_t kSide>
 class Place {
@@ -195,12 +202,7 @@ class Place {
   // Fetches a cache line this many elements past each pixel, be it inside the images or not.
   HWY_INLINE void Fetch(const float* images, int64_t shift) const {
 #pragma GCC unroll 16
-    for (size_t i = 0; i < kSide * kSide; ++i) {
-      const uintptr_t address =
-          reinterpret_cast<uintptr_t>(images) + ((Offset(i) + shift) * sizeof(float));
-      // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      __builtin_prefetch(reinterpret_cast<const void*>(address));
-    }
+    for (size_t i = 0; i < kSide * kSide; ++i) FetchAhead(images, Offset(i) + shift);
   }
 
  private:
@@ -226,11 +228,14 @@ void ImagesToPlanes(const TileGrid& grid, const TileBlock& block, const float* i
     float* const row = planes.data + (tile * planes.stride);
     const auto transform = [&](int64_t column, auto access) HWY_ATTR {
       float* to = row + (column * spread);
+      const auto store = [&](size_t /*i*/, Vector value) HWY_ATTR {
+        // Each store here opens a cache line, and stores that miss wait for each other.
+        if constexpr (kLanes == kCacheLine) FetchAhead(to, kLanes * spread);
+        Whole().Store(value, to);
+        to += step;
+      };
       MapSquare<kIn, kOut, kMap>([&](size_t i) HWY_ATTR { return access.Load(pixels[i] + column); },
-                                 [&](size_t /*i*/, Vector value) HWY_ATTR {
-                                   Whole().Store(value, to);
-                                   to += step;
-                                 });
+                                 store);
     };
     // Nothing reads the padding of inputs that lie side by side, so the last vector can overlap the
     // one before it. That is faster than to load a part of one.

@@ -25,6 +25,7 @@ struct TileGrid {
 
   int64_t side() const { return tile + y.kernel - 1; }
   int64_t planes() const { return side() * side(); }
+  bool overhangs() const { return y.output % tile != 0 || x.output % tile != 0; }
 
   WindowAxis y;
   WindowAxis x;
