@@ -9,8 +9,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
-
 import mxnet as mx
 from measure import TOLERANCE, difference
 
@@ -24,30 +22,26 @@ def main() -> None:
     if rounds < 1:
         parser.error(f"--rounds is {rounds}; expected 1 or more")
     mx.random.seed(0)
-    image = np.random.default_rng(0).random((1, 3, 224, 224), np.float32)
+    image = mx.nd.random.uniform(shape=(1, 3, 224, 224))
     network = mx.gluon.model_zoo.vision.resnet18_v1()
     network.initialize(mx.init.Xavier())
     network.hybridize()
-
-    # Each language goes from the caller's pixels to the caller's scores.
-    def predict() -> np.ndarray:
-        return network(mx.nd.array(image)).asnumpy()
 
     def time_python() -> float:
         times = []
         for _ in range(PREDICTIONS):
             start = time.perf_counter()
-            predict()
+            network(image).wait_to_read()  # As in C++, neither end is copied.
             times.append(time.perf_counter() - start)
         return 1000 * statistics.median(times)
 
-    expected = predict()
+    expected = network(image).asnumpy()
     with tempfile.TemporaryDirectory() as folder:
         network.export(f"{folder}/model")
         files = [
             f"{folder}/{name}" for name in ("model-symbol.json", "model-0000.params", "x", "y")
         ]
-        mx.nd.save(files[2], {"data": mx.nd.array(image)})
+        mx.nd.save(files[2], {"data": image})
         program = Path(os.environ["MXWEAVE_BUILD"]) / "installed/example/predict"
 
         def time_cpp() -> float:
