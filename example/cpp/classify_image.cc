@@ -83,7 +83,7 @@ std::vector<std::string> ClassNames(const std::string& file, size_t count) {
   if (!lines) throw std::runtime_error("cannot open " + file);
   for (std::string name; std::getline(lines, name);) {
     if (names.empty() && name.starts_with("\xEF\xBB\xBF")) name.erase(0, 3);
-    if (name.ends_with('\r')) name.pop_back();
+    name.erase(name.find_last_not_of(" \t\r") + 1);
     names.push_back(name);
   }
   while (!names.empty() && names.back().empty()) names.pop_back();

@@ -127,7 +127,7 @@ TEST_F(Fashion, LeNetLearnsAndClassifiesAnImage) {
   folder_.Write("boot.pgm", image);
   folder_.Write("labels",
                 "\xEF\xBB\xBF"
-                "0\r\n1\r\n2\r\n3\r\n4\r\n5\r\n6\r\n7\r\n8\r\nboot\r\n\r\n");
+                "0\r\n1\r\n2\r\n3\r\n4\r\n5\r\n6\r\n7\r\n8\r\nboot \r\n \t\r\n\r\n");
   const std::string call = model_ + "boot.pgm --size 28 ";
   // The iterator divides by 256, and the example by 255.
   const std::string text =
