@@ -13,3 +13,4 @@ dependencies:
   - libcusparse-dev
   - libcusolver-dev
   - libcudnn-dev >=9.13,<10 # Earlier ones give wrong 3-D convolutions in bfloat16.
+  - nccl >=2.27,<3

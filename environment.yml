@@ -21,6 +21,7 @@ dependencies:
   - libpng >=1.6,<2
   - libdeflate >=1.14,<2
   - libcurl >=8.4,<9
+  - openmpi >=5,<6
   # Python
   - python >=3.11,<3.14
   - numpy >=1.26,<3

@@ -8,6 +8,10 @@ from . import _core, _lazy
 _core.start_engine()
 # The engine also drains itself before a fork, but here it can let other Python threads run.
 _os.register_at_fork(before=_core.drain)
+if _core.collectives.has_peers():
+    from ._leaving import watch_for_failure as _watch_for_failure
+
+    _watch_for_failure()
 
 from . import (
     attribute,
@@ -51,6 +55,7 @@ if _typing.TYPE_CHECKING:
     from . import (
         callback,
         contrib,
+        distributed,
         executor_manager,
         gluon,
         image,
@@ -83,6 +88,7 @@ else:
         __name__,
         "callback",
         "contrib",
+        "distributed",
         "executor_manager",
         "gluon",
         "image",

@@ -27,6 +27,7 @@ void BindExecutor(nb::module_& module);
 void ConnectCustomOperators();
 void BindSymbol(nb::module_& module);
 void BindStore(nb::module_& module);
+void BindCollectives(nb::module_& parent);
 void BindHandles(nb::module_& module);
 void BindProfiler(nb::module_& module);
 void BindIterators(nb::module_& module);

@@ -17,6 +17,7 @@ NB_MODULE(_core, module) {
   BindAutograd(module);
   BindSymbol(module);
   BindStore(module);
+  BindCollectives(module);
   BindHandles(module);
   BindExecutor(module);
   BindIterators(module);

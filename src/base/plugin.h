@@ -24,6 +24,7 @@ const void* Load(const Plugin& plugin);
 
 constexpr Plugin kOpenCvPlugin = {"opencv", "decoding and resizing images", "MXWEAVE_OPENCV"};
 constexpr Plugin kCurlPlugin = {"curl", "reaching s3:// and http(s):// addresses", "MXWEAVE_CURL"};
+constexpr Plugin kMpiPlugin = {"mpi", "training in several processes", "MXWEAVE_MPI"};
 constexpr Plugin kCudaPlugin = {"cuda", "computing on a GPU", "MXWEAVE_CUDA"};
 
 }  // namespace mxnet

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
 
 #include "base/function_ref.h"
 #include "engine/var.h"
@@ -26,6 +27,10 @@ struct Cost {
   bool waits = false;  // The body waits for its stream, which the caller should not.
 };
 
+// Other processes wait for it, so it runs even if an array that it depends on has failed. It is
+// then given that failure's message, and must leave the arrays alone.
+using Collective = std::function<void(const std::string* obstacle)>;
+
 // A body may throw, but must not call the engine.
 class Engine {
  public:
@@ -45,6 +50,10 @@ class Engine {
   virtual void Enqueue(std::function<void()> body, const Dependencies& dependencies,
                        const Cost& cost) = 0;
 
+  // Collectives run one at a time, in the order pushed. They mostly wait for other processes, so
+  // they have a thread of their own, outside the budget, and computing goes on beside them.
+  virtual void PushCollective(Collective body, Dependencies dependencies, const Cost& cost) = 0;
+
   // Runs `body` in its turn, on one thread, and waits for it. Throws what it throws, or the failure
   // of a variable that it depends on. Work on GPUs may be unfinished: see gpu::RunInOrder.
   virtual void RunAndWait(FunctionRef<void()> body, Dependencies dependencies) = 0;
@@ -55,8 +64,9 @@ class Engine {
   // Drains, then throws, once, if an operation failed and nobody has been told.
   virtual void WaitAll() = 0;
 
-  // For the end of the process: drops what has not started, ends the threads, and warns of failures
-  // that nobody has seen. Static destructors run too late, after those of the kernels' libraries.
+  // For the end of the process: finishes the collectives, drops whatever else has not started, ends
+  // the threads, and warns of failures that nobody has seen. Static destructors run too late, after
+  // those of the kernels' libraries.
   virtual void Shutdown() = 0;
 
  protected:

@@ -23,6 +23,12 @@ class NaiveEngine final : public Engine {
     Run(body, dependencies, cost);
   }
 
+  void PushCollective(Collective body, Dependencies dependencies, const Cost& cost) override {
+    MergeDuplicates(dependencies);
+    const auto excuse = [&](const std::string& obstacle) { body(&obstacle); };
+    Run([&] { body(nullptr); }, dependencies, cost, excuse);
+  }
+
   void RunAndWait(FunctionRef<void()> body, Dependencies dependencies) override {
     MergeDuplicates(dependencies);
     const std::scoped_lock lock(mutex_);
@@ -49,7 +55,8 @@ class NaiveEngine final : public Engine {
   }
 
  private:
-  void Run(FunctionRef<void()> body, const Dependencies& dependencies, const Cost& cost) {
+  void Run(FunctionRef<void()> body, const Dependencies& dependencies, const Cost& cost,
+           const std::function<void(const std::string&)>& if_skipped = {}) {
     const std::scoped_lock lock(mutex_);
     const Ticket ticket = ledger_.NextTicket();
     // The same thread counts as the threaded engine, so that sums round the same way.
@@ -59,6 +66,7 @@ class NaiveEngine final : public Engine {
       if (cost.stream != nullptr) gpu::BlockUntil({cost.stream->Now()});
     };
     if (const FailurePtr obstacle = FailureLedger::Obstacle(dependencies, ticket)) {
+      if (if_skipped) RunCatching([&] { if_skipped(obstacle->message); }, 1);
       ledger_.Skipped(dependencies, ticket, obstacle);
     } else if (const FailurePtr failure = RunCatching(run_to_the_end, threads)) {
       ledger_.Failed(dependencies, failure);

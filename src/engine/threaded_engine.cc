@@ -1,6 +1,7 @@
 // One lock guards all scheduling state, and bodies run outside it. An operation is either narrow
 // (one thread, any worker) or wide (every thread). Only the lead worker runs wide operations, so
 // the process has one OpenMP team, and running operations never use more threads than the budget.
+// Collectives wait rather than compute, and have one more thread to themselves.
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -38,6 +39,7 @@ struct Outcome {
 
 struct Task {
   std::function<void()> body;
+  Collective collective;  // Set in place of `body`.
   Dependencies dependencies;
   Cost cost;
   Ticket ticket = 0;
@@ -73,9 +75,18 @@ class ThreadedEngine final : public Engine {
   void Enqueue(std::function<void()> body, const Dependencies& dependencies,
                const Cost& cost) override {
     Lock lock(mutex_);
-    // Waiting for half of the backlog to clear saves waking the caller after every operation.
-    while (!BacklogFits(cost.bytes, 1)) Sleep(lock, [&] { return BacklogFits(cost.bytes, 2); });
-    Add(std::move(body), dependencies, cost);
+    AwaitRoom(lock, cost.bytes);
+    Add({.body = std::move(body)}, dependencies, cost);
+  }
+
+  void PushCollective(Collective body, Dependencies dependencies, const Cost& cost) override {
+    MergeDuplicates(dependencies);
+    // Overwritten, so that it orders them and carries no failure from one to the next.
+    dependencies.push_back({collective_order_.get(), Access::kOverwrite});
+    Lock lock(mutex_);
+    AwaitRoom(lock, cost.bytes);
+    Add({.collective = std::move(body)}, dependencies, cost);
+    if (!courier_.joinable()) courier_ = std::thread(&ThreadedEngine::RunCollectives, this);
   }
 
   void RunAndWait(FunctionRef<void()> body, Dependencies dependencies) override {
@@ -85,7 +96,7 @@ class ThreadedEngine final : public Engine {
     if (AllFree(dependencies)) {
       RunOnCaller(lock, body, dependencies, nullptr, &outcome);
     } else {
-      Task& task = Add(body, dependencies, {.priority = std::numeric_limits<int>::max()});
+      Task& task = Add({.body = body}, dependencies, {.priority = std::numeric_limits<int>::max()});
       task.outcome = &outcome;
       const auto finished = [&] { return outcome.finished; };
       try {
@@ -181,7 +192,7 @@ class ThreadedEngine final : public Engine {
     while (var.first_waiting_ != nullptr && CanTake(var, var.first_waiting_->writes)) {
       const Request& request = *std::exchange(var.first_waiting_, var.first_waiting_->next);
       Take(var, request.writes);
-      if (--request.task->ungranted == 0) ready_.push(request.task);
+      if (--request.task->ungranted == 0) MakeReady(*request.task);
     }
   }
 
@@ -205,11 +216,24 @@ class ThreadedEngine final : public Engine {
                          bytes <= (limits_.backlog_bytes / divisor) - backlog_bytes_);
   }
 
-  Task& Add(std::function<void()> body, const Dependencies& dependencies, const Cost& cost) {
+  // Waiting for half of the backlog to clear saves waking the caller after every operation.
+  void AwaitRoom(Lock& lock, int64_t bytes) {
+    while (!BacklogFits(bytes, 1)) Sleep(lock, [&] { return BacklogFits(bytes, 2); });
+  }
+
+  void MakeReady(Task& task) {
+    if (task.collective) {
+      ready_collective_ = &task;
+      courier_wake_.notify_one();
+    } else {
+      ready_.push(&task);
+    }
+  }
+
+  Task& Add(Task&& bare, const Dependencies& dependencies, const Cost& cost) {
     StartWorkers();
-    std::list<Task> added(1);
-    Task& task = added.front();
-    task.body = std::move(body);
+    std::list<Task> added;
+    Task& task = added.emplace_back(std::move(bare));
     task.dependencies = dependencies;
     task.cost = cost;
     task.cost.bytes = std::min(cost.bytes, limits_.backlog_bytes);  // So the total cannot overflow.
@@ -222,7 +246,7 @@ class ThreadedEngine final : public Engine {
     backlog_.splice(backlog_.end(), added);
     backlog_bytes_ += task.cost.bytes;
     task.ungranted = task.requests.size();
-    if (task.ungranted == 0) ready_.push(&task);
+    if (task.ungranted == 0) MakeReady(task);
     for (Request& request : task.requests) {
       Var& var = *request.var;
       (var.first_waiting_ != nullptr ? var.last_waiting_->next : var.first_waiting_) = &request;
@@ -329,6 +353,30 @@ class ThreadedEngine final : public Engine {
               task.outcome);
       busy_threads_ -= threads;
     }
+    Retire(task);
+  }
+
+  void RunCollectives() {
+    Lock lock(mutex_);
+    while (true) {
+      courier_wake_.wait(lock, [&] { return ready_collective_ != nullptr || stopping_; });
+      if (ready_collective_ == nullptr) return;
+      Task& task = *std::exchange(ready_collective_, nullptr);
+      if (const FailurePtr obstacle = FailureLedger::Obstacle(task.dependencies, task.ticket)) {
+        lock.unlock();
+        RunCatching([&] { task.collective(&obstacle->message); }, 1);
+        lock.lock();
+        ledger_.Skipped(task.dependencies, task.ticket, obstacle);
+      } else {
+        const auto body = [&] { task.collective(nullptr); };
+        Execute(lock, body, task.dependencies, task.ticket, 1, task.cost.stream, nullptr);
+      }
+      Retire(task);
+      WakeWorker();
+    }
+  }
+
+  void Retire(Task& task) {
     Release(task.dependencies);
     backlog_bytes_ -= task.cost.bytes;
     backlog_.erase(task.self);
@@ -350,10 +398,14 @@ class ThreadedEngine final : public Engine {
 
   void StopWorkers() {
     Lock lock(mutex_);
+    // Other processes wait for the collectives.
+    SleepUninterrupted(lock, [&] { return CanTake(*collective_order_, /*writes=*/true); });
     stopping_ = true;
     for (Task& task : backlog_) task.abandoned = true;
     WakeAllWorkers();
     std::vector<std::thread> workers = std::exchange(workers_, {});
+    if (courier_.joinable()) workers.push_back(std::move(courier_));
+    courier_wake_.notify_one();
     lock.unlock();
     for (std::thread& worker : workers) worker.join();
   }
@@ -429,6 +481,12 @@ class ThreadedEngine final : public Engine {
   bool lead_is_idle_ = false;
   std::atomic<bool> lead_is_called_ = false;  // Read without the lock, by the lingering lead.
   bool stopping_ = false;
+
+  const std::shared_ptr<Var> collective_order_ = std::make_shared<Var>();
+  Task* ready_collective_ = nullptr;
+  std::thread courier_;  // Runs the collectives.
+  std::condition_variable courier_wake_;
+
   std::vector<Sleeper*> sleepers_;
 };
 

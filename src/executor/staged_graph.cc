@@ -42,7 +42,7 @@ void Show(const Node& node, std::span<const NDArray> inputs, std::span<const NDA
 
 }  // namespace
 
-bool IsDriven(const Node* node) { return !node->is_variable() && node->op->op().drive != nullptr; }
+bool IsDriven(const Node* node) { return !node->is_variable() && node->op->is_driven(); }
 
 class StagedGraph::Partitioner {
  public:

@@ -149,7 +149,7 @@ NDArrays Invoke(const OpAttrsPtr& attrs, std::span<const NDArray> inputs,
     return chosen;
   });
 
-  if (op.drive != nullptr) return Drive(*attrs, inputs, options.out);
+  if (attrs->is_driven()) return Drive(*attrs, inputs, options.out);
 
   const Specs input_specs = SpecsOf(inputs);
   Specs output_specs = SpecsOf(options.out);

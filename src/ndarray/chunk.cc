@@ -6,8 +6,16 @@
 namespace mxnet {
 
 Chunk::~Chunk() {
-  std::byte* const block = block_.load(std::memory_order_acquire);
-  if (is_borrowed_ || block == nullptr) return;
+  if (!is_borrowed_) Free(block_.load(std::memory_order_acquire));
+}
+
+void Chunk::Discard() {
+  // Outside code may hold the address of any other chunk.
+  if (is_versioned()) Free(block_.exchange(nullptr, std::memory_order_acq_rel));
+}
+
+void Chunk::Free(std::byte* block) {
+  if (block == nullptr) return;
   if (device_ == storage::kPageable) {
     storage::Free(block, bytes_);
   } else if (!gpu::IsForked()) {

@@ -45,10 +45,13 @@ class Chunk : public engine::Var {
     std::byte* block = block_.load(std::memory_order_acquire);
     return block != nullptr ? block : AllocateOnce();
   }
+  // Gives the memory back, until the next use. For an operation that overwrites the variable.
+  void Discard();
 
  private:
   void ChooseMemory();
   std::byte* AllocateOnce();
+  void Free(std::byte* block);
 
   std::atomic<std::byte*> block_ = nullptr;
   int64_t bytes_;

@@ -60,6 +60,7 @@ class OpAttrs {
   // In a symbol, the variables that feed these inputs are the auxiliary states.
   const Indices& mutated_inputs() const { return mutated_inputs_; }
   bool Mutates(int input, bool is_train) const;
+  bool is_driven() const;
 
  private:
   const void* CheckedParams(const std::type_info& type) const;
@@ -176,6 +177,24 @@ using FDrive = SmallVector<NDArray, 3> (*)(const OpAttrs&, std::span<const NDArr
 // Writes the call again on channels-last values, or returns false to leave it as it is.
 using FChannelsLast = bool (*)(ChannelsLastCall&);
 
+// Whether something holds of an operator with these parameters.
+using FHolds = bool (*)(const OpAttrs&);
+
+// What mixed precision converts a call's floating-point inputs to.
+enum class Precision : uint8_t {
+  kWidest,   // The widest dtype among them, so that they agree.
+  kAsGiven,  // Nothing: the operator takes a mixture, or its dtypes are the point.
+  kHalf,     // The chosen 16-bit dtype, in which the operator is faster and accurate enough.
+  kSingle,   // float32, because 16 bits would overflow or lose too much.
+};
+
+struct PrecisionRule {
+  Precision precision = Precision::kWidest;
+  Slots inputs = Slots::All();  // The others, such as labels and indices, stay as they are.
+};
+
+using FPrecision = PrecisionRule (*)(const OpAttrs&);
+
 // How a call with sparse operands is served: by a kernel, by other operators, or, with neither, by
 // the dense operator on dense copies.
 struct StorageForm {
@@ -252,6 +271,7 @@ struct Op {
   std::optional<GpuKernel> portable;
   FCompose compose = nullptr;
   FDrive drive = nullptr;
+  FHolds drives_if = nullptr;
   bool drives_sparse = false;
   bool is_view = false;
   bool widens_halves = false;
@@ -270,6 +290,13 @@ struct Op {
   bool stops_gradient = false;
 
   FChannelsLast channels_last = nullptr;
+
+  PrecisionRule precision;
+  FPrecision precision_by_params = nullptr;
 };
+
+inline bool OpAttrs::is_driven() const {
+  return op_->drive != nullptr && (op_->drives_if == nullptr || op_->drives_if(*this));
+}
 
 }  // namespace mxnet

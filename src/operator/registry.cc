@@ -192,6 +192,21 @@ OpDefinition& OpDefinition::Drive(FDrive drive) {
   return *this;
 }
 
+OpDefinition& OpDefinition::DrivesIf(FHolds condition) {
+  op_.drives_if = condition;
+  return *this;
+}
+
+OpDefinition& OpDefinition::MixedPrecision(Precision precision, Slots inputs) {
+  op_.precision = {precision, inputs};
+  return *this;
+}
+
+OpDefinition& OpDefinition::MixedPrecision(FPrecision rule) {
+  op_.precision_by_params = rule;
+  return *this;
+}
+
 OpDefinition& OpDefinition::DrivesSparse() {
   op_.drives_sparse = true;
   return *this;

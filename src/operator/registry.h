@@ -65,6 +65,8 @@ class OpDefinition {
   // gradient. It may wait for values, so its outputs' shapes may depend on them. A graph runs in
   // stages around it. Its outputs share memory with nothing.
   OpDefinition& Drive(FDrive drive);
+  // That function serves only the calls for which this holds, which must never change in a process.
+  OpDefinition& DrivesIf(FHolds condition);
   // That function takes sparse inputs as they are, and not dense copies.
   OpDefinition& DrivesSparse();
   // The output is input 0 with the inferred shape. A plan shares the memory, and a direct call
@@ -99,6 +101,10 @@ class OpDefinition {
   // Each element of the output depends on the same element of each input, after broadcasting, and
   // the kernel reads it before it writes. So the operator works in place, and in any layout.
   OpDefinition& Elementwise();
+
+  // What mixed precision does to the inputs. By default it widens them until they agree.
+  OpDefinition& MixedPrecision(Precision precision, Slots inputs = Slots::All());
+  OpDefinition& MixedPrecision(FPrecision rule);
 
  private:
   Op& op_;

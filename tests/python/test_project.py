@@ -18,6 +18,7 @@ LAYERS = [
     "kernel",
     "operator",
     "imperative",
+    "distributed",
     "executor",
     "io",
     "kvstore",

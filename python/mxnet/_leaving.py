@@ -1,0 +1,54 @@
+"""Makes sure that a rank which fails ends soon, and so its job, and that its error says who it was.
+
+The interpreter would first wait for its threads, and the engine for its collectives.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import os
+import sys
+import threading
+import traceback
+from types import TracebackType
+from typing import Any, NoReturn
+
+from . import _core
+
+
+def watch_for_failure() -> None:
+    """Wraps the two ways in which a program fails: an exception, and `sys.exit` with an error."""
+    report, leave = sys.excepthook, sys.exit
+    rank = os.environ.get("OMPI_COMM_WORLD_RANK") or os.environ.get("PMIX_RANK")
+    status = 0
+
+    def on_exception(
+        kind: type[BaseException], error: BaseException, trace: TracebackType | None
+    ) -> None:
+        nonlocal status
+        status = 1
+        if report is not sys.__excepthook__:
+            report(kind, error, trace)
+            return
+        # In one piece, or the launcher would mingle the lines of several ranks.
+        text = io.StringIO()
+        traceback.print_exception(kind, error, trace, file=text)
+        sys.stderr.write(f"Rank {rank} failed:\n{text.getvalue()}")
+
+    def exit(code: Any = None, /) -> NoReturn:
+        nonlocal status
+        if threading.current_thread() is threading.main_thread():
+            status = code if isinstance(code, int) else int(code is not None)
+        leave(code)
+
+    def before_joining_threads() -> None:
+        if status == 0 or not _core.collectives.has_peers():
+            return
+        _core.collectives.leave_soon(status & 0xFF or 1)
+        for stream in (sys.stdout, sys.stderr):
+            with contextlib.suppress(Exception):
+                stream.flush()
+
+    sys.excepthook, sys.exit = on_exception, exit
+    threading._register_atexit(before_joining_threads)  # type: ignore[attr-defined]
