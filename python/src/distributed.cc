@@ -25,10 +25,11 @@ void BindCollectives(nb::module_& parent) {
     const job::World world = job::ThisWorld();
     return std::tuple(world.rank, world.size, world.local_rank, world.local_size);
   });
-  module.def("all_reduce", [](nb::handle sources, nb::handle targets, job::Reduction reduction,
-                              Names names) {
-    job::AllReduce(ToArrays(sources, "an array"), ToArrays(targets, "out"), reduction, names);
-  });
+  module.def("all_reduce",
+             [](nb::handle sources, nb::handle targets, job::Reduction reduction, Names names) {
+               const NDArrays arrays = ToArrays(sources, "an array");
+               job::AllReduce(arrays, ToArrays(targets, "out"), reduction, names);
+             });
   module.def("broadcast", [](nb::handle arrays, int root, Names names) {
     job::Broadcast(ToArrays(arrays, "an array"), root, names);
   });

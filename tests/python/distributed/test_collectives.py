@@ -182,7 +182,7 @@ def test_one_ranks_failed_array_fails_the_result_everywhere():
         (lambda: dist.all_reduce(nd.ones(2), out=[]), "0 targets for 1 arrays"),
         (lambda: dist.all_reduce(nd.ones(2), names=["a", "b"]), "2 names for 1 arrays"),
         (lambda: dist.all_reduce(nd.eye(2).tostype("csr"), "max"), "can only be summed"),
-        (lambda: dist.all_reduce([np.ones(2)]), "numpy.ndarray"),
+        (lambda: dist.all_reduce([np.ones(2)]), "an array must be an NDArray; got ndarray"),
         (lambda: dist.broadcast(nd.ones(2), 1), "root is 1; expected 0 to 0"),
         (lambda: dist.broadcast_object(0, -1), "root is -1; expected 0 to 0"),
         (lambda: dist.reduce_scatter(nd.ones(3), nd.ones(2)), "3 elements"),
