@@ -77,6 +77,7 @@ if _typing.TYPE_CHECKING:
         visualization,
     )
 
+    amp = contrib.amp
     img = image
     init = initializer
     kv = kvstore
@@ -114,4 +115,5 @@ else:
         mod="module",
         mon="monitor",
         viz="visualization",
+        amp="contrib.amp",
     )

@@ -1,6 +1,6 @@
 """Extras beside the main interfaces."""
 
-from . import autograd, io, ndarray, symbol, tensorboard, text
+from . import amp, autograd, io, ndarray, symbol, tensorboard, text
 
 nd = ndarray
 sym = symbol
