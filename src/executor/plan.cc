@@ -3,6 +3,8 @@
 #include <unordered_map>
 
 #include "base/settings.h"
+#include "distributed/job.h"
+#include "executor/backward_parts.h"
 #include "executor/graph_inference.h"
 #include "executor/passes/batch_norms.h"
 #include "executor/passes/channels_last.h"
@@ -119,6 +121,10 @@ Plan::Plan(const PlanRequest& request) : is_train(request.is_train) {
     backward = ChooseKernels(request, program, backward_phase, locations, memory.backward_bytes);
   }
   for (int id = 0; id < program.num_values(); ++id) specs.push_back(program.SpecOf(id));
+  if (backward && !backward->replays && distributed::HasPeers()) {
+    // A quarter of a bucket, since the two do not end at the same gradients.
+    backward_parts = CutBackward(*this, (GetSetting(Setting::kBucketKilobytes) << 10) / 4);
+  }
 }
 
 }  // namespace mxnet

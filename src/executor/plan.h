@@ -42,6 +42,15 @@ struct Plan {
     std::unique_ptr<Replays> replays = nullptr;
   };
 
+  // Some of the backward phase's instructions, as an engine operation of their own.
+  struct Part {
+    size_t begin;
+    size_t end;
+    // The gradients that it touches, by their places among the sources.
+    std::vector<size_t> begun_grads = {};
+    std::vector<size_t> resumed_grads = {};
+  };
+
   explicit Plan(const PlanRequest& request);
 
   bool is_train;
@@ -56,6 +65,7 @@ struct Plan {
   Run forward;
   // Missing if some operator on the way has no gradient.
   std::optional<Run> backward;
+  std::vector<Part> backward_parts;  // Empty if it runs as a whole.
   // The forward calls as autograd would have recorded them. What they save is either kept, or
   // can be worked out from what is kept by one of the restorations.
   std::vector<Step> tape;

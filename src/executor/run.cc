@@ -18,11 +18,11 @@ void HideVersion(NDArray& array) {
   array = NDArray(chunk, 0, array.spec());
 }
 
-void RunInstructions(const Plan& plan, const Plan::Run& run, const PlanArrays& arrays,
-                     RandomStream random) {
+void RunInstructions(const Plan& plan, std::span<const Plan::Instruction> instructions,
+                     const PlanArrays& arrays, RandomStream random) {
   const profiler::InPlan in_plan;
   SmallVector<NDArray, 12> operands;
-  for (const auto& [step, kernel, random_offset] : run.instructions) {
+  for (const auto& [step, kernel, random_offset] : instructions) {
     operands.clear();
     for (const int id : step.inputs) operands.push_back(arrays.Locate(plan, id));
     for (const int id : step.outputs) operands.push_back(arrays.Locate(plan, id));
@@ -47,9 +47,8 @@ Replays::Addresses AddressesOf(const PlanArrays& arrays) {
   return addresses;
 }
 
-void Execute(const Plan& plan, const Plan::Run& run, PlanArrays arrays,
-             NDArrays PlanArrays::* results, RandomStream random) {
-  for (NDArray& result : arrays.*results) HideVersion(result);
+// Adds the arrays that live only while the phase runs.
+void Prepare(const Plan& plan, const Plan::Run& run, PlanArrays& arrays) {
   for (size_t i = 0; i < run.mutates.size(); ++i) {
     if (run.mutates[i]) HideVersion(arrays.inputs[i]);
   }
@@ -57,8 +56,14 @@ void Execute(const Plan& plan, const Plan::Run& run, PlanArrays arrays,
   for (const ArraySpec& spec : std::span(plan.sparse.specs).subspan(arrays.sparse.size())) {
     arrays.sparse.push_back(Temporary(spec, arrays.context));
   }
+}
+
+void Execute(const Plan& plan, const Plan::Run& run, PlanArrays arrays,
+             NDArrays PlanArrays::* results, RandomStream random) {
+  for (NDArray& result : arrays.*results) HideVersion(result);
+  Prepare(plan, run, arrays);
   if (!run.replays || run.replays->has_given_up() || profiler::Recorded() != 0) {
-    RunInstructions(plan, run, arrays, random);
+    RunInstructions(plan, run.instructions, arrays, random);
     return;
   }
   run.replays->Run(AddressesOf(arrays), [&](bool is_captured) {
@@ -66,8 +71,36 @@ void Execute(const Plan& plan, const Plan::Run& run, PlanArrays arrays,
     for (NDArray& input : arrays.inputs) {
       if (is_captured && input) HideVersion(input);
     }
-    RunInstructions(plan, run, arrays, random);
+    RunInstructions(plan, run.instructions, arrays, random);
   });
+}
+
+// `shared` is what every part depends on.
+void PushParts(const std::shared_ptr<const Plan>& plan, const Plan::Run& run,
+               const PlanArrays& arrays, const engine::Dependencies& shared, engine::Cost cost,
+               RandomStream random) {
+  const auto order = std::make_shared<engine::Var>();
+  const auto running = std::make_shared<PlanArrays>(arrays);
+  for (const Plan::Part& part : plan->backward_parts) {
+    engine::Dependencies dependencies = shared;
+    dependencies.push_back(
+        {order.get(), part.begin == 0 ? engine::Access::kOverwrite : engine::Access::kUpdate});
+    for (const size_t i : part.begun_grads)
+      dependencies.push_back(arrays.input_grads[i].AsWritten());
+    for (const size_t i : part.resumed_grads) {
+      dependencies.push_back(arrays.input_grads[i].AsUpdated());
+    }
+    const auto body = [plan, &run, &part, running, random] {
+      if (part.begin == 0) Prepare(*plan, run, *running);
+      for (const size_t i : part.begun_grads) HideVersion(running->input_grads[i]);
+      const auto instructions = std::span(run.instructions).first(part.end).subspan(part.begin);
+      RunInstructions(*plan, instructions, *running, random);
+    };
+    engine::Engine::Get().Push(body, std::move(dependencies), cost);
+    // The caller must get on to its collectives, and a finished gradient on to its accumulator.
+    cost.bytes = 0;
+    cost.priority = -1;
+  }
 }
 
 void Push(const std::shared_ptr<const Plan>& plan, const Plan::Run& run, PlanArrays arrays,
@@ -90,12 +123,16 @@ void Push(const std::shared_ptr<const Plan>& plan, const Plan::Run& run, PlanArr
   for (const NDArray& array : arrays.sparse) declare(array, forward_access);
   for (const NDArray& array : arrays.outputs) declare(array, forward_access);
   for (const NDArray& array : arrays.output_grads) declare(array, &NDArray::AsRead);
-  for (const NDArray& array : arrays.input_grads) declare(array, &NDArray::AsWritten);
 
   RandomStream random;
   if (run.num_random_streams > 0) {
     random = ReserveRandomStreams(arrays.context, run.num_random_streams);
   }
+  if (&run != &plan->forward && !plan->backward_parts.empty()) {
+    PushParts(plan, run, arrays, dependencies, cost, random);
+    return;
+  }
+  for (const NDArray& array : arrays.input_grads) declare(array, &NDArray::AsWritten);
   engine::Engine& engine = engine::Engine::Get();
   // The copy keeps the variables alive. A queued operation's are kept by the engine.
   if (engine.TryInline([&] { Execute(*plan, run, arrays, results, random); }, dependencies, cost)) {

@@ -1,4 +1,4 @@
-// Running one phase of a plan as a single engine operation.
+// Running one phase of a plan as an engine operation, or as one for each of its parts.
 #pragma once
 
 #include <memory>
