@@ -54,6 +54,7 @@ sym = symbol
 if _typing.TYPE_CHECKING:
     from . import (
         callback,
+        checkpoint,
         contrib,
         distributed,
         executor_manager,
@@ -88,6 +89,7 @@ else:
     _lazy.defer(
         __name__,
         "callback",
+        "checkpoint",
         "contrib",
         "distributed",
         "executor_manager",
