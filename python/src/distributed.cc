@@ -3,6 +3,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include "base/plugin.h"
 #include "bindings.h"
 #include "distributed/collectives.h"
 #include "distributed/job.h"
@@ -20,6 +21,7 @@ void BindCollectives(nb::module_& parent) {
       .value("min", job::Reduction::kMin);
 
   module.def("has_peers", job::HasPeers);
+  module.def("load_mpi", [] { Load(kMpiPlugin); });
   module.def("leave_soon", job::LeaveSoon);
   module.def("world", [] {
     const job::World world = job::ThisWorld();

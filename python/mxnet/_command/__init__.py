@@ -11,10 +11,10 @@ import sys
 from collections.abc import Sequence
 
 from ..base import MXNetError
-from . import diagnose, im2rec
+from . import diagnose, im2rec, launch
 from .console import Failure, Misuse, tell
 
-SUBCOMMANDS = {"diagnose": diagnose, "im2rec": im2rec}
+SUBCOMMANDS = {"diagnose": diagnose, "im2rec": im2rec, "launch": launch}
 
 
 def _parser() -> argparse.ArgumentParser:
