@@ -17,18 +17,56 @@ Copies = Sequence[Sequence[Any]]
 _MAX_SIZE_ON_LOCAL_STORE = 1 << 24
 
 
+def _type_of(store: Any) -> str:
+    try:
+        return "" if store is None else store.type
+    except NotImplementedError:  # A custom store need not have one.
+        return ""
+
+
+def is_distributed(store: Any) -> bool:
+    """Whether it spans processes. As in MXNet, its type says so."""
+    return "dist" in _type_of(store)
+
+
+def is_asynchronous(store: Any) -> bool:
+    return is_distributed(store) and "async" in store.type
+
+
+def workers_in_step(store: Any) -> int:
+    """How many workers' gradients one update sums."""
+    return store.num_workers if is_distributed(store) and not is_asynchronous(store) else 1
+
+
+def check_compression(compression_params: Mapping[str, Any]) -> None:
+    """Refuses bad settings, even where one context will leave nothing to compress."""
+    kvs.KVStore("device").set_gradient_compression(compression_params)
+
+
+def set_compression(store: Any, compression_params: Mapping[str, Any] | None) -> None:
+    if not compression_params:
+        return
+    if store is None:
+        check_compression(compression_params)
+    elif hasattr(store, "set_gradient_compression"):
+        store.set_gradient_compression(compression_params)
+    else:
+        raise ValueError(f"{type(store).__name__} has no compression; drop compression_params")
+
+
 def _create_kvstore(
     kvstore: Any, num_device: int, arg_params: Mapping[str, NDArray]
 ) -> tuple[Any, bool]:
     """The store that sums gradients, or None if none is needed, and whether it also updates."""
-    if kvstore is None or (isinstance(kvstore, str) and num_device == 1 and "dist" not in kvstore):
+    is_local_name = isinstance(kvstore, str) and "dist" not in kvstore.lower()
+    if kvstore is None or (is_local_name and num_device == 1):
         return None, False
     store = kvs.create(kvstore) if isinstance(kvstore, str) else kvstore
     if not isinstance(store, kvs.KVStoreBase):
         raise TypeError(f"kvstore is {kvstore!r}; expected a KVStore, its name, or None")
     if kvstore == "local" and any(a.size > _MAX_SIZE_ON_LOCAL_STORE for a in arg_params.values()):
         return store, False
-    wanted = bool(int(os.environ.get("MXNET_UPDATE_ON_KVSTORE", "1")))
+    wanted = bool(int(os.environ.get("MXNET_UPDATE_ON_KVSTORE", "1"))) or is_asynchronous(store)
     return store, wanted and store.is_capable(kvs.KVStoreBase.OPTIMIZER)
 
 
@@ -39,6 +77,9 @@ def _initialize_kvstore(
     param_names: Sequence[str],
     update_on_kvstore: bool,
 ) -> None:
+    if isinstance(kvstore, kvs.KVStore) and is_distributed(kvstore):
+        _share_first_values(kvstore, dict(zip(param_names, param_arrays, strict=True)), arg_params)
+        return
     for name, weights in zip(param_names, param_arrays, strict=True):
         value = as_parameter(arg_params[name], weights[0].stype)
         is_pulled = update_on_kvstore and weights[0].stype == "default"
@@ -48,16 +89,33 @@ def _initialize_kvstore(
             kvstore.init(name, value)
 
 
+def _share_first_values(
+    kvstore: kvs.KVStore, copies: Mapping[str, Sequence[NDArray]], values: Mapping[str, NDArray]
+) -> None:
+    """Every rank starts from rank 0's weights, wherever they are then updated."""
+    names = list(copies)
+    kvstore.init(names, [as_parameter(values[name], copies[name][0].stype) for name in names])
+    kvstore.pull(names, list(copies.values()), ignore_sparse=False)
+
+
 def _update_params_on_kvstore(
     param_arrays: Copies, grad_arrays: Copies, kvstore: Any, param_names: Sequence[str]
 ) -> None:
-    for name, weights, grads in zip(param_names, param_arrays, grad_arrays, strict=True):
-        if grads[0] is None:
-            continue
-        if weights[0].stype == "row_sparse":
-            kvstore.push(name, grads)  # The next batch says which rows to pull.
-        else:
-            push_and_pull(kvstore, name, grads, weights)
+    rows = zip(param_names, grad_arrays, param_arrays, strict=True)
+    trained = [row for row in rows if row[1][0] is not None]
+    if not isinstance(kvstore, kvs.KVStore):
+        for name, grads, weights in trained:
+            kvstore.pushpull(name, grads, out=weights)
+        return
+    # One call, so that the keys travel together and their updates are fused.
+    kvstore.pushpull(
+        [name for name, _, _ in trained],
+        [grads for _, grads, _ in trained],
+        [weights if weights[0].stype == "default" else [] for _, _, weights in trained],
+    )
+    for name, _, weights in trained:
+        if weights[0].stype == "csr":  # Of a row_sparse one, the next batch says what to pull.
+            kvstore.pull(name, weights, ignore_sparse=False)
 
 
 def push_and_pull(
@@ -85,9 +143,13 @@ def _update_params(
 
 
 def sum_gradients(kvstore: Any, names: Sequence[str], grad_arrays: Copies) -> None:
-    for name, grads in zip(names, grad_arrays, strict=True):
-        if grads[0] is not None:
-            push_and_pull(kvstore, name, grads, grads)
+    rows = zip(names, grad_arrays, strict=True)
+    trained: dict[Any, Any] = {name: grads for name, grads in rows if grads[0] is not None}
+    if isinstance(kvstore, kvs.KVStore) and is_distributed(kvstore):
+        kvstore._sum_in_place(trained)
+        return
+    for name, grads in trained.items():
+        push_and_pull(kvstore, name, grads, grads)
 
 
 def index_names(names: Sequence[str], num_device: int) -> dict[int, str]:

@@ -81,6 +81,14 @@ void SetUpdate(nb::pointer_and_handle<Store> store, nb::handle update) {
   store.p->SetUpdater(update.is_none() ? kvstore::Updater() : PythonUpdater{store.h});
 }
 
+void SetCompression(Store& store, const nb::dict& texts) {
+  Attrs settings;
+  for (const auto [key, value] : texts) {
+    settings.emplace_back(nb::str(key).c_str(), nb::str(value).c_str());
+  }
+  store.SetCompression(settings);
+}
+
 void Log(std::string_view message) {
   const nb::gil_scoped_acquire lock;
   const nb::object logging = nb::module_::import_("logging");
@@ -118,6 +126,8 @@ void BindStore(nb::module_& module) {
                           Lists targets) { self.PushPull(ToGroups(sources), ToGroups(targets)); })
       .def("broadcast", [](Store& self, Lists values,
                            Lists targets) { self.Broadcast(ToGroups(values), ToGroups(targets)); })
+      .def("sum_in_place", [](Store& self, Lists groups) { self.SumInPlace(ToGroups(groups)); })
+      .def("set_compression", SetCompression)
       .def("set_update", SetUpdate, nb::arg("update").none())
       .def_prop_ro("has_c_updater",
                    [](const Store& self) {

@@ -175,17 +175,16 @@ int MXKVStoreSetUpdaterEx(KVStoreHandle handle, MXKVStoreUpdater updater,
 int MXKVStoreSetGradientCompression(KVStoreHandle handle, uint32_t num_params, const char** keys,
                                     const char** vals) {
   return Guard([&] {
-    MXNET_NOT_NULL(handle);
-    AttrsOf(keys, vals, num_params);
-    Fail("gradient compression is not available");
+    Store& store = StoreOf(handle);
+    store.SetCompression(AttrsOf(keys, vals, num_params));
   });
 }
 
 int MXInitPSEnv(uint32_t num_vars, const char** keys, const char** vals) {
   return Guard([&] {
-    const Attrs settings = AttrsOf(keys, vals, num_vars);
-    if (settings.empty()) return;
-    Fail("cannot set ", settings[0].key, ": training across machines is not available");
+    for (const auto& [name, value] : AttrsOf(keys, vals, num_vars)) {
+      kvstore::CheckClusterVariable(name, value);
+    }
   });
 }
 
@@ -213,20 +212,27 @@ int MXKVStoreBarrier(KVStoreHandle handle) {
   return Guard([&] { StoreOf(handle).Barrier(); });
 }
 
-int MXKVStoreSetBarrierBeforeExit(KVStoreHandle handle, int /*barrier_before_exit*/) {
-  return Guard([&] { MXNET_NOT_NULL(handle); });
+int MXKVStoreSetBarrierBeforeExit(KVStoreHandle handle, int barrier_before_exit) {
+  return Guard([&] {
+    Require(StoreOf(handle).num_workers() == 1 || barrier_before_exit != 0,
+            "the ranks of a job always wait for each other at their exit");
+  });
 }
 
 int MXKVStoreRunServer(KVStoreHandle handle, MXKVStoreServerController controller,
                        void* /*controller_handle*/) {
   return Guard([&] {
     MXNET_NOT_NULL(handle, controller);
-    Fail("cannot run a server: training across machines is not available");
+    Fail("cannot run a server: every process of a job is a worker");
   });
 }
 
 int MXKVStoreSendCommmandToServers(KVStoreHandle handle, int /*cmd_id*/, const char* cmd_body) {
-  return Guard([&] { MXNET_NOT_NULL(handle, cmd_body); });
+  return Guard([&] {
+    MXNET_NOT_NULL(handle, cmd_body);
+    Require(!StoreOf(handle).type().starts_with("dist"),
+            "there are no servers to command; set the updater on every worker");
+  });
 }
 
 int MXKVStoreGetNumDeadNode(KVStoreHandle handle, int /*node_id*/, int* number,

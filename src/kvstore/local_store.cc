@@ -1,8 +1,6 @@
 #include "kvstore/local_store.h"
 
 #include <algorithm>
-#include <map>
-#include <mutex>
 #include <utility>
 
 #include "imperative/invoke.h"
@@ -28,64 +26,18 @@ void RequireShape(const Key& key, const NDArray& value, std::span<const NDArray>
 
 [[noreturn]] void RefuseUnknown(const Key& key) { Fail("key ", key, " has not been initialized"); }
 
-class LocalStore final : public Store {
- public:
-  explicit LocalStore(std::string type)
-      : type_(std::move(type)),
-        uses_gpus_(type_.find("device") != std::string::npos || type_.starts_with("nccl")) {}
-
-  const std::string& type() const override { return type_; }
-  int num_workers() const override { return 1; }
-  int rank() const override { return 0; }
-  void Barrier() override {}
-
-  void Init(Groups values) override { Broadcast(values, {}); }
-  void Push(Groups sources) override { PushPull(sources, {}); }
-  void Pull(Groups targets, bool ignore_sparse) override;
-  void PullRows(std::span<const RowPull> pulls) override;
-  void PushPull(Groups sources, Groups targets) override;
-  void Broadcast(Groups values, Groups targets) override;
-
-  void SetUpdater(Updater updater) override {
-    const std::scoped_lock lock(mutex_);
-    updater_.swap(updater);
+// Only the words leave a device.
+NDArray CompressedSum(const Summation& sum, Compressor& compressor) {
+  const ArraySpec& spec = sum.terms[0].spec();
+  const int64_t length = Compressor::WordsFor(spec);
+  const NDArray words({{std::ssize(sum.terms), length}, DType::kInt32}, sum.home);
+  for (int64_t i = 0; i < std::ssize(sum.terms); ++i) {
+    compressor.Compress(*sum.key, i, sum.terms[i], words.Rows(i, i + 1).Reshaped({length}));
   }
-  Updater updater() const override {
-    const std::scoped_lock lock(mutex_);
-    return updater_;
-  }
-  void SetWarner(Warner warner) override {
-    const std::scoped_lock lock(mutex_);
-    warner_.swap(warner);
-  }
+  return compressor.Expand(words, {&spec, 1})[0];
+}
 
-  Context HomeFor(std::span<const NDArray> arrays) const override;
-  void Follow(const Key& key, const NDArray& weight) override;
-  NDArray ValueOf(const Key& key) const override { return EntryOf(key).value; }
-  std::vector<Key> Keys() const override;
-
- private:
-  struct Entry {
-    NDArray value;
-    int64_t position = 0;
-    bool has_warned = false;
-  };
-
-  Entry EntryOf(const Key& key) const;
-  void SetValue(const Key& key, const NDArray& value);
-  void CheckShapes(Groups groups) const;
-  void CheckAreNew(Groups values) const;  // With the mutex held.
-  void WarnOfIgnored(const Key& key);
-
-  const std::string type_;
-  const bool uses_gpus_;
-
-  // Never held over an operator or a callback. Those may wait, and let go of an interpreter's lock.
-  mutable std::mutex mutex_;
-  std::map<Key, Entry> entries_;
-  Updater updater_;
-  Warner warner_ = Warn;
-};
+}  // namespace
 
 void LocalStore::Broadcast(Groups values, Groups targets) {
   const ModeScope mode(kPaused);
@@ -94,11 +46,15 @@ void LocalStore::Broadcast(Groups values, Groups targets) {
     CheckAreNew(values);
   }
   std::map<Key, NDArray> copies;
-  for (const auto& [key, arrays] : values) copies[key] = CopyOf(arrays[0], HomeFor(arrays));
+  NDArrays in_order;
+  for (const auto& [key, arrays] : values) {
+    in_order.push_back(copies[key] = CopyOf(arrays[0], HomeFor(arrays)));
+  }
   for (const auto& [key, arrays] : targets) {
     if (!copies.contains(key)) RefuseUnknown(key);
     RequireShape(key, copies[key], arrays);
   }
+  ShareFirstValues(values, in_order);
   {
     const std::scoped_lock lock(mutex_);
     CheckAreNew(values);  // Another thread may have come first.
@@ -114,15 +70,14 @@ void LocalStore::PushPull(Groups sources, Groups targets) {
   CheckShapes(sources);
   CheckShapes(targets);
   const Updater update = updater();
+  std::vector<Summation> sums = SummationsOf(sources);
+  Sum(sums, compressor().get(), static_cast<bool>(update));
   std::vector<Update> updates;
-  updates.reserve(sources.size());
-  for (const auto& [key, arrays] : sources) {
-    const Entry entry = EntryOf(key);
-    Context home = HomeFor({&entry.value, 1});
-    if (home.type != DeviceType::kGpu) home = HomeFor(arrays);
-    const bool must_copy = !update && arrays.size() == 1;  // The caller keeps its own array.
-    const NDArray sum = must_copy ? CopyOf(arrays[0], home) : InContext(SumOf(arrays), home);
-    updates.push_back({key, entry.position, sum, entry.value});
+  updates.reserve(sums.size());
+  for (const Summation& sum : sums) {
+    const bool must_copy = !update && sum.result.IsSameMemory(sum.terms[0]);  // It is the caller's.
+    const NDArray total = must_copy ? CopyOf(sum.result, sum.home) : sum.result;
+    updates.push_back({*sum.key, sum.position, total, ValueOf(*sum.key)});
   }
   for (Update& each : updates) {
     const Context home = each.sum.context();
@@ -135,6 +90,45 @@ void LocalStore::PushPull(Groups sources, Groups targets) {
   }
   if (update) update(updates);
   Pull(targets, /*ignore_sparse=*/true);
+}
+
+void LocalStore::SumInPlace(Groups groups) {
+  const ModeScope mode(kPaused);
+  CheckShapes(groups);
+  std::vector<Summation> sums = SummationsOf(groups);
+  for (Summation& sum : sums) sum.result = sum.terms[0];
+  Sum(sums, compressor().get(), /*is_for_updater=*/false);
+  for (const Summation& sum : sums) {
+    for (const NDArray& array : sum.terms) CopyValue(sum.result, array);
+  }
+}
+
+std::vector<Summation> LocalStore::SummationsOf(Groups sources) const {
+  std::vector<Summation> sums;
+  sums.reserve(sources.size());
+  for (const auto& [key, arrays] : sources) {
+    const Entry entry = EntryOf(key);
+    Context home = HomeFor({&entry.value, 1});
+    if (home.type != DeviceType::kGpu) home = HomeFor(arrays);
+    sums.push_back({.key = &key, .position = entry.position, .terms = arrays, .home = home});
+  }
+  return sums;
+}
+
+void LocalStore::Sum(std::span<Summation> sums, Compressor* compressor, bool /*is_for_updater*/) {
+  const auto is_taken = [](const NDArray& term) { return Compressor::Takes(term.spec()); };
+  for (Summation& sum : sums) {
+    sum.result = compressor != nullptr && std::ranges::all_of(sum.terms, is_taken)
+                     ? CompressedSum(sum, *compressor)
+                     : InContext(SumOf(sum.terms), sum.home);
+  }
+}
+
+void LocalStore::SetCompression(const Attrs& settings) {
+  auto fresh = std::make_shared<Compressor>(settings);
+  Require(CanCompress(), "the store '", type_, "' has no gradient compression; 'device' has");
+  const std::scoped_lock lock(mutex_);
+  compressor_.swap(fresh);
 }
 
 void LocalStore::Pull(Groups targets, bool ignore_sparse) {
@@ -233,8 +227,6 @@ void LocalStore::WarnOfIgnored(const Key& key) {
             " was not pulled into a sparse array; use row_sparse_pull, or pull with "
             "ignore_sparse=False"));
 }
-
-}  // namespace
 
 std::unique_ptr<Store> MakeLocalStore(std::string type) {
   return std::make_unique<LocalStore>(std::move(type));

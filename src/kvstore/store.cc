@@ -1,10 +1,53 @@
 #include "kvstore/store.h"
 
 #include <algorithm>
+#include <cstdlib>
+#include <ranges>
 
+#include "distributed/job.h"
 #include "kvstore/local_store.h"
+#include "kvstore/sync_store.h"
 
 namespace mxnet::kvstore {
+namespace {
+
+constexpr std::string_view kNames = "local, device, nccl, dist_sync, dist_device_sync";
+constexpr std::string_view kRemedy = "start the workers alone, with `mxweave launch` or mpirun";
+
+// Under MXNet's own launcher, each process would otherwise train by itself, and not say so.
+void CheckClusterVariables() {
+  for (const char* name : {"DMLC_ROLE", "DMLC_NUM_WORKER"}) {
+    const char* const value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
+    if (value != nullptr && *value != '\0') CheckClusterVariable(name, value);
+  }
+}
+
+std::unique_ptr<Store> CreateDistributed(std::string name) {
+  CheckClusterVariables();
+  if (name.find("async") != std::string::npos) {
+    throw Unavailable(Text("the store '", name, "' is not available"));
+  }
+  // A typo must not pass for synchronous training.
+  for (const auto part : std::views::split(name, '_')) {
+    const std::string_view word(part.begin(), part.end());
+    Require(word == "dist" || word == "sync" || word == "device", "the store '", name,
+            "' is not available; the names are ", kNames);
+  }
+  return MakeSyncStore(std::move(name));
+}
+
+}  // namespace
+
+void CheckClusterVariable(std::string_view name, std::string_view value) {
+  if (name == "DMLC_NUM_WORKER") {
+    const int size = distributed::ThisWorld().size;
+    Require(Trim(value) == Text(size), name, " is ", value, ", but the job has ", size, "; ",
+            kRemedy);
+    return;
+  }
+  Require(name == "DMLC_ROLE" && Trim(value) == "worker", "cannot set ", name, " to ", value,
+          ": there are no servers and no scheduler; ", kRemedy);
+}
 
 std::string ToString(const Key& key) {
   if (const auto* integer = std::get_if<LongInteger>(&key)) return integer->digits;
@@ -19,12 +62,12 @@ std::unique_ptr<Store> Create(std::string_view type) {
   const auto starts_with_any = [&](std::initializer_list<std::string_view> prefixes) {
     return std::ranges::any_of(prefixes, [&](auto prefix) { return name.starts_with(prefix); });
   };
-  if (starts_with_any({"dist", "horovod", "byteps"})) {
-    throw Unavailable(
-        Text("the store '", name, "' trains across machines, which is not available"));
+  if (name.starts_with("dist")) return CreateDistributed(std::move(name));
+  if (starts_with_any({"horovod", "byteps"})) {
+    throw Unavailable(Text("the store '", name, "' is not available; use dist_sync"));
   }
   Require(starts_with_any({"local", "device", "nccl"}), "the store '", name,
-          "' is not available; the names are local, device, nccl");
+          "' is not available; the names are ", kNames);
   return MakeLocalStore(std::move(name));
 }
 

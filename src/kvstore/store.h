@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "ndarray/ndarray.h"
+#include "operator/params.h"
 
 namespace mxnet::kvstore {
 
@@ -87,7 +88,11 @@ class Store {
   // Push or Init, and then a pull that ignores sparse targets.
   virtual void PushPull(Groups sources, Groups targets) = 0;
   virtual void Broadcast(Groups values, Groups targets) = 0;
+  // Replaces each array with its key's sum. The values and the updater have no part in it.
+  virtual void SumInPlace(Groups groups) = 0;
 
+  // Has later pushes travel in 2 bits a value. See compression.h for the settings.
+  virtual void SetCompression(const Attrs& settings) = 0;
   // An empty one has pushes replace the values again.
   virtual void SetUpdater(Updater updater) = 0;
   virtual Updater updater() const = 0;
@@ -112,7 +117,11 @@ class Unavailable : public Error {
   using Error::Error;
 };
 
-// `type` starts with local, device or nccl, in any letter case.
+// `type` starts with local, device, nccl or dist, in any letter case.
 std::unique_ptr<Store> Create(std::string_view type);
+
+// MXNet describes a cluster in DMLC_ variables, and here MPI does. Throws unless the job is as this
+// one says.
+void CheckClusterVariable(std::string_view name, std::string_view value);
 
 }  // namespace mxnet::kvstore

@@ -66,7 +66,7 @@ TEST(kvstore_has_the_type_that_it_was_made_with) {
     OK(MXKVStoreFree(handle));
   }
   KVStoreHandle none = NULL;
-  FAILS(MXKVStoreCreate("dist_sync", &none), "'dist_sync' trains across machines");
+  FAILS(MXKVStoreCreate("horovod", &none), "'horovod' is not available");
   FAILS(MXKVStoreCreate("locla", &none), "the names are local, device, nccl");
   CHECK(none == NULL);
   OK(MXKVStoreFree(NULL));

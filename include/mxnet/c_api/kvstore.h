@@ -14,7 +14,9 @@ typedef void(MXKVStoreStrUpdater)(const char* key, NDArrayHandle recv, NDArrayHa
 typedef void(MXKVStoreServerController)(int head, const char* body, void* controller_handle);
 
 /* `type` starts with "local", which updates on the CPU, or with "device" or "nccl", which update on
- * a GPU if the gradients are on one. Stores across machines are refused. */
+ * a GPU if the gradients are on one. "dist_sync" and "dist_device_sync" do likewise, and also sum
+ * over the ranks of an MPI job. Those must all make the same inits and pushes, in the same order,
+ * and set the same updater. Rank 0's first values win. */
 int MXKVStoreCreate(const char* type, KVStoreHandle* out);
 int MXKVStoreFree(KVStoreHandle handle);
 /* It lasts as long as the store. */
@@ -48,13 +50,14 @@ int MXKVStorePullRowSparseEx(KVStoreHandle handle, uint32_t num, const char** ke
 int MXKVStoreSetUpdater(KVStoreHandle handle, MXKVStoreUpdater updater, void* updater_handle);
 int MXKVStoreSetUpdaterEx(KVStoreHandle handle, MXKVStoreUpdater updater,
                           MXKVStoreStrUpdater str_updater, void* updater_handle);
-/* Always fails: gradients are not compressed. */
+/* "type" must be "2bit", and "threshold" is "0.5" unless given. A "local" store refuses. */
 int MXKVStoreSetGradientCompression(KVStoreHandle handle, uint32_t num_params, const char** keys,
                                     const char** vals);
 
-/* A store's place among processes. There is only this one, a worker of rank 0. So a barrier waits
- * for nobody, a command reaches nobody and no node is dead. MXKVStoreRunServer fails, and so does
- * MXInitPSEnv with any variable. */
+/* A store's place among processes. Each is a worker, and a store that is not "dist" has one. With
+ * no servers, MXKVStoreRunServer fails, as does a command to those of a "dist" store. MXInitPSEnv
+ * takes only DMLC_ROLE=worker and the true DMLC_NUM_WORKER. No node is ever dead, since that ends
+ * the job. Several workers always meet at their exit, and refuse to be told otherwise. */
 int MXInitPSEnv(uint32_t num_vars, const char** keys, const char** vals);
 int MXKVStoreGetRank(KVStoreHandle handle, int* ret);
 int MXKVStoreGetGroupSize(KVStoreHandle handle, int* ret);

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from .. import autograd
 from .._files import atomic_write, read_bytes, shown
-from .._updating import _create_kvstore, push_and_pull
+from .._updating import (
+    _create_kvstore,
+    check_compression,
+    is_asynchronous,
+    is_distributed,
+    push_and_pull,
+    set_compression,
+)
 from ..base import MXNetError
 from ..kvstore import KVStore, KVStoreBase
 from ..kvstore import create as create_store
@@ -16,6 +23,7 @@ from ..optimizer import Optimizer, Updater, create
 from ._parameter import Parameter
 from ._parameter_dict import ParameterDict
 from ._parameter_files import FileName
+from ._replicas import Replicas
 
 __all__ = ["Trainer"]
 
@@ -31,7 +39,16 @@ class Trainer:
 
     With sparse gradients that is the default, since the sum has only some rows and a copy has all.
     Row_sparse parameters are always updated by the store, even on one context.
+
+    With 'dist_sync' or 'dist_device_sync' the sum is also over the ranks of a job, so `step` takes
+    the size of all their batches together. Every rank must make the trainer and take each step.
+    Rank 0's weights replace the others' when the trainer is made, and again at its first step.
+    `compression_params` goes to the store's `set_gradient_compression`.
     """
+
+    # For trainers that were pickled without them.
+    _replicas: Replicas | None = None
+    _compression_params: Mapping[str, Any] | None = None
 
     def __init__(
         self,
@@ -43,7 +60,8 @@ class Trainer:
         update_on_kvstore: bool | None = None,
     ) -> None:
         if compression_params:
-            raise NotImplementedError("gradient compression is not available")
+            check_compression(compression_params)
+        self._compression_params = compression_params
         self._params = _ordered(params)
         if isinstance(optimizer, Optimizer):
             if optimizer_params:
@@ -51,7 +69,15 @@ class Trainer:
         else:
             optimizer = create(optimizer, **(optimizer_params or {}))
         self._scale = optimizer.rescale_grad
-        self._use(optimizer, [Updater(optimizer) for _ in range(self._count_contexts())])
+        updaters = [Updater(optimizer) for _ in range(self._count_contexts())]
+        kvstore = _checked_store(kvstore)
+        for param in self._params:
+            if param._trainer is not None and param._stype != "default":
+                raise RuntimeError(f"the sparse parameter {param.name!r} has a Trainer already")
+        if isinstance(kvstore, KVStore) and is_distributed(kvstore):
+            self._replicas = Replicas(params, self._params)
+            self._params = self._replicas.params
+        self._use(optimizer, updaters)
 
         # Subclasses in other projects use these names, and those of the next two methods.
         self._kvstore_params = {"kvstore": kvstore, "update_on_kvstore": update_on_kvstore}
@@ -59,13 +85,6 @@ class Trainer:
         self._kvstore: Any = None
         self._update_on_kvstore: bool | None = None
         self._params_to_init = list(self._params)
-        if isinstance(kvstore, str) and kvstore.lower() not in KVStoreBase.kv_registry:
-            create_store(kvstore)  # A bad name is refused now, and not at the first step.
-        elif not isinstance(kvstore, str | KVStoreBase | None):
-            raise TypeError(f"kvstore must be a store, the name of one or None, got {kvstore!r}")
-        for param in self._params:
-            if param._trainer is not None and param._stype != "default":
-                raise RuntimeError(f"the sparse parameter {param.name!r} has a Trainer already")
         self._claim_sparse_params()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -85,12 +104,16 @@ class Trainer:
             store, by_default = _store_for_sparse_weights(given, wanted), True
         else:
             store, by_default = _create_kvstore(given, len(self._updaters), weights)
-            by_default &= all(param._grad_stype == "default" for param in self._params)
+            are_dense = all(param._grad_stype == "default" for param in self._params)
+            by_default &= are_dense or is_asynchronous(store)
         if store is not None:
             if wanted and not store.is_capable(KVStoreBase.OPTIMIZER):
                 raise ValueError(
                     f"{type(store).__name__} cannot run an optimizer; pass update_on_kvstore=False"
                 )
+            if is_asynchronous(store) and wanted is not None and not wanted:
+                raise ValueError(f"{store.type} updates on the store; drop update_on_kvstore=False")
+            set_compression(store, self._compression_params)
             self._update_on_kvstore = by_default if wanted is None else bool(wanted)
             if self._update_on_kvstore:
                 store.set_optimizer(self._optimizer)
@@ -100,8 +123,12 @@ class Trainer:
     def _init_params(self) -> None:
         """Gives the store each parameter that has got its values since the last call."""
         waiting = set(self._params_to_init) if self._kvstore is not None else set()
+        ready = {param for param in waiting if param._data is not None}
+        if ready and self._replicas is not None:
+            self._replicas.enter(self._kvstore, ready)
+            waiting -= ready
         for index, param in enumerate(self._params):
-            if param in waiting and param._data is not None:
+            if param in waiting and param in ready:
                 if param._table is None:
                     self._kvstore.broadcast(index, param._data[0], param.list_data())
                 else:
@@ -114,6 +141,21 @@ class Trainer:
             self._init_kvstore()
         if self._params_to_init:
             self._init_params()
+
+    def _prepare_states(self) -> None:
+        """As `_prepare_store`, but without a collective, so that one rank may save by itself."""
+        if not self._kv_initialized:
+            self._init_kvstore()
+        if not self._is_synchronous():
+            self._prepare_store()
+
+    def _is_synchronous(self) -> bool:
+        return self._replicas is not None and not is_asynchronous(self._kvstore)
+
+    def _agree_on_freshness(self) -> None:
+        self._prepare_store()
+        if self._replicas is not None and self._is_synchronous():
+            self._replicas.agree_on_freshness()
 
     def _row_sparse_pull(self, parameter: Parameter, out: list[NDArray], row_id: NDArray) -> None:
         self._prepare_store()
@@ -162,18 +204,24 @@ class Trainer:
         """Updates the parameters from their gradients, divided by `batch_size`.
 
         A parameter that no backward pass has reached since the last step is an error, or with
-        `ignore_stale_grad` is left as it is.
+        `ignore_stale_grad` is left as it is. Ranks that it did not reach add zeros to the others'.
         """
+        if ignore_stale_grad:
+            self._agree_on_freshness()
         due = self._begin_update(batch_size, ignore_stale_grad)
         if self._update_on_kvstore:
             self._update_on_store(due)
+            return
+        if self._replicas is not None and ignore_stale_grad:
+            self._sum_over_ranks(due.items())
         else:
             self._allreduce_grads()
-            self._update_each_copy(due)
+        self._update_each_copy(due)
 
     def allreduce_grads(self) -> None:
-        """The first half of `step`: replaces each gradient with the sum over the contexts."""
+        """The first half of `step`: sums each gradient, in place, over contexts and ranks."""
         self._require_separate_halves("allreduce_grads")
+        self._agree_on_freshness()
         self._allreduce_grads()
 
     def update(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
@@ -213,6 +261,9 @@ class Trainer:
     def _allreduce_grads(self) -> None:
         if self._kvstore is None:
             return
+        if self._replicas is not None:
+            self._sum_over_ranks(enumerate(self._params))
+            return
         for index, param in enumerate(self._params):
             if param.grad_req == "null":
                 continue
@@ -220,6 +271,9 @@ class Trainer:
                 push_and_pull(self._kvstore, index, _fresh_gradients(param), param.list_grad())
             else:
                 self._kvstore.pushpull(index, param.list_grad(), priority=-index)
+
+    def _sum_over_ranks(self, params: Iterable[tuple[int, Parameter]]) -> None:
+        self._kvstore._sum_in_place({i: p._grad for i, p in params if p._grad is not None})
 
     def _update_each_copy(self, due: dict[int, Parameter]) -> None:
         for position, updater in enumerate(self._updaters):
@@ -256,7 +310,7 @@ class Trainer:
 
     def save_states(self, fname: FileName) -> None:
         """Saves the optimizer, with its scheduler and its state for each parameter."""
-        self._prepare_store()
+        self._prepare_states()
         if self._update_on_kvstore:
             self._kvstore.save_optimizer_states(fname, dump_optimizer=True)
             return
@@ -265,7 +319,7 @@ class Trainer:
 
     def load_states(self, fname: FileName) -> None:
         """Restores what `save_states` saved. After an error the trainer is unchanged."""
-        self._prepare_store()
+        self._prepare_states()
         if self._update_on_kvstore:
             self._kvstore.load_optimizer_states(fname)
             # A store of another project may keep its optimizer out of reach.
@@ -280,6 +334,16 @@ class Trainer:
         except MXNetError as error:
             raise MXNetError(f"{shown(fname)}: {error}") from error
         self._use(updaters[0].optimizer, updaters)
+
+
+def _checked_store(kvstore: Any) -> Any:
+    """Refuses a bad name now, and not at the first step. A distributed store is made only once."""
+    if isinstance(kvstore, str) and kvstore.lower() not in KVStoreBase.kv_registry:
+        store = create_store(kvstore)
+        return store if is_distributed(store) else kvstore
+    if not isinstance(kvstore, str | KVStoreBase | None):
+        raise TypeError(f"kvstore must be a store, the name of one or None, got {kvstore!r}")
+    return kvstore
 
 
 def _store_for_sparse_weights(kvstore: Any, update_on_kvstore: bool | None) -> KVStore:

@@ -13,6 +13,10 @@ Key = int | str
 Keys = Key | Sequence[Key]
 Arrays = NDArray | Sequence[NDArray | Sequence[NDArray]]
 
+# Made once, since each step checks every key. `int` is far quicker to test than `Integral`.
+_KEY_TYPES = (int, str, Integral)
+_LIST_TYPES = (list, tuple)
+
 
 def group_by_key(keys: Any, arrays: Any) -> dict[Key, list[NDArray]]:
     """Pairs a key with an array or a list of them, or a list of keys with a list of those."""
@@ -24,9 +28,9 @@ def group_by_key(keys: Any, arrays: Any) -> dict[Key, list[NDArray]]:
 
     groups: dict[Key, list[NDArray]] = {}
     for key, value in zip(keys, arrays, strict=True):
-        if not isinstance(key, str | Integral):
+        if not isinstance(key, _KEY_TYPES):
             raise AssertionError(f"a key must be an integer or a string, got {key!r}")
-        for array in value if isinstance(value, list | tuple) else (value,):
+        for array in value if isinstance(value, _LIST_TYPES) else (value,):
             if not isinstance(array, NDArray):
                 raise AssertionError(f"key {key!r} needs NDArrays, got {type(array).__name__}")
             groups.setdefault(key if isinstance(key, str) else int(key), []).append(array)

@@ -123,10 +123,11 @@ class TestStore(KVStoreBase):
 
 
 def create(name: str = "local") -> Any:
-    """Creates a store: a registered class by its name, or a `KVStore` for this process.
+    """Creates a store: a registered class by its name, or a `KVStore`.
 
     The names of the latter start with 'local', which updates on the CPU, or with 'device' or
-    'nccl', which update on a GPU if the gradients are on one.
+    'nccl', which update on a GPU if the gradients are on one. 'dist_sync' and
+    'dist_device_sync' do likewise, and also sum over the ranks of a job.
     """
     from .kvstore import KVStore
 

@@ -24,7 +24,9 @@ class KVStore(KVStoreBase):
     """Keeps an array for each key. Make one with `mx.kv.create`.
 
     A 'local' store keeps and updates its values on the CPU. A 'device' or 'nccl' store does so on
-    the first GPU that a key's arrays come from.
+    the first GPU that a key's arrays come from. 'dist_sync' and 'dist_device_sync' are those two
+    for the ranks of a job: rank 0's first values win, and a push sums over all ranks. Each must
+    make the same inits and pushes in the same order, and set the same optimizer.
 
     Keys are all integers or all strings. Each method takes one key with an array, or with a list
     that has an array for each device; or a list of keys with a list of such values. A call that is
@@ -34,10 +36,13 @@ class KVStore(KVStoreBase):
     Other pulls leave sparse arrays as they are, and log that, unless `ignore_sparse` is False.
     """
 
+    _compression: dict[str, Any] | None = None
+
     def __init__(self, handle: Any = "local") -> None:
         """Takes a type's name, or takes over a handle of the C API."""
         if isinstance(handle, str):
-            handle = _core.Store.local(handle)
+            is_distributed = handle.lower().startswith("dist")
+            handle = (_core.Store.create if is_distributed else _core.Store.local)(handle)
         elif isinstance(handle, ctypes.c_void_p):
             handle = _core.Store.at(_address_in(handle))
         elif not isinstance(handle, _core.Store):
@@ -65,6 +70,8 @@ class KVStore(KVStoreBase):
             self._store.follow(key, value)
         self._updater = state.pop("_updater")
         vars(self).update(state)
+        if self._compression:
+            self.set_gradient_compression(self._compression)
 
     @_HandleProperty
     def handle(self) -> ctypes.c_void_p:
@@ -123,8 +130,15 @@ class KVStore(KVStoreBase):
         self._store.pull_rows(pair_with_row_ids(key, out, row_ids))
 
     def set_gradient_compression(self, compression_params: Mapping[str, Any]) -> None:
-        """Would quantize gradients on their way to the store. Not available."""
-        raise NotImplementedError("gradient compression is not available")
+        """Has pushes travel in 2 bits a value, given ``{'type': '2bit', 'threshold': 0.5}``.
+
+        A value goes as 0, or as plus or minus the threshold once it has reached that. The rest is
+        added to the next push. Sparse and integer arrays go as they are. A 'local' store refuses.
+        """
+        if not isinstance(compression_params, Mapping):
+            raise TypeError(f"compression_params is {compression_params!r}; expected a dict")
+        self._store.set_compression(dict(compression_params))
+        self._compression = dict(compression_params)
 
     def set_optimizer(self, optimizer: Optimizer) -> None:
         self._set_updater(Updater(optimizer))
@@ -149,7 +163,7 @@ class KVStore(KVStoreBase):
         self._updater = updater
 
     def _barrier(self) -> None:
-        """Waits for the other workers, of which there are none."""
+        """Waits for the other workers."""
         self._store.barrier()
 
     @property
@@ -165,6 +179,10 @@ class KVStore(KVStoreBase):
         if not isinstance(self._updater, Updater):
             raise AssertionError("the store has no optimizer states; call set_optimizer first")
         return self._updater
+
+    def _sum_in_place(self, groups: dict[Key, list[NDArray]]) -> None:
+        """Replaces each array with its key's sum, and leaves the values as they are."""
+        self._store.sum_in_place(groups)
 
     def _home_for(self, *arrays: NDArray) -> Context:
         """Where to keep a value that has to do with these arrays."""

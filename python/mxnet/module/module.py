@@ -383,21 +383,25 @@ class Module(BaseModule):
         optimizer_params: Any = DEFAULT_OPTIMIZER_PARAMS,
         force_init: bool = False,
     ) -> None:
-        """Sets up the optimizer. On one context, a `kvstore` given by name is not needed."""
+        """Sets up the optimizer. On one context, a local `kvstore` given by name is not needed.
+
+        With a synchronous distributed one, every rank takes rank 0's weights, and the default
+        `rescale_grad` is for all their batches together.
+        """
         if self._keeps_optimizer(force_init):
             return
         arg_params, _ = self.get_params()
         store, on_store = _updating._create_kvstore(kvstore, len(self._context), arg_params)
         names = _updating.index_names(self._param_names, 1 if on_store else len(self._context))
-        optimizer = self._resolve_optimizer(optimizer, optimizer_params, names)
+        batch_size = self._exec_group.batch_size * _updating.workers_in_step(store)
+        optimizer = self._resolve_optimizer(optimizer, optimizer_params, names, batch_size)
         copies = self._exec_group.param_copies
         sparse = [name for name in copies if copies[name][0].stype == "row_sparse"]
         tables = StoredTables(store, sparse) if on_store else None
         if self._shared.tables:
             self._shared.tables.read(copies)  # From the store that is being given up.
+        _updating.set_compression(store, self._compression_params)
         if store is not None:
-            if self._compression_params:
-                store.set_gradient_compression(self._compression_params)
             if on_store:
                 store.set_optimizer(optimizer)
             # A checkpoint may have left some out.
@@ -405,6 +409,7 @@ class Module(BaseModule):
             _updating._initialize_kvstore(
                 store, self._exec_group.param_arrays, arg_params, self._param_names, on_store
             )
+            self._params_dirty = True  # They may now be another rank's.
         self._optimizer, self._kvstore, self._update_on_kvstore = optimizer, store, on_store
         self._shared.tables = tables
         self._lend_params_to_store()
@@ -415,8 +420,9 @@ class Module(BaseModule):
             self.load_optimizer_states(self._preload_opt_states)
             self._preload_opt_states = None
 
-    def _resolve_optimizer(self, optimizer: Any, params: Any, names: dict[int, str]) -> Any:
-        batch_size = self._exec_group.batch_size
+    def _resolve_optimizer(
+        self, optimizer: Any, params: Any, names: dict[int, str], batch_size: int
+    ) -> Any:
         if isinstance(optimizer, str):
             params = {"rescale_grad": 1 / batch_size, **dict(params)}
             return opt.create(optimizer, sym=self._symbol, param_idx2name=names, **params)

@@ -49,7 +49,7 @@ INTENDED = [
         r"""(amp|onnx|quant|quantization)(\..*)? _amp_loss_scaler _sg_mkldnn_\w+
         (_contrib_)?((de|re)?quantize\w*|calibrate_entropy|intgemm_\w+)""",
     ),
-    Intended("Training across machines", r"kvstore_server KVStoreServer set_kvstore_handle"),
+    Intended("Parameter servers", r"set_kvstore_handle"),
     Intended("`mx.library`", r"library(\..*)?"),
     Intended(
         "Names that only MXNet's own code uses",

@@ -198,10 +198,10 @@ def test_a_damaged_state_file_is_named_and_changes_nothing(layers, tmp_path):
 
 def test_what_is_not_available_is_refused(layers):
     params = layers.collect_params()
-    with pytest.raises(NotImplementedError, match="dist_sync"):
-        gluon.Trainer(params, "sgd", kvstore="dist_sync")
-    with pytest.raises(NotImplementedError, match="compression"):
-        gluon.Trainer(params, "sgd", compression_params={"type": "2bit"})
+    with pytest.raises(NotImplementedError, match="horovod"):
+        gluon.Trainer(params, "sgd", kvstore="horovod")
+    with pytest.raises(mx.MXNetError, match="compression's type is '1bit'"):
+        gluon.Trainer(params, "sgd", compression_params={"type": "1bit"})
     with pytest.raises(ValueError, match="list or a dict"):
         gluon.Trainer(layers, "sgd")
     layers[0].weight.reset_ctx([mx.cpu(0), mx.cpu(1)])

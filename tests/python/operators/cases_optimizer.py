@@ -37,6 +37,19 @@ def adam(weight, grad, mean, variance):
     return weight - 0.1 * mean / (np.sqrt(variance) + 0.01), mean, variance
 
 
+def encode_in_two_bits(grad, residual):
+    owed = (grad.astype("float32") + residual.astype("float32")).ravel()
+    rises, falls = owed >= 0.75, owed <= -0.75
+    codes = np.pad(rises + 2 * falls, (0, -owed.size % 16)).reshape(-1, 16)
+    words = (codes << 2 * np.arange(16)).sum(axis=1).astype("uint32").view("int32")
+    return words, (owed - 0.75 * rises + 0.75 * falls).reshape(grad.shape)
+
+
+def sum_two_bits(words):
+    codes = words[..., None] >> 2 * np.arange(16) & 3
+    return np.array([0, 0.75, -0.75, np.nan])[codes].sum(axis=0).ravel()
+
+
 WITH_MOMENTUM = {**EVERY_OPTION, "momentum": 0.9}
 WITH_BETAS = {**EVERY_OPTION, "beta1": 0.8, "beta2": 0.7, "epsilon": 0.01}
 SINGLE = {"dtypes": ["float32"]}
@@ -309,6 +322,29 @@ CASES = [
         mutates=range(5),
         grad=0,
     ),
+    *(
+        Case(
+            "_two_bit_encode",
+            [shape, shape],
+            {"threshold": 0.75},
+            encode_in_two_bits,
+            dtypes=["float32"],
+            out_dtype="int32",
+            mutates=[1],
+            grad=0,
+        )
+        for shape in (SHAPE, LARGE)
+    ),
+    Case(
+        "_two_bit_sum",
+        [fixed([[0x1264, -0x7FFFFFFF], [0x2151, 0x40000003], [0x1001, 0]], "int32")],
+        {"threshold": 0.75},
+        sum_two_bits,
+        dtypes=["float32"],
+        grad=0,
+    ),
+    Bad("_two_bit_encode", [SHAPE] * 2, {"threshold": 0}, "above 0"),
+    Bad("_two_bit_sum", [fixed([1], "int32")], {}, "a row for each sender"),
     Bad("multi_sgd_update", [SHAPE] * 2, {**LISTS, "num_weights": 1}, "4 learning rates for 1"),
     Bad("multi_sgd_update", [SHAPE] * 6, LISTS, "got 6 inputs; expected 8"),
     Bad("preloaded_multi_sgd_update", [SHAPE] * 2, {"num_weights": -1}, "cannot update -1"),

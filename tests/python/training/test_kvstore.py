@@ -189,8 +189,9 @@ def test_an_updater_runs_unrecorded_and_its_error_arrives_as_it_is():
         (lambda s, x: s.load_optimizer_states("none"), AssertionError, "set_optimizer"),
         (lambda s, x: s.is_capable("flight"), ValueError, "flight"),
         (lambda s, x: s.row_sparse_pull(0, x, row_ids=x), mx.MXNetError, "needs row_sparse"),
-        (lambda s, x: s.set_gradient_compression({}), NotImplementedError, "compression"),
-        (lambda s, x: mx.kv.create("dist_sync"), NotImplementedError, "dist_sync"),
+        (lambda s, x: s.set_gradient_compression({"type": "2bit"}), mx.MXNetError, "'local'"),
+        (lambda s, x: mx.kv.create("horovod"), NotImplementedError, "horovod"),
+        (lambda s, x: mx.kv.create("dist_snyc"), mx.MXNetError, "dist_snyc.*dist_sync"),
         (lambda s, x: mx.kv.create("locla"), mx.MXNetError, "locla.*local.*teststore"),
     ],
 )

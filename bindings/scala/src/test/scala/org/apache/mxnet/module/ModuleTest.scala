@@ -127,6 +127,6 @@ class ModuleTest extends Checks:
     fails[IllegalStateException]("call initParams")(module.forward(points(2).next()))
     module.initParams()
     fails[IllegalStateException]("call initOptimizer")(module.update())
-    fails[MXNetError]("dist_sync")(module.initOptimizer("dist_sync"))
+    fails[MXNetError]("dist_snyc")(module.initOptimizer("dist_snyc"))
     module.close()
     fails[IllegalStateException]("closed")(module.getParams)
