@@ -1,4 +1,4 @@
-"""Packs the few libraries that a build without oneDNN, OpenCV and libcurl needs.
+"""Packs the few libraries that a build without oneDNN, OpenCV, libcurl and MPI needs.
 
 They come from this environment, and are for a machine that can install nothing, as many with GPUs
 cannot. docs/gpu.md has the steps.

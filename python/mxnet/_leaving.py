@@ -19,9 +19,25 @@ from . import _core
 
 def watch_for_failure() -> None:
     """Wraps the two ways in which a program fails: an exception, and `sys.exit` with an error."""
-    report, leave = sys.excepthook, sys.exit
+    report, leave, this_frame = sys.excepthook, sys.exit, sys._getframe
     rank = os.environ.get("OMPI_COMM_WORLD_RANK") or os.environ.get("PMIX_RANK")
     status = 0
+    # The library has set this too, but `os.environ`, of which children get copies, is older.
+    os.environ["MXWEAVE_RANK_PID"] = str(os.getpid())
+
+    class Verdict:
+        """Goes with a SystemExit, and ends with it: outside any frame, unless it was caught."""
+
+        def __init__(self, code: Any) -> None:
+            self.status = code & 0xFF if isinstance(code, int) else int(code is not None)
+
+        def __del__(self) -> None:
+            nonlocal status
+            if this_frame().f_back is None:
+                status = self.status
+
+        def __reduce__(self) -> tuple[type[int], tuple[int]]:  # Pools pickle their exceptions.
+            return int, (self.status,)
 
     def on_exception(
         kind: type[BaseException], error: BaseException, trace: TracebackType | None
@@ -37,15 +53,17 @@ def watch_for_failure() -> None:
         sys.stderr.write(f"Rank {rank} failed:\n{text.getvalue()}")
 
     def exit(code: Any = None, /) -> NoReturn:
-        nonlocal status
-        if threading.current_thread() is threading.main_thread():
-            status = code if isinstance(code, int) else int(code is not None)
-        leave(code)
+        try:
+            leave(code)
+        except SystemExit as request:
+            if threading.current_thread() is threading.main_thread():
+                request.__dict__["_verdict"] = Verdict(request.code)
+            raise
 
     def before_joining_threads() -> None:
         if status == 0 or not _core.collectives.has_peers():
             return
-        _core.collectives.leave_soon(status & 0xFF or 1)
+        _core.collectives.leave_soon(status)
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(Exception):
                 stream.flush()

@@ -11,6 +11,7 @@
 #include "base/settings.h"
 #include "base/wait.h"
 #include "bindings.h"
+#include "distributed/job.h"
 #include "engine/engine.h"
 #include "storage/buffer.h"
 #include "storage/random.h"
@@ -88,7 +89,10 @@ void BindRuntime(nb::module_& module) {
     engine::Engine::Get();
     InstallWaiter(WaitWithoutInterpreter);
     // After the interpreter's own clean-up, in which finalizers may still compute.
-    Py_AtExit([] { engine::Engine::Get().Shutdown(); });
+    Py_AtExit([] {
+      distributed::FinishWork();
+      engine::Engine::Get().Shutdown();
+    });
   });
   module.def("drain", [] { engine::Engine::Get().Drain(); });
   module.def("wait_all", [] { engine::Engine::Get().WaitAll(); });

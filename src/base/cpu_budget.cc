@@ -2,6 +2,7 @@
 
 #include <omp.h>
 #include <pthread.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
@@ -9,6 +10,7 @@
 #include <fstream>
 #include <limits>
 
+#include "base/local_ranks.h"
 #include "base/settings.h"
 
 namespace mxnet {
@@ -33,12 +35,27 @@ std::optional<double> ReadQuota(const std::string& folder) {
   return quota / period;
 }
 
+// What the ranks on this machine have between them, however each is bound.
+std::optional<int> CpusOfLauncher() {
+  const std::optional<pid_t> launcher = LocalLauncher();
+  cpu_set_t cpus;
+  if (!launcher || sched_getaffinity(*launcher, sizeof(cpus), &cpus) != 0) return std::nullopt;
+  return CPU_COUNT(&cpus);
+}
+
 int MeasureBudget() {
   // Unlike this thread's own mask, OpenMP's count is right when OMP_PROC_BIND has pinned us.
   int budget = omp_get_num_procs();
-  budget = std::min(budget, CgroupCpuLimit("/proc/self/cgroup", "/sys/fs/cgroup").value_or(budget));
-  const auto requested = static_cast<int>(GetSetting(Setting::kThreads));
-  return std::max(1, requested > 0 ? std::min(requested, budget) : budget);
+  const int ranks = LocalRanks();
+  if (const auto requested = static_cast<int>(GetSetting(Setting::kThreads)); requested > 0) {
+    budget = std::min(budget, requested);
+  } else if (ranks > 1) {
+    budget = std::min(budget, CpusOfLauncher().value_or(budget) / ranks);
+  }
+  if (const std::optional<int> quota = CgroupCpuLimit("/proc/self/cgroup", "/sys/fs/cgroup")) {
+    budget = std::min(budget, *quota / ranks);
+  }
+  return std::max(1, budget);
 }
 
 }  // namespace

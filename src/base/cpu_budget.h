@@ -6,8 +6,9 @@
 
 namespace mxnet {
 
-// OMP_NUM_THREADS if set, capped by the affinity mask and the cgroup quota. 1 in a forked child,
-// because the OpenMP runtime's threads do not survive a fork.
+// OMP_NUM_THREADS if set, capped by the affinity mask and the cgroup quota. A machine's ranks
+// share the quota, and without OMP_NUM_THREADS the processors too. 1 in a forked child, because the
+// OpenMP runtime's threads do not survive a fork.
 int CpuBudget();
 
 // A lower limit, for each operation that starts from now on. At first there is none.

@@ -15,6 +15,10 @@ bool HasPeers();
 World ThisWorld();
 Transport& TheTransport();
 
+// Waits for a rank's queued work. A failure that nobody has read then turns an exit with status 0
+// into an error. Exit does this itself, so it is only for those who shut the engine down first.
+void FinishWork();
+
 // For a rank that has begun to exit with an error. Its clean-up may wait for threads or for other
 // ranks, and this cuts that short after a few seconds.
 void LeaveSoon(int status);

@@ -8,9 +8,11 @@ from pathlib import Path
 import pytest
 
 import mxnet as mx
+from builds import HAS_MPI
 from child import output_of, run_script
 
 MISSING = "this build has no CUDA plug-in; `./run --cuda build` makes one"
+NO_MPI = "training in several processes needs a build with -DMXWEAVE_MPI=ON"
 DIAGNOSE = """
     import runpy, sys
     sys.argv = ["mxweave", "diagnose", *{}]
@@ -43,6 +45,9 @@ def test_it_prints_the_build_the_processor_and_the_settings():
     allowed = len(os.sched_getaffinity(0))
     assert facts["CPU"]["Threads"].startswith(f"1, on {allowed} of {os.cpu_count()} processors")
     assert facts["Settings from the environment"]["MXNET_MAX_CPU_ISA"] == "avx2"
+    if HAS_MPI:
+        launcher = re.fullmatch(r"(.*/mpirun.*), of Open MPI [\d.]+", facts["MPI"]["Launcher"])[1]
+        assert Path(launcher).parents[1] in Path(facts["MPI"]["Library"]).parents
 
 
 @pytest.mark.parametrize(("arguments", "status"), [([], 0), (["--try-gpus"], 1)])
@@ -51,6 +56,7 @@ def test_it_says_that_the_plugin_is_missing(arguments, status, without_plugin):
     assert (result.returncode, result.stderr) == (status, "")
     facts = sections(result.stdout)
     assert facts["GPU"]["Problem"] == f"no GPU can be used: {MISSING}"
+    assert facts["MPI"]["Problem"] == NO_MPI
     assert "CUDA" not in facts["Build"]["Features"].split()
 
 
@@ -58,3 +64,15 @@ def test_an_array_on_a_gpu_says_that_the_plugin_is_missing(without_plugin):
     result = run_script("print(mx.context.num_gpus()); mx.nd.ones(2, mx.gpu(0))", **without_plugin)
     assert result.stdout == "0\n"
     assert f"gpu(0) is not available: {MISSING}" in result.stderr
+
+
+def test_launching_and_joining_say_that_mpi_is_missing(without_plugin):
+    script = """
+        from mxnet._command import main
+        print(main(["launch", "-n", "2", "true"]))
+        mx.distributed.rank()
+    """
+    result = run_script(script, **without_plugin, OMPI_COMM_WORLD_SIZE="2")
+    assert result.stdout == "1\n"
+    assert result.stderr.startswith(f"mxweave launch: error: {NO_MPI}\n")
+    assert result.stderr.endswith(f"MXNetError: {NO_MPI}\n")

@@ -1,6 +1,7 @@
 """Prints what this build has, and what it finds on this machine.
 
-It says in plain words what stands in the way of using a GPU. Include its output in a bug report.
+It says in plain words what stands in the way of using a GPU or several processes. Include its output
+in a bug report.
 """
 
 import argparse
@@ -17,6 +18,8 @@ from .. import _core, config, libinfo, runtime
 from ..base import MXNetError
 from ..context import gpu, gpu_memory_info, num_gpus
 from ..ndarray import Convolution, dot, ones
+from .console import Failure
+from .launch_mpirun import find_library, find_mpirun
 
 Facts = Iterator[tuple[str, object]]
 
@@ -73,6 +76,15 @@ def _gpus() -> Facts:
         yield "Problem", f"no GPU can be used: {_core.why_no_gpu()}"
 
 
+def _mpi() -> Facts:
+    try:
+        yield "Library", find_library() or "loaded, but it is not Open MPI's libmpi"
+        mpirun = find_mpirun()
+        yield "Launcher", f"{mpirun.path}, of Open MPI {mpirun.version}"
+    except (Failure, MXNetError) as error:
+        yield "Problem", error
+
+
 def _settings() -> Facts:
     for setting in config.settings():
         if setting.name in os.environ:
@@ -103,6 +115,7 @@ def run(arguments: argparse.Namespace) -> int:
         ("Build", _build()),
         ("CPU", _processor()),
         ("GPU", _gpus()),
+        ("MPI", _mpi()),
         ("Settings from the environment", _settings()),
     ]:
         _show(title, facts)

@@ -1,0 +1,18 @@
+// The ranks that Open MPI has started on this machine, seen from one of them or from its children.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+
+namespace mxnet {
+
+// How many it started. 1 outside a job.
+int LocalRanks();
+
+// The process that started them: mpirun, or its daemon. A container may hide it.
+std::optional<pid_t> LocalLauncher();
+
+int CountChildren(pid_t parent);
+
+}  // namespace mxnet
