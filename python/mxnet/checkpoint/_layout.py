@@ -12,6 +12,7 @@ from ._errors import CheckpointError, blaming
 FORMAT_VERSION = 1
 LATEST = "latest"
 DESCRIPTION = "checkpoint.json"
+_DEEPSPEED_DESCRIPTION = "ds_inference_config.json"
 INDEX = "index.json"
 CLIENT_STATE = "client_state.json"
 GROUPS = ("weights", "state")
@@ -40,6 +41,11 @@ def absolute(path: AnyPath) -> str:
     if not text:
         raise CheckpointError("the path is empty")
     return text.rstrip("/") if _files.is_remote(text) else os.path.realpath(text)
+
+
+def is_on_web(path: str) -> bool:
+    """A web server can only be read, and does not tell folders from files."""
+    return _files.is_remote(path) and not path.lower().startswith("s3:")
 
 
 def check_tag(tag: object) -> str:
@@ -102,8 +108,13 @@ def read_latest(directory: str) -> str | None:
     raise CheckpointError(f"{shown(path)} holds {contents[:80]!r}; expected one line with a tag")
 
 
+def _description_in(folder: str) -> str | None:
+    paths = (_files.join(folder, name) for name in (DESCRIPTION, _DEEPSPEED_DESCRIPTION))
+    return next(filter(_files.is_file, paths), None)
+
+
 def has_description(folder: str) -> bool:
-    return _files.is_file(_files.join(folder, DESCRIPTION))
+    return _description_in(folder) is not None
 
 
 def tags_in(directory: str) -> list[str]:
@@ -126,9 +137,9 @@ def find_description(directory: str, tag: str | int | None) -> str | None:
                 return None
             origin = f", which {shown(_files.join(directory, LATEST))} names,"
         folder = folder_of(directory, check_tag("" if tag is None else tag))
-        if not has_description(folder):
-            raise CheckpointError(f"{shown(folder)}{origin} {_lack(folder, directory)}")
-        return _files.join(folder, DESCRIPTION)
+        if path := _description_in(folder):
+            return path
+        raise CheckpointError(f"{shown(folder)}{origin} {_lack(folder, directory)}")
 
 
 def require_description(directory: str, tag: str | int | None) -> str:
@@ -143,6 +154,8 @@ def why_none(directory: str) -> str:
 
 
 def _lack(folder: str, directory: str, also: str = "") -> str:
+    if is_on_web(folder):
+        return f"has {also}no {DESCRIPTION}"
     if not _files.is_folder(folder):
         lack = "is not a folder" if _files.exists(folder) else "does not exist"
     else:

@@ -1,4 +1,4 @@
-"""Python objects as JSON. What JSON lacks becomes `{"$KIND": ...}`, with a pickle as last resort."""
+"""Python objects as JSON. What JSON lacks becomes `{"$KIND": ...}`, a pickle if nothing else."""
 
 import base64
 import io
@@ -48,7 +48,9 @@ def encode(value: Any, what: str) -> bytes:
     try:
         return json.dumps(_plain(value)).encode()
     except (pickle.PicklingError, TypeError, AttributeError, RecursionError) as error:
-        raise CheckpointError(f"{what} can be saved neither as JSON nor pickled: {error}") from error
+        raise CheckpointError(
+            f"{what} can be saved neither as JSON nor pickled: {error}"
+        ) from error
 
 
 def _from_npy(text: str) -> Any:
@@ -68,7 +70,7 @@ _DECODERS: dict[str, Any] = {
 }
 
 
-def decode(contents: bytes, where: str, allow_pickle: bool) -> Any:
+def decode(contents: bytearray, where: str, allow_pickle: bool) -> Any:
     def revive(members: dict[str, Any]) -> Any:
         kind = next(iter(members), "")
         if kind != "$pickle":

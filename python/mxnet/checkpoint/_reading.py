@@ -12,7 +12,6 @@ import numpy as np
 from .. import _files, distributed
 from .. import ndarray as nd
 from .._files import AnyPath, shown
-from ..context import cpu
 from ..ndarray import NDArray
 from . import _description, _layout, _objects, _shards
 from ._description import Description
@@ -21,29 +20,10 @@ from ._pieces import ArrayInfo, numpy_dtype
 from ._shards import FileInfo, Record
 
 
-class _Files:
-    """The folder of shards. Each file is checked against the index when it is first used."""
-
-    def __init__(self, folder: str, files: dict[str, list[int]]) -> None:
-        self.folder = folder
-        self.infos = {name: FileInfo(*info) for name, info in files.items()}
-        self._checked: set[str] = set()
-
-    def frame(self, name: str) -> bytes:
-        contents = _shards.read_frame(_files.join(self.folder, name), self.infos[name])
-        self._checked.add(name)
-        return contents
-
-    def record(self, record: Record) -> bytes:
-        if record.file not in self._checked:
-            self.frame(record.file)
-        return _shards.read_record(_files.join(self.folder, record.file), record)
-
-
 class StoredArrays(Mapping[str, NDArray]):
     """A checkpoint's arrays by name. Each look-up reads one whole, onto `cpu(0)`."""
 
-    def __init__(self, entries: dict[str, Any], files: _Files) -> None:
+    def __init__(self, entries: dict[str, Any], files: _shards.Folder) -> None:
         self._entries, self._files = entries, files
 
     def __len__(self) -> int:
@@ -118,14 +98,15 @@ class Checkpoint:
         self.path = description.base_dir
         folder = _files.join(self.path, shards.folder)
         index_info = FileInfo(shards.index_bytes, shards.index_crc32)
-        index = json.loads(_shards.read_frame(_files.join(folder, _layout.INDEX), index_info))
+        index = json.loads(_shards.Folder(folder, {_layout.INDEX: index_info}).frame(_layout.INDEX))
         names = [name for name in index["files"] if name.startswith("weights")]
         if set(description.files) != {_layout.absolute(_files.join(folder, n)) for n in names}:
             raise CheckpointError(
                 f"{description.name}: checkpoints must list the files that were saved, "
                 f"which are {', '.join(names)} in {shards.folder}"
             )
-        self._files = _Files(folder, index["files"])
+        infos = {name: FileInfo(*info) for name, info in index["files"].items()}
+        self._files = _shards.Folder(folder, infos)
         self.step: int = index["step"]
         self.num_ranks: int = index["ranks"]
         self.weights = StoredArrays(index["weights"], self._files)
@@ -161,7 +142,7 @@ class Checkpoint:
     def _object(self, name: str, allow_pickle: bool) -> Any:
         if name not in self._files.infos:
             return None
-        where = shown(_files.join(self._files.folder, name))
+        where = shown(_files.join(self._files.path, name))
         return _objects.decode(self._files.frame(name), where, allow_pickle)
 
 

@@ -55,7 +55,7 @@ def restore(
             stored._verify(span.name, span.start, span.stop)
             targets.append((stored, span, values))
         result.append((checkpoint.path, checkpoint.client_state(allow_pickle)))
-        return os.path.basename(checkpoint._files.folder)
+        return os.path.basename(checkpoint._files.path)
 
     def fill() -> None:
         for stored, span, values in targets:

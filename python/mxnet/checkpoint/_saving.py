@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from .. import _files, autograd, distributed
 from .._files import AnyPath, shown
 from ..ndarray import NDArray
-from . import _journal, _layout, _objects, _shards, _storage
+from . import _description, _journal, _layout, _objects, _shards, _storage
 from ._errors import CheckpointError, on_first_rank, together
 from ._journal import Change
 from ._pieces import Arrays, Span, choose_writers, spans_of
@@ -103,6 +103,8 @@ def remove(directory: AnyPath, tag: str | int = "") -> None:
         _check_writable(directory)
         root, name = _layout.absolute(directory), _layout.check_tag(tag)
         description = _layout.require_description(root, name)
+        if _description.read(description).shards is None:
+            raise CheckpointError(f"{shown(description)} was not written by mxnet.checkpoint.save")
         with _changing(root, name) as change:
             if name and _layout.read_latest(root) == name:
                 _storage.remove_file(_files.join(root, _layout.LATEST))
@@ -116,8 +118,7 @@ def remove(directory: AnyPath, tag: str | int = "") -> None:
 
 
 def _check_writable(directory: AnyPath) -> None:
-    path = _layout.absolute(directory)
-    if _files.is_remote(path) and not path.lower().startswith("s3:"):
+    if _layout.is_on_web(path := _layout.absolute(directory)):
         raise CheckpointError(f"{shown(path)} can only be read; expected a folder or s3://")
 
 

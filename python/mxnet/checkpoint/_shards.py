@@ -5,10 +5,12 @@ Each record has a checksum, and the file has one for the rest of its bytes, its 
 
 from __future__ import annotations
 
+import functools
 import struct
+import threading
 import zlib
-from collections.abc import Iterable, Iterator
-from typing import BinaryIO, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from .. import _files
 from .. import ndarray as nd
@@ -21,6 +23,7 @@ from ._pieces import Span, numpy_dtype
 # Bounds the memory that a save or a load needs, and what is read beyond a range that is wanted.
 RECORD_BYTES = 16 << 20
 PIECE_PREFIX = "piece:"
+_KEPT_REMOTE_FILES = 8
 _HEADER = struct.Struct("<3Q")
 _COUNT = struct.Struct("<Q")
 
@@ -113,30 +116,46 @@ def check_size(path: str, info: FileInfo) -> None:
         raise CheckpointError(f"{shown(path)} {fault}: it has {entry.size} bytes, not {info.bytes}")
 
 
-def _read(path: str, file: BinaryIO, ranges: Iterable[tuple[int, int]], crc32: int) -> bytes:
-    parts = []
-    for offset, count in ranges:
-        file.seek(offset)
-        parts.append(file.read(count))
-    contents = b"".join(parts)
-    if zlib.crc32(contents) != crc32:
-        raise CheckpointError(
-            f"{shown(path)} is damaged, or is not the file that was saved: a checksum differs"
-        )
-    return contents
+class Folder:
+    """Reads the files of a folder of shards. A file's frame is checked before its first record."""
+
+    def __init__(self, path: str, infos: dict[str, FileInfo]) -> None:
+        self.path, self.infos = path, infos
+        self._checked: set[str] = set()
+        self._lock = threading.Lock()
+        # An open remote file reads ahead, which saves a request for each small record.
+        kept = _KEPT_REMOTE_FILES if _files.is_remote(path) else 0
+        self._open = functools.lru_cache(kept)(_files.Reader)
+
+    def frame(self, name: str) -> bytearray:
+        info = self.infos[name]
+        check_size(_files.join(self.path, name), info)
+        contents = self._read(name, 0, info.first_record)
+        contents += self._read(name, info.end_of_records, info.bytes - info.end_of_records)
+        self._check(name, contents, info.crc32)
+        self._checked.add(name)
+        return contents
+
+    def record(self, record: Record) -> bytearray:
+        if record.file not in self._checked:
+            self.frame(record.file)
+        contents = self._read(record.file, record.offset, record.bytes)
+        self._check(record.file, contents, record.crc32)
+        return contents
+
+    def _read(self, name: str, offset: int, count: int) -> bytearray:
+        contents, path = bytearray(count), _files.join(self.path, name)
+        with blaming(path), self._lock:
+            self._open(path).stream.read_into(offset, contents)
+        return contents
+
+    def _check(self, name: str, contents: bytearray, crc32: int) -> None:
+        if zlib.crc32(contents) != crc32:
+            raise CheckpointError(
+                f"{shown(_files.join(self.path, name))} is damaged, or is not the file that was "
+                "saved: a checksum differs"
+            )
 
 
-def read_frame(path: str, info: FileInfo) -> bytes:
-    check_size(path, info)
-    ranges = [(0, info.first_record), (info.end_of_records, info.bytes - info.end_of_records)]
-    with blaming(path), _files.open_file(path) as file:
-        return _read(path, file, ranges, info.crc32)
-
-
-def read_record(path: str, record: Record) -> bytes:
-    with blaming(path), _files.open_file(path) as file:
-        return _read(path, file, [(record.offset, record.bytes)], record.crc32)
-
-
-def decode(encoded: bytes) -> NDArray:
+def decode(encoded: bytes | bytearray) -> NDArray:
     return nd.load_frombuffer(b"".join((_header(1), encoded, _COUNT.pack(0))))[0]

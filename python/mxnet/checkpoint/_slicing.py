@@ -28,9 +28,10 @@ def _ending(pattern: str) -> re.Pattern[str]:
 
 # Megatron's and BLOOM's layers. A weight is (outputs, inputs), so a column-parallel layer is cut
 # along axis 0 with its bias, and a row-parallel one along axis 1, with the bias whole on each rank.
-_QUERY_KEY_VALUE = _ending("query_key_value.(weight|bias)")
 _CONVENTIONS = {
-    _ending("(dense_h_to_4h|attention.query|attention.key_value).(weight|bias)"): Slicing(0),
+    _ending("query_key_value.(weight|bias)"): Slicing(0, fused=3),
+    _ending("attention.key_value.(weight|bias)"): Slicing(0, fused=2),
+    _ending("(dense_h_to_4h|attention.query).(weight|bias)"): Slicing(0),
     _ending("(word_embeddings|word_embeddings_for_head|lm_head|output_layer).weight"): Slicing(0),
     _ending("(attention.dense|dense_4h_to_h).weight"): Slicing(1),
     _ending("(attention.dense|dense_4h_to_h).bias"): None,
@@ -50,14 +51,10 @@ def slicing_of(name: str, axes: Mapping[str, Slicing | None], version: float) ->
     for pattern, slicing in axes.items():
         if matches(name, pattern):
             return slicing
-    # Version 0 has all the queries, then the keys, then the values. Later ones go head by head.
-    if _QUERY_KEY_VALUE.search(name):
-        return Slicing(0, fused=3 if version == 0 else 1)
-    if re.search(r"attention[./_]key_value[./_]", name) and version == 0:
-        return Slicing(0, fused=2)
     for convention, slicing in _CONVENTIONS.items():
         if convention.search(name):
-            return slicing
+            # Version 0 has all queries, then all keys, then all values. Later ones go head by head.
+            return slicing._replace(fused=1) if slicing and version > 0 else slicing
     raise CheckpointError(
         f'the axis along which {name!r} is sliced is unknown; state it as "axes": '
         f'{{"{name}": 0}}, with null in place of the axis if every rank has all of it'

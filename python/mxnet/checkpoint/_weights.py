@@ -7,6 +7,8 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .. import _files, autograd
 from .._files import AnyPath, shown
 from ..ndarray import NDArray
@@ -17,7 +19,6 @@ from ._pieces import dtype_name, info_of, numpy_dtype
 from ._reading import Checkpoint
 from ._weight_files import read_weights
 
-_DEEPSPEED_DESCRIPTION = "ds_inference_config.json"
 Named = Iterator[tuple[str, NDArray]]
 
 
@@ -65,20 +66,13 @@ def _describe(source: AnyPath | Mapping[str, Any], tag: str | int | None) -> Des
         # A link to a description means the files beside the link.
         folder, name = os.path.split(_files.path_text(source))
         with blaming(path := _layout.absolute(source)):
-            if not _files.is_file(path):
-                return _description.read(_description_in(path, tag))
+            is_file = ".json" in name if _layout.is_on_web(path) else _files.is_file(path)
+            if not is_file:
+                return _description.read(_layout.require_description(path, tag))
         description = _description.read(_files.join(_layout.absolute(folder or "."), name))
     if tag is not None:
         raise ValueError(f"tag is {tag!r}, but only a directory has tags")
     return description
-
-
-def _description_in(directory: str, tag: str | int | None) -> str:
-    if path := _layout.find_description(directory, tag):
-        return path
-    if _files.is_file(path := _files.join(directory, _DEEPSPEED_DESCRIPTION)):
-        return path
-    raise CheckpointError(_layout.why_none(directory))
 
 
 def _cast(array: NDArray, dtype: str | None) -> NDArray:
@@ -89,7 +83,7 @@ def _cast(array: NDArray, dtype: str | None) -> NDArray:
 
 def _for_rank(description: Description, rank: int, size: int) -> Named:
     if description.shards:
-        whole = Checkpoint._described_by(description).weights
+        whole: Mapping[str, NDArray] = Checkpoint._described_by(description).weights
     elif _holds_slices(description):
         yield from _from_slices(description, rank, size)
         return
@@ -146,6 +140,19 @@ def _require_equal(name: str, first: _Found, other: _Found, advice: str) -> None
         )
 
 
+def _refuse_copies(name: str, found: list[_Found]) -> None:
+    """Some programs keep whole on each rank what is usually sliced, such as the embeddings."""
+    if len(found) < 2:
+        return
+    first = found[0].array.asnumpy()
+    is_constant = first.size == 0 or (first == first.flat[0]).all()  # As a new bias is.
+    if not is_constant and all(np.array_equal(first, each.array.asnumpy()) for each in found[1:]):
+        raise CheckpointError(
+            f"{name!r} is usually sliced, but is the same in {shown(found[0].path)} and "
+            f'{shown(found[1].path)}; state its axis in "axes", or null if it is whole in each'
+        )
+
+
 def _from_slices(description: Description, rank: int, size: int) -> Named:
     stored = description.mp_size
     if stored % size and size % stored:
@@ -158,6 +165,9 @@ def _from_slices(description: Description, rank: int, size: int) -> Named:
     files, expected = description.files, stored
     if len(files) == stored:  # Each rank saved one file, so the others need not be read.
         files, expected, wanted = files[first : wanted.stop], len(wanted), range(len(wanted))
+        if size == stored:
+            yield from read_weights(files[0], description.version).items()
+            return
 
     # A weight's slices are in the order of the files that hold it, however those are interleaved.
     slices: dict[str, list[_Found]] = {}
@@ -182,6 +192,8 @@ def _from_slices(description: Description, rank: int, size: int) -> Named:
                 _require_alike(name, found[0], other)
             else:
                 _require_equal(name, found[0], other, '; if it is sliced, state its axis in "axes"')
+        if slicing and not any(_slicing.matches(name, pattern) for pattern in description.axes):
+            _refuse_copies(name, found)
         array = found[0].array
         if slicing and size <= stored:
             array = _slicing.merge(name, [each.array for each in found], slicing)

@@ -7,7 +7,7 @@ import re
 import textwrap
 import warnings
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
@@ -16,7 +16,7 @@ from . import _block_files
 from ._naming import new_scope
 from ._parameter import DEFAULT_INIT, Contexts, Parameter
 from ._parameter_dict import ParameterDict
-from ._parameter_files import FileName, assign, read_arrays
+from ._parameter_files import FileName, assign, read_arrays, untagged
 from ._summary import summarize
 from ._trace import Trace
 from .utils import HookHandle
@@ -160,8 +160,26 @@ class Block:
         With `cast_dtype`, types may differ, and `dtype_source` says which holds: 'current' or
         'saved'. If anything does not fit, nothing is loaded.
         """
-        arrays = read_arrays(filename)
-        by_path = self._collect_params_with_prefix()
+        self._assign(
+            read_arrays(filename),
+            os.fspath(filename),
+            ctx=ctx,
+            allow_missing=allow_missing,
+            ignore_extra=ignore_extra,
+            cast_dtype=cast_dtype,
+            dtype_source=dtype_source,
+        )
+
+    def load_dict(
+        self,
+        param_dict: Mapping[str, nd.NDArray],
+        ctx: Contexts = None,
+        allow_missing: bool = False,
+        ignore_extra: bool = False,
+        cast_dtype: bool = False,
+        dtype_source: str = "current",
+    ) -> None:
+        """As `load_parameters`, from arrays by name. The names may be the parameters' own too."""
         options: dict[str, Any] = {
             "ctx": ctx,
             "allow_missing": allow_missing,
@@ -169,11 +187,20 @@ class Block:
             "cast_dtype": cast_dtype,
             "dtype_source": dtype_source,
         }
+        arrays = {untagged(name): array for name, array in param_dict.items()}
+        by_name = self.collect_params()
+        if arrays.keys() & (by_name.keys() - self._collect_params_with_prefix().keys()):
+            by_name.load_dict(arrays, **options)
+        else:
+            self._assign(arrays, "the dict", **options)
+
+    def _assign(self, arrays: Mapping[str, nd.NDArray], source: str, **options: Any) -> None:
+        by_path = self._collect_params_with_prefix()
         if any("." in name for name in arrays) or arrays.keys() <= by_path.keys():
-            assign(by_path, arrays, os.fspath(filename), **options)
+            assign(by_path, arrays, source, **options)
         else:
             by_name = self.collect_params()
-            by_name.load_dict(arrays, restore_prefix=self.prefix, filename=filename, **options)
+            by_name.load_dict(arrays, restore_prefix=self.prefix, filename=source, **options)
 
     def save_params(self, filename: FileName) -> None:
         """Saves the parameters by name, less the block's prefix. Prefer `save_parameters`."""
