@@ -6,6 +6,7 @@
 
 #include "bindings.h"
 #include "executor/binding.h"
+#include "executor/footprint.h"
 #include "executor/planning_flags.h"
 #include "handles.h"
 #include "imperative/grad_req.h"
@@ -123,6 +124,26 @@ void BindCachedGraph(nb::module_& module) {
   module.def("require_planning_flag", RequirePlanningFlag);
 }
 
+// Each input is a shape, a dtype, and whether it gets a gradient.
+Footprint FootprintOfSymbol(const Symbol& symbol, const nb::list& inputs, bool is_train) {
+  Specs specs;
+  SmallVector<bool, 64> needs_grad;
+  for (const nb::handle input : inputs) {
+    specs.push_back({ToPartialShape(input[0]), ToDType(input[1])});
+    needs_grad.push_back(nb::cast<bool>(input[2]));
+  }
+  return FootprintOf(symbol.outputs(), specs, needs_grad, is_train);
+}
+
+void BindFootprint(nb::module_& module) {
+  nb::class_<Footprint>(module, "Footprint")
+      .def_static("of", FootprintOfSymbol)
+      .def_ro("saved", &Footprint::saved)
+      .def_ro("outputs", &Footprint::outputs)
+      .def_ro("packed", &Footprint::packed)
+      .def_ro("working", &Footprint::working);
+}
+
 void BindBoundGraph(nb::module_& module) {
   using Self = const BoundGraph&;
   nb::class_<BoundGraph>(module, "BoundGraph")
@@ -158,6 +179,7 @@ void BindBoundGraph(nb::module_& module) {
 }  // namespace
 
 void BindExecutor(nb::module_& module) {
+  BindFootprint(module);
   BindCachedGraph(module);
   BindBoundGraph(module);
 }

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstdlib>
 #include <functional>
 #include <mutex>
@@ -14,6 +13,7 @@
 #include "base/error.h"
 #include "base/settings.h"
 #include "storage/gpu_pool.h"
+#include "storage/size_class.h"
 
 namespace mxnet::storage {
 namespace {
@@ -23,19 +23,6 @@ constexpr int64_t kMappedBytes = 1 << 18;
 constexpr int64_t kMaxBytes = int64_t{1} << 47;  // The address space.
 // The pool may always cache this much, however little the program has used.
 constexpr int64_t kFreeAllowance = 32 << 20;
-
-// Four sizes for each power of two, so that under a fifth of a block is wasted.
-struct SizeClass {
-  explicit SizeClass(int64_t request) {
-    const auto last = static_cast<uint64_t>(std::max(request, kAlignment) - 1);
-    const int shift = static_cast<int>(std::bit_width(last)) - 3;
-    const uint64_t quarters = (last >> shift) + 1;  // 5 to 8.
-    index = (4 * shift) + static_cast<int>(quarters - 5);
-    bytes = static_cast<int64_t>(quarters << shift);
-  }
-  int index;
-  int64_t bytes;
-};
 
 void* SystemAllocate(int64_t bytes) {
   void* block = nullptr;

@@ -11,10 +11,15 @@ import sys
 from collections.abc import Sequence
 
 from ..base import MXNetError
-from . import diagnose, im2rec, launch
+from . import diagnose, estimate_memory, im2rec, launch
 from .console import Failure, Misuse, tell
 
-SUBCOMMANDS = {"diagnose": diagnose, "im2rec": im2rec, "launch": launch}
+SUBCOMMANDS = {
+    "diagnose": diagnose,
+    "estimate-memory": estimate_memory,
+    "im2rec": im2rec,
+    "launch": launch,
+}
 
 
 def _parser() -> argparse.ArgumentParser:

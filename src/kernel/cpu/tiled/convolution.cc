@@ -136,6 +136,13 @@ PackedCopy PackedPanels(const FilterLayout& layout, Weight weight, Scratch scrat
   });
 }
 
+int64_t PackedFilterSize(const Convolution& convolution, bool are_filters_kept) {
+  const FilterLayout layout(convolution);
+  if (cpu::IsDepthwise(convolution)) return PackedSize(OnePerChannel(layout));
+  const Winograd method = MethodFor(convolution, are_filters_kept);
+  return method.tile != 0 ? PackedSize(method, convolution) : PackedSize(layout);
+}
+
 bool SuitsForward(const Convolution& convolution) {
   // Wider padding than the window would mostly copy zeros.
   const auto is_moderate = [](const WindowAxis& axis) {

@@ -15,6 +15,9 @@ bool IsEnabled();
 // The filters in RowOrder::kByTap, from the cache if they are there.
 PackedCopy PackedPanels(const cpu::FilterLayout& layout, Weight weight, Scratch scratch);
 
+// How many floats Convolve packs the filters into.
+int64_t PackedFilterSize(const Convolution& convolution, bool are_filters_kept);
+
 // Whether each is the fastest way that we have. It must not be called otherwise.
 bool SuitsForward(const Convolution& convolution);
 bool SuitsDataGradient(const Convolution& convolution);

@@ -1,0 +1,23 @@
+// The memory that calling a graph takes on the CPU, worked out from its plan without running it.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "executor/graph.h"
+
+namespace mxnet {
+
+// In bytes, apart from the inputs and their gradients.
+struct Footprint {
+  int64_t saved = 0;    // From the forward phase for the backward one.
+  int64_t outputs = 0;  // With their gradients.
+  int64_t packed = 0;   // Weights that are kept in the kernels' layouts between calls.
+  int64_t working = 0;  // The arenas and the kernels' scratch, as the pool keeps them for a loop.
+};
+
+// Throws if the graph is not planned as a whole, or lacks a gradient that is needed.
+Footprint FootprintOf(std::span<const Entry> heads, std::span<const ArraySpec> inputs,
+                      std::span<const bool> needs_grad, bool is_train);
+
+}  // namespace mxnet
