@@ -90,7 +90,8 @@ def _parse(keys: Any, name: str, folder: str | None) -> Description:
     versions = (0.0, 1.0, 2.0) if is_megatron else (1.0,)
     version = keys["version"]
     if isinstance(version, bool) or version not in versions:
-        raise ValueError(f"version is {version!r}; expected {' or '.join(map(str, versions))}")
+        numbers = " or ".join(map(str, versions))
+        raise ValueError(f"version is {version!r}; expected the number {numbers}")
 
     shards = None
     if "shards" in keys:
@@ -177,9 +178,9 @@ def _paths(folder: str, listed: Any, key: str) -> list[str]:
 
 
 def _integer(value: Any, key: str, least: int) -> int:
-    if type(value) is not int or value < least:
+    if type(value) not in (int, float) or value % 1 != 0 or value < least:
         raise ValueError(f"{key} is {value!r}; expected a whole number from {least} up")
-    return value
+    return int(value)
 
 
 def _mp_size(keys: Mapping[str, Any], num_files: int) -> int:

@@ -96,7 +96,7 @@ def test_bloom_with_several_files_for_each_rank(order):
     files = [bloom(rank, 2, part) for rank in range(2) for part in ("attention", "mlp")]
     description = describe(*(files[i] for i in order), bloom(0, 1, "embeddings"), type="BLOOM-7b")
     *tp, non_tp = description["checkpoints"]
-    description |= {"checkpoints": {"non_tp": [non_tp], "tp": tp}, "tp_size": 2}
+    description |= {"checkpoints": {"non_tp": [non_tp], "tp": tp}, "tp_size": 2.0}
     for rank, size in [(0, 1), (1, 2), (3, 4)]:
         expected = bloom(rank, size, "attention") | bloom(rank, size, "mlp")
         loaded = checkpoint.load(description, mp_rank=rank, mp_size=size)
@@ -191,11 +191,11 @@ UP = "mlp.dense_h_to_4h.bias"
         ([ONE], {"type": None}, "type is None"),
         ([ONE], {"version": "1.0"}, "version is '1.0'"),
         ([ONE], {"version": True}, "version is True"),
-        ([ONE], {"version": 2.0, "type": "bloom"}, "version is 2.0; expected 1.0"),
+        ([ONE], {"version": 2.0, "type": "bloom"}, "version is 2.0; expected the number 1.0"),
         ([ONE], {"parallelization": "dp"}, "parallelization is 'dp'"),
         ([ONE], {"dtype": "int8"}, "dtype is 'int8'"),
         ([ONE], {"base_dir": 3}, "base_dir has 3"),
-        ([ONE], {"mp_size": 0}, "mp_size is 0"),
+        *[([ONE], {"mp_size": size}, f"mp_size is {size}") for size in (0, 1.5, np.nan, np.inf)],
         ([ONE], {"mp_size": 1, "tp_size": 2}, "mp_size is 1, but tp_size is 2"),
         ([ONE] * 3, {"tp_size": 2}, "tp_size is 2, which does not divide the 3 files"),
         ([ONE] * 4, {"mp_size": 2, "type": "bloom"}, "need the parallelization 'tp'"),
