@@ -141,7 +141,8 @@ values. C<priority> is a hint.
 =head2 create
 
 A class method that makes a store. A C<local> one keeps its values on the CPU, and a C<device> one
-on a GPU that they come from.
+on a GPU that they come from. C<dist_sync> and C<dist_device_sync> also sum over the ranks of a job,
+which must make the same inits and pushes in the same order.
 
 =head2 type, rank, num_workers
 

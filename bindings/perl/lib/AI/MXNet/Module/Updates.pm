@@ -19,19 +19,20 @@ sub init_optimizer ($self, @args) {
     return $self->logger->warning('init_optimizer does nothing: there is one, and no force_init')
         if $self->{updater} && !$given{force_init};
     require AI::MXNet::Optimizer;
+    my $store   = _checked_store($given{kvstore});
     my $updater = AI::MXNet::Optimizer->get_updater(
-        $self->_optimizer(@given{qw(optimizer optimizer_params)}));
+        $self->_optimizer(@given{qw(optimizer optimizer_params)}, $store->num_workers));
     $updater->set_states(read_bytes($self->{states_file})) if defined $self->{states_file};
-    $self->{store}   = $self->_store($given{kvstore});
+    $self->{store}   = $self->_filled_store($store);
     $self->{updater} = $updater;
     delete $self->{states_file};
     return;
 }
 
-sub _optimizer ($self, $optimizer, $params) {
+sub _optimizer ($self, $optimizer, $params, $workers) {
     my $names = $self->{param_names};
     my %names = map { $_ => $names->[$_] } keys @$names;
-    my $scale = 1 / $self->{group}->batch_size;
+    my $scale = 1 / ($self->{group}->batch_size * $workers);
     if (!blessed $optimizer) {
         my %params = (
             rescale_grad => $scale, sym => $self->symbol, param_idx2name => \%names,
@@ -46,14 +47,23 @@ sub _optimizer ($self, $optimizer, $params) {
     return $optimizer;
 }
 
-# The store that sums the gradients, if there are several devices.
-sub _store ($self, $store) {
-    return $self->{store} if ref $store && refaddr $store == (refaddr($self->{store}) // 0);
+sub _checked_store ($store) {
     $store = AI::MXNet::KVStore->create(name => $store) if !ref $store;
     fail("kvstore is ${\ shown($store)}; expected a KVStore without an updater, or a name")
         if !($store isa AI::MXNet::KVStore) || $store->{updater};
-    return undef if $self->{contexts}->@* == 1;
-    $store->init($_, ($self->{group}->copies(arg => $_))[0]) for $self->{param_names}->@*;
+    fail("a module needs the sums of a synchronous store, not ${\ $store->type}")
+        if $store->type =~ /async/;
+    return $store;
+}
+
+# The store that sums the gradients, if there are several devices or workers.
+sub _filled_store ($self, $store) {
+    return $store if refaddr $store == (refaddr($self->{store}) // 0);
+    return undef  if $self->{contexts}->@* == 1 && $store->num_workers == 1;
+    my $names  = $self->{param_names};
+    my @copies = map { [$self->{group}->copies(arg => $_)] } @$names;
+    $store->init($names, [map { $_->[0] } @copies]);
+    $store->pull($names, out => \@copies, ignore_sparse => 0);    # The first worker's values.
     return $store;
 }
 

@@ -115,7 +115,7 @@ object KVStore:
   private lazy val numbered = Upcall(JAVA_INT, ADDRESS, ADDRESS, ADDRESS)
   private lazy val named = Upcall(ADDRESS, ADDRESS, ADDRESS, ADDRESS)
 
-  /** `name` is the kind of store, such as "local" or "device". */
+  /** `name` is the kind of store, such as "local", "device" or "dist_sync". */
   def create(name: String): KVStore =
     new KVStore(Handle(Native.get("MXKVStoreCreate", name).pointer, "MXKVStoreFree"))
 

@@ -183,8 +183,9 @@ class Module(
     else ResourceScope.using():
       val fresh = Trainer(optimizer, kvstore, devices.size)
       val batchSize = dataDescs.head.shape(Batches.axisOf(dataDescs.head))
-      if resetOptimizer then optimizer.serve(symbol, paramNames, batchSize)
+      if resetOptimizer then optimizer.serve(symbol, paramNames, batchSize * fresh.workers)
       statesFile.foreach(fresh.updater.loadStates(_, Some(weights)))
+      fresh.share(paramNames.map(name => ready.stored.map(_(name))))
       statesFile = None
       trainer.foreach(_.close())
       trainer = Some(own(fresh))
@@ -209,8 +210,8 @@ class Module(
 
   def update(): Unit =
     val source = training
-    for (name, index) <- paramNames.zipWithIndex do
-      optimizing.step(index, source.gradients(name), source.stored.map(_(name)))
+    val weights = paramNames.map(name => source.stored.map(_(name)))
+    optimizing.step(paramNames.map(source.gradients), weights)
 
   /** For each output, a view of each context's part, which the next `forward` may overwrite. */
   def getOutputs(): IndexedSeq[IndexedSeq[NDArray]] = ready.outputs.map(_.map(_.detach()))

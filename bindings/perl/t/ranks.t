@@ -1,0 +1,37 @@
+use v5.36;
+
+use Test::More;
+
+use AI::MXNet qw(mx nd sym);
+
+# The weights after fitting this rank's share of the points, as text.
+sub fitted ($kvstore, $rank, $size) {
+    my @own = grep { $_ % $size == $rank } 0 .. 7;
+    mx->random->seed($rank);
+    my $line = sym->var('data')->FullyConnected(num_hidden => 1, name => 'fc')
+        ->LinearRegressionOutput(name => 'y');
+    my $module = mx->mod->Module($line, label_names => ['y_label']);
+    $module->bind([['data', [0 + @own, 1]]], [['y_label', [0 + @own]]]);
+    $module->init_params(initializer => mx->init->Normal(1));
+    $module->init_optimizer(kvstore => $kvstore, optimizer_params => { learning_rate => 0.02 });
+    my $batch = mx->io->DataBatch([nd->array([map { [$_] } @own])], [nd->array(\@own) * 2]);
+    for (1 .. 3) {
+        $module->forward_backward($batch);
+        $module->update;
+    }
+    my ($params) = $module->get_params;
+    return sprintf "%.4f %.4f\n", map { $_->asscalar } @$params{qw(fc_weight fc_bias)};
+}
+
+if (@ARGV) {
+    my $store = mx->kv->create('dist_sync');
+    print fitted('dist_sync', $store->rank, $store->num_workers);
+    exit;
+}
+
+plan skip_all => 'there is no mpirun' if !grep { -x "$_/mpirun" } split /:/, $ENV{PATH};
+local @ENV{qw(OMPI_MCA_pml OMPI_MCA_btl PERL5LIB)} = ('ob1', 'self,sm', join ':', @INC);
+open my $job, '-|', qw(mpirun --allow-run-as-root --oversubscribe -n 2), $^X, $0, 'rank';
+is_deeply [<$job>], [(fitted('local', 0, 1)) x 2], 'two ranks train as one process does';
+ok close $job;
+done_testing;
