@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import argparse
+import io
 import math
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
+from dataclasses import dataclass
 from typing import Any
 
 import mxnet as mx
+
+KV_STORES = ("local", "device", "nccl", "dist_sync", "dist_device_sync")
 
 
 class TrainingError(Exception):
@@ -70,6 +74,55 @@ def add_gpus(parser: argparse.ArgumentParser, several: bool = False) -> None:
         default=[mx.cpu()],
         metavar="NUMBERS" if several else "NUMBER",
         help=f"{meaning}, in place of the CPU",
+    )
+
+
+@dataclass(frozen=True)
+class Job:
+    """This process's place among those that share each batch."""
+
+    kvstore: str = "device"
+    rank: int = 0
+    size: int = 1
+
+    def share_of(self, batch_size: int) -> int:
+        if batch_size % self.size:
+            raise TrainingError(
+                f"{self.size} processes cannot share a batch of {batch_size} evenly"
+            )
+        return batch_size // self.size
+
+    def part(self, items: Any) -> Any:
+        """This rank's items. All get as many, since all must take each step."""
+        if len(items) < self.size:
+            raise TrainingError(f"{self.size} processes cannot share {len(items)} images")
+        return items[self.rank : len(items) - len(items) % self.size : self.size]
+
+    def with_one_voice(self) -> AbstractContextManager[Any]:
+        """Lets only rank 0 print."""
+        return redirect_stdout(io.StringIO()) if self.rank else nullcontext()
+
+
+def add_kv_store(parser: argparse.ArgumentParser) -> None:
+    """Adds --kv-store, which gives `job`."""
+
+    def parse(name: str) -> Job:
+        if name not in KV_STORES:
+            raise argparse.ArgumentTypeError(f"expected {', '.join(KV_STORES)}, got {name!r}")
+        try:
+            store = mx.kv.create(name)
+        except mx.MXNetError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+        return Job(name, store.rank, store.num_workers)
+
+    parser.add_argument(
+        "--kv-store",
+        dest="job",
+        type=parse,
+        default=Job(),
+        metavar="NAME",
+        help="what sums the gradients; with dist_sync, the processes of `mxweave launch` share "
+        "each batch (default: device)",
     )
 
 

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 import mxnet as mx
-from common import TrainingError
+from common import Job, TrainingError
 from mxnet.ndarray import NDArray
 
 MOST_CLASSES = 1_000_000
@@ -67,12 +67,26 @@ class RecordBatches(mx.io.ResizeIter):
     """Shuffled batches of random crops. An epoch is the whole batches that `limit` images fill."""
 
     def __init__(
-        self, records: ImageRecords, batch_size: int, size: int, limit: int | None, seed: int
+        self,
+        records: ImageRecords,
+        batch_size: int,
+        size: int,
+        limit: int | None,
+        seed: int,
+        job: Job,
     ) -> None:
         count = min(limit or records.count, records.count)
-        batch_size = min(batch_size, count)
+        batch_size = min(batch_size, job.size * len(job.part(range(count))))
         self.images = count
         self.steps = count // batch_size
-        source = records.read(batch_size, size, shuffle=True, rand_crop=True, seed=seed)
+        source = records.read(
+            job.share_of(batch_size),
+            size,
+            shuffle=True,
+            rand_crop=True,
+            seed=seed,
+            num_parts=job.size,
+            part_index=job.rank,
+        )
         # An epoch goes on where the last one stopped, so that no image is always left out.
         super().__init__(source, self.steps, reset_internal=False)

@@ -5,13 +5,24 @@ from __future__ import annotations
 import argparse
 import dataclasses
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
 import mxnet as mx
-from common import TrainingError, add_gpus, check_loss, count, plain_errors, rate, seed
+from common import (
+    Job,
+    TrainingError,
+    add_gpus,
+    add_kv_store,
+    check_loss,
+    count,
+    plain_errors,
+    rate,
+    seed,
+)
 from fashion_mnist import checkpoint, data, model
 from fashion_mnist.checkpoint import Settings
 from mxnet import gluon
@@ -52,6 +63,7 @@ def parse_arguments() -> argparse.Namespace:
         help="go on from the last finished epoch in --output; that run's settings are the defaults",
     )
     add_gpus(parser)
+    add_kv_store(parser)
     return parser.parse_args()
 
 
@@ -69,8 +81,26 @@ def choose_settings(arguments: argparse.Namespace, saved: checkpoint.Checkpoint 
     return settings
 
 
+class Share(gluon.data.Sampler):
+    """This rank's part of a random order, which the seed makes the same on every rank."""
+
+    def __init__(self, length: int, job: Job) -> None:
+        self._order = gluon.data.RandomSampler(length)
+        self._job = job
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._job.part(list(self._order)))
+
+    def __len__(self) -> int:
+        return len(self._order) // self._job.size
+
+
 def train_epoch(
-    learner: model.Learner, batches: gluon.data.DataLoader, context: mx.Context, title: str
+    learner: model.Learner,
+    batches: gluon.data.DataLoader,
+    context: mx.Context,
+    job: Job,
+    title: str,
 ) -> None:
     loss, accuracy = mx.metric.Loss(), mx.metric.Accuracy()
     start = time.perf_counter()
@@ -80,7 +110,7 @@ def train_epoch(
             loss.update(None, [losses])
             accuracy.update([labels], [scores])
             check_loss(loss.get()[1])
-            speed = accuracy.num_inst / (time.perf_counter() - start)
+            speed = accuracy.num_inst * job.size / (time.perf_counter() - start)
             status = f"loss {loss.get()[1]:.4f}, accuracy {accuracy.get()[1]:.4f}"
             status += f", {speed:.0f} samples/s"
             progress.set_postfix_str(status, refresh=False)
@@ -105,12 +135,15 @@ def run(arguments: argparse.Namespace) -> None:
 
     mx.random.seed(settings.seed)
     (context,) = arguments.contexts
+    job: Job = arguments.job
     network = model.convnet(context)
-    learner = model.learner_for(arguments.mode, network)
+    learner = model.learner_for(arguments.mode, network, job)
     if saved is not None:
         saved.restore(learner)
         print(f"resuming after epoch {saved.epoch}")
-    batches = gluon.data.DataLoader(train_set, settings.batch_size, shuffle=True)
+    batches = gluon.data.DataLoader(
+        train_set, job.share_of(settings.batch_size), sampler=Share(len(train_set), job)
+    )
     learner.optimizer.lr_scheduler = mx.lr_scheduler.CosineScheduler(
         settings.epochs * len(batches), settings.lr
     )
@@ -119,8 +152,11 @@ def run(arguments: argparse.Namespace) -> None:
     for epoch in range(saved.epoch + 1 if saved else 1, settings.epochs + 1):
         # With a seed for each epoch, a resumed run sees the batches of an unbroken one.
         np.random.seed([settings.seed, epoch])
-        train_epoch(learner, batches, context, f"epoch {epoch}/{settings.epochs}")
-        checkpoint.write(output, settings, epoch, learner)
+        train_epoch(learner, batches, context, job, f"epoch {epoch}/{settings.epochs}")
+        if job.rank == 0:
+            checkpoint.write(output, settings, epoch, learner)
+    if job.rank > 0:
+        return
 
     graph_file, param_file = model.export(network, output)
     print(f"exported {graph_file} and {param_file}")
@@ -130,7 +166,10 @@ def run(arguments: argparse.Namespace) -> None:
 
 def main() -> None:
     arguments = parse_arguments()
-    with plain_errors("interrupted; --resume goes on from the last finished epoch"):
+    with (
+        plain_errors("interrupted; --resume goes on from the last finished epoch"),
+        arguments.job.with_one_voice(),
+    ):
         run(arguments)
 
 

@@ -15,7 +15,18 @@ from tqdm import tqdm
 
 import mxnet as mx
 import shapes
-from common import TrainingError, add_gpus, bounded, check_loss, count, plain_errors, rate, seed
+from common import (
+    Job,
+    TrainingError,
+    add_gpus,
+    add_kv_store,
+    bounded,
+    check_loss,
+    count,
+    plain_errors,
+    rate,
+    seed,
+)
 from fashion_mnist import data as fashion_mnist
 from image_records import ImageRecords, RecordBatches
 from mxnet import autograd, gluon
@@ -65,6 +76,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--output", metavar="FOLDER", help="where to export the network, if at all; local or s3://")
     add("--save-every", type=count, metavar="EPOCHS", help="also write checkpoints to --output")
     add_gpus(parser, several=True)
+    add_kv_store(parser)
     arguments = parser.parse_args()
     if bool(arguments.train_records) != bool(arguments.test_records):
         parser.error("--train-records and --test-records go together")
@@ -106,14 +118,16 @@ def resized(images: NDArray, size: int) -> NDArray:
 class Batches(mx.io.DataIter):
     """Shuffled batches of one size. Each is resized as it is read, which saves memory."""
 
-    def __init__(self, images: Images, batch_size: int, size: int) -> None:
-        super().__init__(min(batch_size, len(images[0])))
+    def __init__(self, images: Images, batch_size: int, size: int, job: Job) -> None:
+        self.images = len(images[0])
+        if job.size > 1:
+            images = job.part(images[0]), job.part(images[1])
+        super().__init__(min(job.share_of(batch_size), len(images[0])))
         self._source = mx.io.NDArrayIter(
             *images, self.batch_size, shuffle=True, last_batch_handle="discard"
         )
         self._size = size
-        self.images = len(images[0])
-        self.steps = self.images // self.batch_size
+        self.steps = len(images[0]) // self.batch_size
         self.provide_data = [mx.io.DataDesc("data", (self.batch_size, 3, size, size))]
         self.provide_label = self._source.provide_label
 
@@ -134,10 +148,11 @@ def test_batches(images: Images, batch_size: int, size: int) -> Iterator[Images]
 class Progress:
     """Shows a bar during an epoch, and prints a line at its end."""
 
-    def __init__(self, batches: Batches | RecordBatches, epochs: int) -> None:
+    def __init__(self, batches: Batches | RecordBatches, epochs: int, job: Job) -> None:
         self.metric = mx.metric.create([mx.metric.CrossEntropy(), mx.metric.Accuracy()])
         self._batches = batches
         self._epochs = epochs
+        self._images = batches.steps * batches.batch_size * job.size
         self._bar = tqdm(total=batches.steps, unit="batch", leave=False, disable=None)
         self._start = time.perf_counter()
 
@@ -148,7 +163,7 @@ class Progress:
         self._bar.update()
         if step + 1 < self._batches.steps:
             return
-        speed = self._batches.steps * self._batches.batch_size / (time.perf_counter() - self._start)
+        speed = self._images / (time.perf_counter() - self._start)
         status = f"loss {loss:.4f}, accuracy {accuracy:.4f}, {speed:.0f} samples/s"
         self._bar.write(f"epoch {epoch + 1}/{self._epochs}: {status}")
         self._bar.reset()
@@ -186,10 +201,11 @@ def fit_block(
     batches: mx.io.DataIter,
     adam: Any,
     epochs: int,
+    job: Job,
     progress: Progress,
     after_epoch: Callable[[int], None],
 ) -> None:
-    trainer = gluon.Trainer(network.collect_params(), "adam", adam)
+    trainer = gluon.Trainer(network.collect_params(), "adam", adam, job.kvstore)
     loss = gluon.loss.SoftmaxCrossEntropyLoss()
     contexts = contexts_of(network)
     for epoch in range(epochs):
@@ -203,7 +219,7 @@ def fit_block(
                 scores = [network(share) for share in images]
                 losses = [loss(*pair) for pair in zip(scores, labels, strict=True)]
             autograd.backward(losses)
-            trainer.step(batches.batch_size)
+            trainer.step(batches.batch_size * job.size)
             progress.metric.update(labels, [share.softmax() for share in scores])
             progress.after_step(epoch, step)
         after_epoch(epoch)
@@ -215,6 +231,7 @@ def fit_symbol(
     batches: mx.io.DataIter,
     adam: Any,
     epochs: int,
+    job: Job,
     progress: Progress,
     after_epoch: Callable[[int], None],
 ) -> None:
@@ -236,6 +253,7 @@ def fit_symbol(
         eval_metric=progress.metric,
         batch_end_callback=lambda step: progress.after_step(step.epoch, step.nbatch),
         epoch_end_callback=update_network,
+        kvstore=job.kvstore,
         optimizer="adam",
         optimizer_params=adam,
         arg_params=arrays,
@@ -280,15 +298,18 @@ def prepare_training(
         network = create_network(
             arguments.model, max(train.classes, test.classes), arguments.size, arguments.contexts
         )
-        batches = RecordBatches(train, *shape, arguments.train_images, arguments.seed)
+        batches = RecordBatches(
+            train, *shape, arguments.train_images, arguments.seed, arguments.job
+        )
         return network, batches, test.test_batches(*shape, arguments.test_images)
     classes = len(shapes.CLASSES) if arguments.dataset == "shapes" else fashion_mnist.CLASSES
     network = create_network(arguments.model, classes, arguments.size, arguments.contexts)
     train_set, test_set = load_images(arguments)
-    return network, Batches(train_set, *shape), test_batches(test_set, *shape)
+    return network, Batches(train_set, *shape, arguments.job), test_batches(test_set, *shape)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    job: Job = arguments.job
     prefix = arguments.output and prepare_output(arguments.output, arguments.model)
     mx.random.seed(arguments.seed)
     np.random.seed(arguments.seed)
@@ -296,15 +317,17 @@ def run(arguments: argparse.Namespace) -> None:
     network.hybridize(arguments.mode != "imperative")
 
     def after_epoch(epoch: int) -> None:
-        if arguments.save_every and (epoch + 1) % arguments.save_every == 0:
+        if job.rank == 0 and arguments.save_every and (epoch + 1) % arguments.save_every == 0:
             save_checkpoint(network, prefix, epoch + 1)
 
     schedule = mx.lr_scheduler.CosineScheduler(arguments.epochs * batches.steps, arguments.lr)
     adam = {"learning_rate": arguments.lr, "lr_scheduler": schedule}
     print(f"training {arguments.model} on {batches.images} images in {arguments.mode} mode")
     fit = fit_symbol if arguments.mode == "symbolic" else fit_block
-    with closing(Progress(batches, arguments.epochs)) as progress:
-        fit(network, batches, adam, arguments.epochs, progress, after_epoch)
+    with closing(Progress(batches, arguments.epochs, job)) as progress:
+        fit(network, batches, adam, arguments.epochs, job, progress, after_epoch)
+    if job.rank > 0:
+        return
 
     if prefix:  # Before the test, which a damaged image could stop.
         save_checkpoint(network, prefix, 0)
@@ -315,7 +338,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def main() -> None:
     arguments = parse_arguments()
-    with plain_errors():
+    with plain_errors(), arguments.job.with_one_voice():
         run(arguments)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import mxnet as mx
+from common import Job
 from mxnet import autograd, gluon
 from mxnet.gluon import nn
 from mxnet.ndarray import NDArray
@@ -60,21 +61,22 @@ class Learner(Protocol):
     def load_states(self, path: Path, /) -> None: ...
 
 
-def learner_for(mode: str, network: gluon.HybridBlock) -> Learner:
+def learner_for(mode: str, network: gluon.HybridBlock, job: Job) -> Learner:
     if mode == "symbolic":
-        return SymbolLearner(network)
-    return GluonLearner(network, hybridize=mode == "hybrid")
+        return SymbolLearner(network, job)
+    return GluonLearner(network, job, hybridize=mode == "hybrid")
 
 
 class GluonLearner:
     """Records the network's calls with autograd, and updates it with a Trainer."""
 
-    def __init__(self, network: gluon.HybridBlock, hybridize: bool) -> None:
+    def __init__(self, network: gluon.HybridBlock, job: Job, hybridize: bool) -> None:
         self.network = network
+        self._workers = job.size
         self._loss = gluon.loss.SoftmaxCrossEntropyLoss()
         self._loss.hybridize(hybridize)
         network.hybridize(hybridize)
-        self._trainer = gluon.Trainer(network.collect_params(), "adam")
+        self._trainer = gluon.Trainer(network.collect_params(), "adam", kvstore=job.kvstore)
 
     @property
     def optimizer(self) -> mx.optimizer.Optimizer:
@@ -85,7 +87,7 @@ class GluonLearner:
             scores = self.network(images)
             losses = self._loss(scores, labels)
         losses.backward()
-        self._trainer.step(len(images))
+        self._trainer.step(len(images) * self._workers)
         return scores, losses
 
     def save_states(self, path: Path) -> None:
@@ -98,7 +100,7 @@ class GluonLearner:
 class SymbolLearner:
     """Binds the network's symbol to its parameters' arrays, and updates those with an Updater."""
 
-    def __init__(self, network: gluon.HybridBlock) -> None:
+    def __init__(self, network: gluon.HybridBlock, job: Job) -> None:
         self.network = network
         scores = network(mx.sym.var("data"))
         losses = gluon.loss.SoftmaxCrossEntropyLoss()(scores, mx.sym.var("label"))
@@ -109,6 +111,10 @@ class SymbolLearner:
         self._learned = {index: param for index, param in numbered if param.grad_req != "null"}
         self._updater = mx.optimizer.get_updater(mx.optimizer.Adam())
         self._executors: dict[int, Any] = {}  # By batch size; an epoch's last batch is shorter.
+        self._store = mx.kv.create(job.kvstore)
+        self._keys = [name for name, param in self._params.items() if param.grad_req != "null"]
+        weights = [self._params[name].data() for name in self._keys]
+        self._store.broadcast(self._keys, weights, out=weights)
 
     @property
     def optimizer(self) -> mx.optimizer.Optimizer:
@@ -131,7 +137,9 @@ class SymbolLearner:
         executor = self._executors[size]
         scores, losses = executor.forward(is_train=True, data=images, label=labels)
         executor.backward()
-        self.optimizer.rescale_grad = 1 / size
+        if self._store.num_workers > 1:
+            self._store.pushpull(self._keys, [self._params[name].grad() for name in self._keys])
+        self.optimizer.rescale_grad = 1 / (size * self._store.num_workers)
         for index, param in self._learned.items():
             self._updater(index, param.grad(), param.data())
         return scores, losses
