@@ -64,7 +64,7 @@ class KVStore {
     Call(MXKVStorePullEx, std::vector{key.c_str()}, {*out}, priority);
   }
 
-  // Every store is within this process, so the optimizer runs here whatever `local` says.
+  // There are no servers, so the optimizer runs here whatever `local` says. Set it on each worker.
   static void SetOptimizer(std::unique_ptr<Optimizer> optimizer, bool /*local*/ = false) {
     detail::Require(optimizer != nullptr, "the optimizer is null");
     detail::Check(MXKVStoreSetUpdaterEx(Store(), Update<int>, Update<const char*>, nullptr));

@@ -268,6 +268,24 @@ TEST(kvstore_is_one_worker_alone) {
   OK(MXKVStoreFree(kv));
 }
 
+TEST(kvstore_distributed_is_a_job_of_one_and_compresses) {
+  KVStoreHandle kv;
+  const int key = 0;
+  NDArrayHandle gradient = pair(3, 1.5F);
+  OK(MXInitPSEnv(2, PARAMS("DMLC_ROLE", "DMLC_NUM_WORKER"), PARAMS("worker", "1")));
+  FAILS(MXInitPSEnv(1, PARAMS("DMLC_NUM_WORKER"), PARAMS("2")), "but the job has 1");
+  OK(MXKVStoreCreate("dist_sync", &kv));
+  OK(MXKVStoreSetGradientCompression(kv, 2, PARAMS("type", "threshold"), PARAMS("2bit", "2")));
+  OK(MXKVStoreInit(kv, 1, &key, &gradient));
+  OK(MXKVStorePush(kv, 1, &key, &gradient, 0));
+  CHECK(value_is(kv, key, 2, 0));
+  OK(MXKVStorePush(kv, 1, &key, &gradient, 0));
+  CHECK(value_is(kv, key, 2, 2));
+  FAILS(MXKVStoreSendCommmandToServers(kv, 0, "stop"), "no servers");
+  OK(MXNDArrayFree(gradient));
+  OK(MXKVStoreFree(kv));
+}
+
 /* The checks that every function of keys and arrays shares. */
 #define REFUSES_NULL(function, keys, ...)                                     \
   FAILS(function(NULL, 1, keys, &a __VA_ARGS__), "handle is null");           \

@@ -266,7 +266,8 @@ class SummingStore(mx.kv.KVStoreBase):
         return False
 
     def broadcast(self, key, value, out, priority=0):
-        dist.broadcast(value.copyto(out[0]) if value is not out[0] else value, names=[str(key)])
+        out[0][:] = value
+        dist.broadcast(out, names=[str(key)])
 
     def pushpull(self, key, value, out=None, priority=0):
         dist.all_reduce(value, out=out, names=[str(key)])
@@ -274,7 +275,9 @@ class SummingStore(mx.kv.KVStoreBase):
 
 @on_ranks(2)
 def test_a_custom_store_on_the_collectives():
-    net, alone = network(0), network(0)
-    train(net, trainer_of(net, SummingStore()), share(X))
+    net, alone = network(dist.rank()), network(0)
+    trainer = trainer_of(net, SummingStore())
+    trainer.allreduce_grads()  # Its first use shares the weights.
+    train(net, trainer, share(X))
     train(alone, trainer_of(alone, None), X)
     assert_alike(net, alone)
