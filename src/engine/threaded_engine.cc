@@ -15,11 +15,19 @@
 
 #include "base/error.h"
 #include "base/wait.h"
+#include "engine/backlog.h"
 #include "engine/engine.h"
 #include "engine/failures.h"
 #include "engine/gpu_order.h"
 
 namespace mxnet::engine {
+namespace {
+
+thread_local bool is_exempt_from_backlog = false;
+
+}  // namespace
+
+void ExemptThisThreadFromBacklog() { is_exempt_from_backlog = true; }
 
 struct Task;
 
@@ -218,7 +226,9 @@ class ThreadedEngine final : public Engine {
 
   // Waiting for half of the backlog to clear saves waking the caller after every operation.
   void AwaitRoom(Lock& lock, int64_t bytes) {
-    while (!BacklogFits(bytes, 1)) Sleep(lock, [&] { return BacklogFits(bytes, 2); });
+    while (!BacklogFits(bytes, 1) && !is_exempt_from_backlog) {
+      Sleep(lock, [&] { return BacklogFits(bytes, 2); });
+    }
   }
 
   void MakeReady(Task& task) {
