@@ -5,9 +5,11 @@ The interpreter would first wait for its threads, and the engine for its collect
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import io
 import os
+import signal
 import sys
 import threading
 import traceback
@@ -15,6 +17,12 @@ from types import TracebackType
 from typing import Any, NoReturn
 
 from . import _core
+
+
+def _flush() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(Exception):
+            stream.flush()
 
 
 def watch_for_failure() -> None:
@@ -64,9 +72,17 @@ def watch_for_failure() -> None:
         if status == 0 or not _core.collectives.has_peers():
             return
         _core.collectives.leave_soon(status)
-        for stream in (sys.stdout, sys.stderr):
-            with contextlib.suppress(Exception):
-                stream.flush()
+        _flush()
+
+    def serve_the_others() -> None:
+        """They may still push to this rank's keys in dist_async, whose updaters need Python."""
+        _flush()
+        try:
+            _core.finish_serving(status == 0)
+        except KeyboardInterrupt:
+            _flush()
+            os._exit(128 + signal.SIGINT)
 
     sys.excepthook, sys.exit = on_exception, exit
+    atexit.register(serve_the_others)
     threading._register_atexit(before_joining_threads)  # type: ignore[attr-defined]

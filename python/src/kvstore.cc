@@ -1,4 +1,5 @@
 // `_core.Store`: what `mxnet.kvstore.KVStore` wraps.
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -6,11 +7,14 @@
 
 #include "bindings.h"
 #include "handles.h"
+#include "held_object.h"
+#include "kvstore/async/async_store.h"
 #include "kvstore/local_store.h"
 
 namespace mxnet::python {
 namespace {
 
+using kvstore::AsyncStore;
 using kvstore::Key;
 using kvstore::Store;
 
@@ -57,6 +61,19 @@ void PullRows(Store& store, const nb::list& triples) {
   store.PullRows(pulls);
 }
 
+// The keys, the sums and the values.
+nb::tuple ToLists(std::span<const kvstore::Update> updates) {
+  nb::list keys;
+  nb::list sums;
+  nb::list values;
+  for (const kvstore::Update& update : updates) {
+    keys.append(FromKey(update.key));
+    sums.append(ToPython(update.sum));
+    values.append(ToPython(update.value));
+  }
+  return nb::make_tuple(keys, sums, values);
+}
+
 // Calls the attribute `update` of the Python object that owns the store. The function stays in that
 // object's dict, where the garbage collector sees it, and nothing here holds a reference.
 struct PythonUpdater {
@@ -64,15 +81,7 @@ struct PythonUpdater {
 
   void operator()(std::span<const kvstore::Update> updates) const {
     const nb::gil_scoped_acquire lock;
-    nb::list keys;
-    nb::list sums;
-    nb::list values;
-    for (const kvstore::Update& update : updates) {
-      keys.append(FromKey(update.key));
-      sums.append(ToPython(update.sum));
-      values.append(ToPython(update.value));
-    }
-    owner.attr("update")(keys, sums, values);
+    owner.attr("update")(*ToLists(updates));
   }
 };
 
@@ -102,6 +111,45 @@ std::unique_ptr<Store> Create(std::string_view type) {
     PyErr_SetString(PyExc_NotImplementedError, error.what());
     throw nb::python_error();
   }
+}
+
+std::string FromBytes(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+
+nb::list ToBytes(std::span<const std::string> texts) {
+  nb::list list;
+  for (const std::string& text : texts) list.append(nb::bytes(text.data(), text.size()));
+  return list;
+}
+
+// The server calls it for other ranks after the store has gone, and so holds a reference. In a job
+// of one the store's dict alone does, where the garbage collector sees it.
+void SetHandler(nb::pointer_and_handle<AsyncStore> store, nb::handle function) {
+  const auto keeper = std::make_shared<HeldObject>(store.p->num_workers() > 1 ? nb::borrow(function)
+                                                                              : nb::object());
+  const auto handler = [keeper, function](std::span<const kvstore::Update> updates,
+                                          std::string_view note) {
+    const nb::gil_scoped_acquire lock;
+    const nb::object reply =
+        nb::borrow(function)(*ToLists(updates), nb::bytes(note.data(), note.size()));
+    return FromBytes(nb::cast<nb::bytes>(reply));
+  };
+  store.p->SetHandler(function.is_none() ? kvstore::async::Handler() : handler);
+  store.h.attr("handler") = function;
+}
+
+void BindAsyncStore(nb::module_& module) {
+  using Lists = const nb::dict&;
+  nb::class_<AsyncStore, Store>(module, "AsyncStore", nb::dynamic_attr())
+      .def("set_handler", SetHandler, nb::arg("handler").none())
+      .def("exchange",
+           [](AsyncStore& self, Lists sources, Lists targets, const nb::bytes& note) {
+             return ToBytes(self.Exchange(ToGroups(sources), ToGroups(targets), FromBytes(note)));
+           })
+      .def("ask", [](const AsyncStore& self,
+                     const nb::bytes& note) { return ToBytes(self.Ask(FromBytes(note))); })
+      .def("owner_of",
+           [](const AsyncStore& self, nb::handle key) { return self.OwnerOf(ToKey(key)); });
+  module.def("finish_serving", kvstore::async::FinishServing);
 }
 
 }  // namespace
@@ -149,6 +197,7 @@ void BindStore(nb::module_& module) {
         for (const Key& key : self.Keys()) keys.append(FromKey(key));
         return keys;
       });
+  BindAsyncStore(module);
 }
 
 }  // namespace mxnet::python

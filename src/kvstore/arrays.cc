@@ -61,6 +61,12 @@ void CopyValue(const NDArray& value, const NDArray& target) {
   }
 }
 
+void RequireRowSparse(const Key& key, StorageType value, StorageType target) {
+  Require(value == StorageType::kRowSparse && target == value,
+          "row_sparse_pull needs row_sparse arrays, but key ", key, " has a value with stype '",
+          value, "' and an out with stype '", target, "'");
+}
+
 NDArray CheckedRows(const NDArray& row_ids, const NDArray& table) {
   const int64_t num_rows = table.shape()[0];
   const int64_t count = row_ids.size();

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 
+#include "kvstore/store.h"
 #include "ndarray/ndarray.h"
 
 namespace mxnet::kvstore {
@@ -16,6 +17,9 @@ NDArray SumOf(std::span<const NDArray> arrays);
 
 // Into any context, dtype and storage type. Does nothing if the two are one.
 void CopyValue(const NDArray& value, const NDArray& target);
+
+// For a pull of rows.
+void RequireRowSparse(const Key& key, StorageType value, StorageType target);
 
 // The rows of `table` that the ids name, each once and in order, in the table's context. Waits for
 // the ids, and throws if one is out of range.

@@ -152,9 +152,7 @@ void LocalStore::PullRows(std::span<const RowPull> pulls) {
   for (const auto& [key, target, row_ids] : pulls) {
     const NDArray& table = tables.emplace_back(ValueOf(key));
     RequireShape(key, table, {&target, 1});
-    Require(table.stype() == StorageType::kRowSparse && target.stype() == table.stype(),
-            "row_sparse_pull needs row_sparse arrays, but key ", key, " has a value with stype '",
-            table.stype(), "' and an out with stype '", target.stype(), "'");
+    RequireRowSparse(key, table.stype(), target.stype());
   }
   NDArrays rows;
   for (size_t i = 0; i < pulls.size(); ++i) {
@@ -207,7 +205,7 @@ void LocalStore::SetValue(const Key& key, const NDArray& value) {
 }
 
 void LocalStore::CheckShapes(Groups groups) const {
-  for (const auto& [key, arrays] : groups) RequireShape(key, ValueOf(key), arrays);
+  for (const auto& [key, arrays] : groups) RequireShape(key, EntryOf(key).value, arrays);
 }
 
 void LocalStore::CheckAreNew(Groups values) const {

@@ -72,7 +72,8 @@ class LocalStore : public Store {
   // Sets each result. `compressor` may be null.
   virtual void Sum(std::span<Summation> sums, Compressor* compressor, bool is_for_updater);
 
- private:
+  // For a store that keeps its values elsewhere.
+
   struct Entry {
     NDArray value;
     int64_t position = 0;
@@ -83,12 +84,14 @@ class LocalStore : public Store {
     const std::scoped_lock lock(mutex_);
     return compressor_;
   }
-  std::vector<Summation> SummationsOf(Groups sources) const;
   Entry EntryOf(const Key& key) const;
-  void SetValue(const Key& key, const NDArray& value);
   void CheckShapes(Groups groups) const;
-  void CheckAreNew(Groups values) const;  // With the mutex held.
   void WarnOfIgnored(const Key& key);
+
+ private:
+  std::vector<Summation> SummationsOf(Groups sources) const;
+  void SetValue(const Key& key, const NDArray& value);
+  void CheckAreNew(Groups values) const;  // With the mutex held.
 
   const std::string type_;
   const bool uses_gpus_;

@@ -5,13 +5,14 @@
 #include <ranges>
 
 #include "distributed/job.h"
+#include "kvstore/async/async_store.h"
 #include "kvstore/local_store.h"
 #include "kvstore/sync_store.h"
 
 namespace mxnet::kvstore {
 namespace {
 
-constexpr std::string_view kNames = "local, device, nccl, dist_sync, dist_device_sync";
+constexpr std::string_view kNames = "local, device, nccl, dist_sync, dist_device_sync, dist_async";
 constexpr std::string_view kRemedy = "start the workers alone, with `mxweave launch` or mpirun";
 
 // Under MXNet's own launcher, each process would otherwise train by itself, and not say so.
@@ -24,15 +25,14 @@ void CheckClusterVariables() {
 
 std::unique_ptr<Store> CreateDistributed(std::string name) {
   CheckClusterVariables();
-  if (name.find("async") != std::string::npos) {
-    throw Unavailable(Text("the store '", name, "' is not available"));
-  }
+  const bool is_async = name.find("async") != std::string::npos;
   // A typo must not pass for synchronous training.
   for (const auto part : std::views::split(name, '_')) {
     const std::string_view word(part.begin(), part.end());
-    Require(word == "dist" || word == "sync" || word == "device", "the store '", name,
-            "' is not available; the names are ", kNames);
+    Require(word == "dist" || word == (is_async ? "async" : "sync") || word == "device",
+            "the store '", name, "' is not available; the names are ", kNames);
   }
+  if (is_async) return std::make_unique<AsyncStore>(std::move(name));
   return MakeSyncStore(std::move(name));
 }
 

@@ -303,6 +303,8 @@ class Parameter:
         """Returns the mean of the copies, on the CPU. Running statistics differ between them."""
         with autograd.pause():
             if self._table is not None:
+                if self._trainer is not None:
+                    self._trainer._refresh_table(self)
                 return self._table.copyto(cpu())
             first, *others = (array.copyto(cpu()) for array in self._copies())
             if not others or np.dtype(first.dtype).kind in "biu":

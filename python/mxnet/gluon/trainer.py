@@ -163,6 +163,12 @@ class Trainer:
         self._kvstore._follow(index, self._stored_table(parameter))
         self._kvstore.row_sparse_pull(index, out, row_ids=row_id)
 
+    def _refresh_table(self, param: Parameter) -> None:
+        """Fetches the whole of a table that another rank may be updating."""
+        if self._kvstore is not None and param not in self._params_to_init:
+            assert param._table is not None
+            self._kvstore._refresh(self._sparse_indices[param], param._table)
+
     def _stored_table(self, param: Parameter) -> NDArray:
         """The parameter's table, moved to where the store works, so that the two can share it."""
         assert param._table is not None

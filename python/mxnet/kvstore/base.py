@@ -127,7 +127,8 @@ def create(name: str = "local") -> Any:
 
     The names of the latter start with 'local', which updates on the CPU, or with 'device' or
     'nccl', which update on a GPU if the gradients are on one. 'dist_sync' and
-    'dist_device_sync' do likewise, and also sum over the ranks of a job.
+    'dist_device_sync' do likewise, and also sum over the ranks of a job. 'dist_async' applies
+    each rank's pushes as they come.
     """
     from .kvstore import KVStore
 

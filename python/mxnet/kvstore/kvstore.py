@@ -47,8 +47,18 @@ class KVStore(KVStoreBase):
             handle = _core.Store.at(_address_in(handle))
         elif not isinstance(handle, _core.Store):
             raise TypeError(f"expected a store's type or handle, got {handle!r}")
+        if isinstance(handle, _core.AsyncStore):
+            self._become_asynchronous()
         self._store = handle
         self._store.log_warnings()
+
+    def _become_asynchronous(self) -> None:
+        """Only the handle tells which kind of store this is."""
+        from ._async import AsyncKVStore
+
+        if type(self) not in (KVStore, AsyncKVStore):
+            raise TypeError("a subclass of KVStore cannot be a dist_async store, but can hold one")
+        self.__class__ = AsyncKVStore
 
     def __copy__(self) -> Self:
         """Another name for the same values."""
@@ -192,6 +202,13 @@ class KVStore(KVStoreBase):
     def _follow(self, key: Key, weight: NDArray) -> None:
         """Makes `weight` the key's value, sharing its memory where that is possible."""
         self._store.follow(key, weight)
+
+    def _overwrite(self, key: Key, value: NDArray) -> None:
+        """Replaces the key's value with a copy of this one, without the updater."""
+        value.copyto(self._value_of(key))
+
+    def _refresh(self, key: Key, weight: NDArray) -> None:
+        """Brings a followed weight up to date. Here it is the value itself."""
 
     def _value_of(self, key: Key) -> NDArray:
         """The store's own array, and no copy."""

@@ -32,7 +32,7 @@ class StoredTables:
     def write(self, names: Iterable[str], copies: Copies) -> None:
         """Takes the values that were just written to the devices under these names."""
         for name in self._names.intersection(names, copies):
-            copies[name][0].copyto(self._store._value_of(name))
+            self._store._overwrite(name, copies[name][0])
             self._outdated.discard(name)
 
     def mark_updated(self, names: Iterable[str]) -> None:
