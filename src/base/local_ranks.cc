@@ -54,6 +54,16 @@ std::optional<pid_t> LocalLauncher() {
   return std::nullopt;
 }
 
+bool MayDescendFrom(pid_t ancestor) {
+  for (pid_t id = getppid(); id != ancestor;) {
+    if (id <= 1) return false;
+    const Process process = Describe(id);
+    if (process.name.empty()) break;  // It has just ended, or no file can be opened.
+    id = process.parent;
+  }
+  return true;
+}
+
 int CountChildren(pid_t parent) {
   int count = 0;
   std::error_code failure;

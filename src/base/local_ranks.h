@@ -13,6 +13,9 @@ int LocalRanks();
 // The process that started them: mpirun, or its daemon. A container may hide it.
 std::optional<pid_t> LocalLauncher();
 
+// False only if it is sure that this process no longer does.
+bool MayDescendFrom(pid_t ancestor);
+
 int CountChildren(pid_t parent);
 
 }  // namespace mxnet

@@ -77,6 +77,7 @@ Transport* Join() {
   Transport* const transport = factory.open().release();
   has_joined = true;
   TieGroupToProcess();
+  EndWithLauncher();
   on_exit(Leave, transport);
   return transport;
 }

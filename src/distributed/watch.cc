@@ -79,4 +79,13 @@ void UntieGroup() {
   }
 }
 
+void EndWithLauncher() {
+  const std::optional<pid_t> launcher = LocalLauncher();
+  if (!launcher) return;
+  std::thread([launcher = *launcher] {
+    while (MayDescendFrom(launcher)) std::this_thread::sleep_for(kLook);
+    _exit(1);
+  }).detach();
+}
+
 }  // namespace mxnet::distributed

@@ -16,10 +16,13 @@ class JoiningWatch {
   std::jthread thread_;
 };
 
-// mpirun signals the process groups of the ranks that it ends, but not that of a rank that has died.
-// From the first call until the second, the kernel kills this process's group when it ends, if it
-// leads one.
+// mpirun signals the process groups of the ranks that it ends, but not that of a rank that has
+// died. From the first call until the second, the kernel kills this process's group when it ends,
+// if it leads one.
 void TieGroupToProcess();
 void UntieGroup();
+
+// From now on, this process ends soon after the mpirun that started it, even if that was killed.
+void EndWithLauncher();
 
 }  // namespace mxnet::distributed

@@ -24,10 +24,16 @@ from .launch_rank import JOB_VARIABLE, PR_SET_CHILD_SUBREAPER, PR_SET_PDEATHSIG,
 
 # On one machine, looking for networks would take longer than all the rest of the start.
 _SHARED_MEMORY_ONLY = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,sm,vader"}
-# The rank's stand-in has said the same, and more exactly.
-_STATUS_NOTICE = re.compile(
-    rb"-{70,}\n\w+ detected that one or more processes exited with non-zero(.*\n){1,6}?-{70,}\n"
-)
+# Open MPI's accounts of a failure, which would hide its cause, and what is shown of them.
+_ABRIDGEMENTS = {
+    # The rank's stand-in has said the same, and more exactly.
+    rb"-{70,}\n\w+ detected that one or more processes exited with non-z(.*\n){1,6}?-{70,}\n": b"",
+    rb"\[[\w.:-]+\] Delaying for \d+ seconds before aborting\n": b"",
+    rb"\[([\w.-]+):\d+\] \*\*\* An error occurred in Socket closed\n(\[\1:\d+\] \*\*\* .*\n)*\0?": (
+        rb"mxweave launch: a rank on \1 lost its connection to another\n"
+    ),
+    rb"\A\0": b"",  # The end of that one, if it comes apart.
+}
 _PATIENCE_SECONDS = 10
 
 
@@ -100,13 +106,19 @@ def _start(mpirun: Mpirun, job: Job, hostfile: str) -> subprocess.Popen[bytes]:
     return subprocess.Popen(words, env=environment, stderr=subprocess.PIPE, preexec_fn=prepare)
 
 
+def _abridged(text: bytes) -> bytes:
+    for account, summary in _ABRIDGEMENTS.items():
+        text = re.sub(account, summary, text)
+    return text
+
+
 def _relay(errors: int, timeout: float) -> bool:
     """Passes on what comes of mpirun's standard error in that time. False once it has closed."""
     if not select.select([errors], [], [], timeout)[0]:
         return True
     text = os.read(errors, 1 << 16)  # All that a pipe holds, so no message is cut in two.
     with contextlib.suppress(OSError), open(2, "wb", closefd=False) as stream:
-        stream.write(_STATUS_NOTICE.sub(b"", text))
+        stream.write(_abridged(text))
     return bool(text)
 
 

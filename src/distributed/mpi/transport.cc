@@ -79,6 +79,8 @@ bool StartMpi() {
   } else {
     // A collective shares the rank's cores with the backward pass.
     setenv("OMPI_MCA_mpi_yield_when_idle", "1", /*replace=*/0);  // NOLINT(concurrency-mt-unsafe)
+    // Open MPI aborts a rank whose peer's socket closes. mpirun should hear of the peer first.
+    setenv("OMPI_MCA_opal_abort_delay", "5", /*replace=*/0);  // NOLINT(concurrency-mt-unsafe)
     Check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level));
   }
   Require(level == MPI_THREAD_MULTIPLE, "MPI was started without MPI_THREAD_MULTIPLE");

@@ -2,10 +2,10 @@
 
 import os
 import re
+import shutil
 import signal
 import sys
 import textwrap
-from pathlib import Path
 
 import pytest
 
@@ -136,9 +136,24 @@ def test_ranks_have_children_and_finish_their_queued_collectives(tmp_path):
 def test_ending_the_launcher_ends_even_ranks_that_ignore_signals(tmp_path, send, number):
     script = "trap '' INT TERM HUP; setsid sleep 1000 & touch ready$RANK; wait"
     with Launched(tmp_path, [*LAUNCH, "-n", "2", "sh", "-c", script]) as job:
-        wait_until(lambda: len(list(Path(tmp_path).glob("ready?"))) == 2)
+        wait_until(lambda: len(list(tmp_path.glob("ready?"))) == 2)
         send(job.process.pid, number)
         status, _, errors = job.finish()
         if number != signal.SIGKILL:
-            assert (status, errors) == (128 + number, f"mxweave launch: {number.name} ended the job\n")
+            assert (status, errors) == (
+                128 + number,
+                f"mxweave launch: {number.name} ended the job\n",
+            )
             assert not job.processes()
+
+
+def test_ranks_end_with_a_plain_mpirun_that_is_killed(tmp_path):
+    waiting = "open('ready', 'w'); time.sleep(1000)"
+    (tmp_path / "job.py").write_text(PRELUDE + AMID_A_JOB.format(fault=waiting, escapes=False))
+    words = [*LAUNCHERS["mpirun"], "-n", "2", sys.executable, "job.py"]
+    with Launched(tmp_path, words, OMPI_MCA_btl_sm_backing_directory=str(tmp_path)) as job:
+        wait_until((tmp_path / "ready").exists)
+        job.process.kill()
+        wait_until(lambda: not job.processes())
+        for session in job.temporary.iterdir():  # Only mpirun could have removed its files.
+            shutil.rmtree(session)

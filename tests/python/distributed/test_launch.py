@@ -123,7 +123,11 @@ HOSTS = "# The rack\n\nalpha slots = 2  # New\n\tme@beta port=22\ngamma\ngamma"
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 def test_a_hostfile_as_people_save_it(plan, encoding, ending):
     job = plan("-H hosts train.py", hosts=HOSTS.replace("\n", ending).encode(encoding))
-    assert list(map(str, job.hosts)) == ["alpha slots=2", "me@beta slots=1 port=22", "gamma slots=2"]
+    assert list(map(str, job.hosts)) == [
+        "alpha slots=2",
+        "me@beta slots=1 port=22",
+        "gamma slots=2",
+    ]
     assert (job.variables["MASTER_ADDR"], job.variables["WORLD_SIZE"]) == ("alpha", "5")
 
 
@@ -192,7 +196,9 @@ def test_a_configuration_gives_what_the_options_leave_out(plan, text, encoding):
 
 def test_options_become_variables(plan, tmp_path):
     job = plan("--use_deepspeed --gpu_ids 1,3 --main_process_ip a --main-process-port 7 train.py")
-    names = "ACCELERATE_DEEPSPEED_ZERO_STAGE CUDA_VISIBLE_DEVICES WORLD_SIZE MASTER_ADDR MASTER_PORT"
+    names = (
+        "ACCELERATE_DEEPSPEED_ZERO_STAGE CUDA_VISIBLE_DEVICES WORLD_SIZE MASTER_ADDR MASTER_PORT"
+    )
     assert [job.variables[name] for name in names.split()] == ["2", "1,3", "2", "a", "7"]
     job = plan("--use_deepspeed --deepspeed_config_file zero train.py", zero="{}")
     assert job.variables["ACCELERATE_DEEPSPEED_CONFIG_FILE"] == str(tmp_path / "zero")
