@@ -67,6 +67,8 @@ class KVStore {
   // There are no servers, so the optimizer runs here whatever `local` says. Set it on each worker.
   static void SetOptimizer(std::unique_ptr<Optimizer> optimizer, bool /*local*/ = false) {
     detail::Require(optimizer != nullptr, "the optimizer is null");
+    detail::Require(GetType().find("async") == std::string::npos || GetNumWorkers() == 1,
+                    "an asynchronous store would use the optimizer after its destruction");
     detail::Check(MXKVStoreSetUpdaterEx(Store(), Update<int>, Update<const char*>, nullptr));
     GetState().optimizer = std::move(optimizer);
   }

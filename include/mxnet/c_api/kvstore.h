@@ -7,7 +7,9 @@
 
 MXNET_BEGIN_C
 
-/* Updates `local` from the sum `recv`, and frees both. It runs inside the push, on its thread. */
+/* Updates `local` from the sum `recv`, and frees both. It runs inside the push, on its thread.
+ * For "dist_async" on several ranks it runs on a thread of the key's owner, until all ranks have
+ * freed the store or exited, so `handle` must last until then. */
 typedef void(MXKVStoreUpdater)(int key, NDArrayHandle recv, NDArrayHandle local, void* handle);
 typedef void(MXKVStoreStrUpdater)(const char* key, NDArrayHandle recv, NDArrayHandle local,
                                   void* handle);

@@ -204,7 +204,9 @@ void Server::NoteRelease(const Job& job) {
 }
 
 void FinishServing(bool awaits_others) {
-  if (Server* const server = Server::Find()) server->Finish(awaits_others);
+  Server* const server = Server::Find();
+  // An updater that calls `exit` cannot wait for its own thread.
+  if (server != nullptr && !Server::IsThisThread()) server->Finish(awaits_others);
 }
 
 }  // namespace mxnet::kvstore::async

@@ -83,6 +83,8 @@ sub _relay ($key, $sum, $stored, $) {
 }
 
 sub set_updater ($self, $updater) {
+    fail('an asynchronous store calls its updater on another thread, which Perl cannot allow')
+        if $self->type =~ /async/ && $self->num_workers > 1;
     my @relays = map { callback("($_, opaque, opaque, opaque)->void", \&_relay) } qw(int string);
     $self->{updater} = code_of('the updater', $updater);
     delete $self->{optimizer_updater};

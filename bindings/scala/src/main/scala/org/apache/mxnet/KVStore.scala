@@ -74,6 +74,10 @@ final class KVStore private (handle: Handle) extends NativeObject(handle):
   /** `push` calls it, and throws what it throws. It stays the caller's to dispose of. */
   def setUpdater(updater: MXKVStoreUpdater): Unit = exclusively:
     require(updater != null, "the updater is null")
+    require(
+      !`type`.contains("async") || numWorkers == 1,
+      "an asynchronous store would call its updater after the JVM has ended"
+    )
     Native.call(
       "MXKVStoreSetUpdaterEx", this, KVStore.numbered.pointer, KVStore.named.pointer, null
     )
