@@ -138,7 +138,8 @@ void BindOperators(nb::module_& module) {
       .def_ro("fields", &Op::fields)
       .def_ro("is_variadic", &Op::is_variadic)
       .def_ro("count_field", &Op::count_field)
-      .def_prop_ro("is_driven", [](const Op& op) { return op.drive != nullptr; })
+      .def_prop_ro("is_driven",
+                   [](const Op& op) { return op.drive != nullptr && op.drives_if == nullptr; })
       .def_prop_ro("has_sparse_form", [](const Op& op) { return op.infer_storage_type != nullptr; })
       .def("call",
            [](const Op& op, const nb::tuple& args, const nb::dict& kwargs) {

@@ -1,4 +1,6 @@
 // The other operators that MXNet has for batch normalisation, written with BatchNorm.
+#include "operator/nn/batch_norm_variants.h"
+
 #include "operator/nn/composing.h"
 #include "operator/nn/data_shape.h"
 #include "operator/registry.h"
@@ -9,57 +11,15 @@ namespace {
 constexpr int kInputs = 5;
 constexpr int kOutputs = 3;
 
-struct CommonParams {
-  double eps;
-  double momentum;
-  bool fix_gamma;
-  bool use_global_stats;
-  bool output_mean_var;
-  int64_t axis = 1;
-  bool cudnn_off = false;
-
-  template <class Params>
-  static void DeclareCommon(Fields<Params>& fields, std::string_view statistics_doc) {
-    using Self = CommonParams;
-    fields.Optional("eps", &Self::eps, "0.001", "Added to the variance.");
-    fields.Optional("momentum", &Self::momentum, "0.9",
-                    "The weight of a moving statistic's old value.");
-    fields.Optional("fix_gamma", &Self::fix_gamma, "True", "Whether to use ones for gamma.");
-    fields.Optional("use_global_stats", &Self::use_global_stats, "False",
-                    "Whether training, too, uses the moving statistics, and leaves them alone.");
-    fields.Optional("output_mean_var", &Self::output_mean_var, "False", statistics_doc);
-  }
-  template <class Params>
-  static void Declare(Fields<Params>& fields) {
-    DeclareCommon(fields, "Whether to return the mean and the variance as well.");
-  }
-  void Check() const { Require(eps >= 0, "eps is ", eps, "; expected at least 0"); }
-};
-
-struct SyncParams : CommonParams {
-  int64_t ndev;
-  std::string key;
-
-  static void Declare(Fields<SyncParams>& fields) {
-    CommonParams::Declare(fields);
-    fields.Optional("ndev", &SyncParams::ndev, "1",
-                    "The number of devices that share a batch. Training takes only 1.");
-    fields.Required("key", &SyncParams::key, "Names the layer among the devices.");
-  }
-  void Check() const {
-    CommonParams::Check();
-    Require(ndev > 0, "ndev is ", ndev, "; expected at least 1");
-  }
-};
-
-struct ReluParams : CommonParams {
+struct ReluParams : BatchNormVariantParams {
   std::optional<double> min_calib_range;
   std::optional<double> max_calib_range;
 
   static void Declare(Fields<ReluParams>& fields) {
     DeclareCommon(fields, "Whether to return the mean and 1 / sqrt(variance + eps) as well.");
-    fields.Optional("axis", &CommonParams::axis, "1", "The axis of the channels.");
-    fields.Optional("cudnn_off", &CommonParams::cudnn_off, "False", "Whether a GPU avoids cuDNN.");
+    fields.Optional("axis", &BatchNormVariantParams::axis, "1", "The axis of the channels.");
+    fields.Optional("cudnn_off", &BatchNormVariantParams::cudnn_off, "False",
+                    "Whether a GPU avoids cuDNN.");
     fields.Optional("min_calib_range", &ReluParams::min_calib_range, "None",
                     "A note for quantisation: the lowest output seen.");
     fields.Optional("max_calib_range", &ReluParams::max_calib_range, "None",
@@ -75,7 +35,7 @@ void InferShapes(ShapeInference& shapes, int64_t axis) {
   InferUnusedOutputs(shapes, kOutputs);
 }
 
-Values Normalize(const CompositionCall& call, const CommonParams& params) {
+Values Normalize(const CompositionCall& call, const BatchNormVariantParams& params) {
   Values inputs;
   for (int i = 0; i < kInputs; ++i) inputs.push_back(call.input(i));
   return CallAll("BatchNorm", inputs,
@@ -89,7 +49,7 @@ Values Normalize(const CompositionCall& call, const CommonParams& params) {
 }
 
 // The last output is the variance itself, where BatchNorm's is 1 / sqrt(variance + eps).
-void ComposeWithVariance(CompositionCall& call, const CommonParams& params) {
+void ComposeWithVariance(CompositionCall& call, const BatchNormVariantParams& params) {
   const Values outputs = Normalize(call, params);
   call.Set(0, outputs[0]);
   if (!params.output_mean_var) {
@@ -100,11 +60,12 @@ void ComposeWithVariance(CompositionCall& call, const CommonParams& params) {
   call.Set(2, Call("relu", {(1 / Call("square", {outputs[2]})) - params.eps}));
 }
 
+// In a job with peers, distributed/sync_batch_norm.cc trains it instead.
 void ComposeSync(CompositionCall& call) {
-  const auto& params = call.params<SyncParams>();
+  const auto& params = call.params<SyncBatchNormParams>();
   Require(params.ndev == 1 || !call.is_train() || params.use_global_stats, "ndev is ", params.ndev,
-          ", but sharing a batch's statistics between contexts is not supported; train the whole "
-          "batch on one context, with ndev=1");
+          ", but sharing a batch's statistics between one process's contexts is not supported; "
+          "give each device a rank of its own, or train on one context with ndev=1");
   ComposeWithVariance(call, params);
 }
 
@@ -137,12 +98,15 @@ OpDefinition RegisterVariant(std::string_view name, std::string_view doc) {
 }
 
 const OperatorFamily kFamily([] {
-  RegisterVariant<CommonParams>("BatchNorm_v1", "BatchNorm along axis 1, as old graphs name it.")
-      .Compose(
-          [](CompositionCall& call) { ComposeWithVariance(call, call.params<CommonParams>()); });
+  RegisterVariant<BatchNormVariantParams>("BatchNorm_v1",
+                                          "BatchNorm along axis 1, as old graphs name it.")
+      .Compose([](CompositionCall& call) {
+        ComposeWithVariance(call, call.params<BatchNormVariantParams>());
+      });
 
-  RegisterVariant<SyncParams>("_contrib_SyncBatchNorm",
-                              "BatchNorm along axis 1, for a batch that devices could share.")
+  RegisterVariant<SyncBatchNormParams>(
+      "_contrib_SyncBatchNorm",
+      "BatchNorm along axis 1. In a job, training joins the ranks' batches.")
       .Compose(ComposeSync);
 
   RegisterVariant<ReluParams>("_contrib_BatchNormWithReLU", "BatchNorm, and then ReLU.")

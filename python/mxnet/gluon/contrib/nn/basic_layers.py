@@ -93,7 +93,11 @@ class Identity(HybridBlock):
 
 
 class SyncBatchNorm(BatchNorm):
-    """A `BatchNorm` on axis 1 whose batch is spread over `num_devices` devices, by default one."""
+    """A `BatchNorm` on axis 1 whose batch, in training, is that of all the job's ranks joined.
+
+    Each rank has one context, and all must make the same training passes. `num_devices` may be
+    left out, 1 or the number of ranks, to the same effect. Inference needs no other rank.
+    """
 
     def __init__(
         self,
