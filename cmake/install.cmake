@@ -22,7 +22,7 @@ install(FILES LICENSE 3rdparty/NOTICE.md TYPE DOC)
 
 # The library looks for its plugins beside itself. All find the dependencies where the build did.
 # The build has the same run path, or CMake would pad it with entries that mean the working folder.
-foreach(target mxnet mxnet_opencv mxnet_curl mxnet_mpi mxnet_cuda)
+foreach(target mxnet mxnet_opencv mxnet_curl mxnet_mpi mxnet_cuda mxnet_nccl)
   if(TARGET ${target})
     set_target_properties(${target} PROPERTIES
       INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)

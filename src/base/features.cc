@@ -19,6 +19,7 @@ std::vector<std::pair<std::string_view, bool>> BuildFeatures() {
       {"CUDA", IsBuilt(kCudaPlugin)},
       {"CUDNN", IsBuilt(kCudaPlugin)},
       {"CUDA_RTC", IsBuilt(kCudaPlugin)},
+      {"NCCL", IsBuilt(kNcclPlugin)},
       {"DIST_KVSTORE", IsBuilt(kMpiPlugin)},
       {"OPENMP", true},
       {"BLAS_OPEN", true},
@@ -28,10 +29,10 @@ std::vector<std::pair<std::string_view, bool>> BuildFeatures() {
   };
   // The CPU_ names are instruction sets that a build requires. Ours picks them at run time.
   for (const std::string_view absent :
-       {"NCCL",           "TENSORRT",  "CPU_SSE",    "CPU_SSE2", "CPU_SSE3", "CPU_SSE4_1",
-        "CPU_SSE4_2",     "CPU_SSE4A", "CPU_AVX",    "CPU_AVX2", "SSE",      "JEMALLOC",
-        "BLAS_ATLAS",     "BLAS_MKL",  "BLAS_APPLE", "CAFFE",    "PROFILER", "CXX14",
-        "SIGNAL_HANDLER", "DEBUG",     "TVM_OP"}) {
+       {"TENSORRT",   "CPU_SSE",    "CPU_SSE2",       "CPU_SSE3",   "CPU_SSE4_1",
+        "CPU_SSE4_2", "CPU_SSE4A",  "CPU_AVX",        "CPU_AVX2",   "SSE",
+        "JEMALLOC",   "BLAS_ATLAS", "BLAS_MKL",       "BLAS_APPLE", "CAFFE",
+        "PROFILER",   "CXX14",      "SIGNAL_HANDLER", "DEBUG",      "TVM_OP"}) {
     features.emplace_back(absent, false);
   }
   return features;

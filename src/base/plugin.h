@@ -26,5 +26,6 @@ constexpr Plugin kOpenCvPlugin = {"opencv", "decoding and resizing images", "MXW
 constexpr Plugin kCurlPlugin = {"curl", "reaching s3:// and http(s):// addresses", "MXWEAVE_CURL"};
 constexpr Plugin kMpiPlugin = {"mpi", "training in several processes", "MXWEAVE_MPI"};
 constexpr Plugin kCudaPlugin = {"cuda", "computing on a GPU", "MXWEAVE_CUDA"};
+constexpr Plugin kNcclPlugin = {"nccl", "collectives between GPUs", "MXWEAVE_NCCL"};
 
 }  // namespace mxnet

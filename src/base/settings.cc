@@ -82,6 +82,8 @@ constexpr auto kSettings = std::to_array<SettingInfo>({
      "Replay a plan that keeps running on the same GPU memory as one CUDA graph."},
     {"MXNET_CUDA_KERNEL_CACHE_MB", Type::kInteger, "256", false,
      "MiB of compiled GPU kernels kept on disk. 0 keeps none."},
+    {"MXNET_USE_NCCL", Type::kFlag, "1", false,
+     "Move values between GPUs with NCCL, in collectives and in an `nccl` store."},
     {"MXNET_KVSTORE_BUCKET_KB", Type::kInteger, "4096", false,
      "KiB of gradients that ranks exchange as soon as all are ready. The ranks must agree on it."},
 });

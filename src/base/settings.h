@@ -36,6 +36,7 @@ enum class Setting : uint8_t {
   kEnforceDeterminism,
   kUseCudaGraphs,
   kKernelCacheMegabytes,
+  kUseNccl,
   kBucketKilobytes,
 };
 

@@ -50,9 +50,11 @@ std::string DescribeDifference(std::span<const std::string> intents) {
 }
 
 std::optional<std::string> FindObjection(Transport& transport, const Intent& intent,
-                                         const std::string* failure) {
-  std::array<int64_t, 3> greatest = {intent.digest(), ~intent.digest(), failure != nullptr ? 1 : 0};
+                                         const std::string* failure, bool& wish) {
+  std::array<int64_t, 4> greatest = {intent.digest(), ~intent.digest(), failure != nullptr ? 1 : 0,
+                                     wish ? 0 : 1};
   transport.Meet(greatest);
+  wish = greatest[3] == 0;
   if (greatest[2] != 0) {
     const auto failures = ExchangeTexts(transport, failure != nullptr ? ": " + *failure : "");
     const auto first = std::ranges::find_if_not(failures, &std::string::empty);
@@ -86,13 +88,15 @@ std::vector<std::string> Intent::Lines() const {
   return lines;
 }
 
-void Agree(Transport& transport, const Intent& intent, const std::string* failure) {
-  if (const auto objection = FindObjection(transport, intent, failure)) Fail(*objection);
+bool Agree(Transport& transport, const Intent& intent, const std::string* failure, bool wish) {
+  if (const auto objection = FindObjection(transport, intent, failure, wish)) Fail(*objection);
+  return wish;
 }
 
 void AwaitOthersAtExit(Transport& transport) {
   const Intent exit(std::string(kExit), {});
-  while (FindObjection(transport, exit, nullptr)) {
+  bool wish = false;
+  while (FindObjection(transport, exit, nullptr, wish)) {
   }
 }
 

@@ -29,8 +29,10 @@ class Intent {
   int64_t digest_;
 };
 
-// Throws on every rank if their intents differ, or if any has a `failure` to report.
-void Agree(Transport& transport, const Intent& intent, const std::string* failure);
+// Throws on every rank if their intents differ, or if any has a `failure` to report. Returns
+// whether all have the `wish`.
+bool Agree(Transport& transport, const Intent& intent, const std::string* failure,
+           bool wish = false);
 
 // Returns once every rank has called it. Until then, it makes their other agreements fail.
 void AwaitOthersAtExit(Transport& transport);

@@ -17,14 +17,16 @@ struct CollectiveCall::Progress {
     if (failure) Fail(*failure);
     const int64_t start = profiler::Now();
     bool has_met = false;
-    const auto meet = [&](const std::string* excuse) -> Transport& {
+    const auto meet = [&](const std::string* excuse, bool wish = false) {
       has_met = true;
-      Agree(transport, intent, excuse);
+      return Agree(transport, intent, excuse, wish);
+    };
+    const auto begin = [&](bool& wish) -> Transport& {
+      wish = meet(nullptr, wish);
       return transport;
     };
-    const auto begin = [&]() -> Transport& { return meet(nullptr); };
     engine::FailurePtr fault = engine::RunCatching(
-        [&] { obstacle != nullptr ? static_cast<void>(meet(obstacle)) : round(begin); }, 1);
+        [&] { obstacle != nullptr ? static_cast<void>(meet(obstacle)) : round(Begin(begin)); }, 1);
     if (fault && !has_met) fault = engine::RunCatching([&] { meet(&fault->message); }, 1);
     if (fault) Fail(failure.emplace(fault->message));
     if (profiler::Recorded() != 0) profiler::RecordOperator(intent.action(), start);

@@ -12,7 +12,21 @@ namespace mxnet::distributed {
 class CollectiveCall {
  public:
   // Waits for the other ranks, and throws unless all can go on.
-  using Begin = FunctionRef<Transport&()>;
+  class Begin {
+   public:
+    explicit Begin(FunctionRef<Transport&(bool& wish)> meet) : meet_(meet) {}
+
+    // Clears `wish` unless every rank has it.
+    Transport& operator()(bool& wish) const { return meet_(wish); }
+    Transport& operator()() const {
+      bool wish = false;
+      return meet_(wish);
+    }
+
+   private:
+    FunctionRef<Transport&(bool& wish)> meet_;
+  };
+
   // It first does whatever may fail on this rank alone, such as allocating. Then it calls `begin`,
   // once, and moves the values.
   using Round = std::function<void(Begin begin)>;

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "base/settings.h"
-#include "distributed/host_rounds.h"
 #include "distributed/job.h"
+#include "distributed/rounds.h"
 #include "imperative/invoke.h"
 #include "imperative/mode.h"
 
@@ -16,19 +16,37 @@ constexpr std::array kReductionNames = {"all_reduce", "all_reduce (max)", "all_r
 
 bool IsOnGpu(const NDArray& array) { return array.context().type == DeviceType::kGpu; }
 
-// What the host's rounds read in an array's place.
-NDArray HostSource(const NDArray& array) { return IsOnGpu(array) ? CopyOf(array, {}) : array; }
+// Where a round finds its arrays: on a GPU if all are on that one, and otherwise on the host.
+class Venue {
+ public:
+  Venue() = default;
+  explicit Venue(Arrays first, Arrays second = {}) : is_gpu_(IsOnGpu(first[0])) {
+    const auto is_beside = [&](auto& array) { return array.context() == first[0].context(); };
+    is_gpu_ = is_gpu_ && !first[0].is_sparse() && std::ranges::all_of(first, is_beside) &&
+              std::ranges::all_of(second, is_beside);
+  }
 
-// What they write in its place, for Deliver to pass on.
-NDArray HostTarget(const NDArray& array) {
-  return IsOnGpu(array) ? NDArray(array.spec(), {}) : array;
-}
+  // What it reads in the arrays' place.
+  NDArrays Sources(Arrays arrays) const {
+    NDArrays sources;
+    for (const NDArray& array : arrays) sources.push_back(Has(array) ? array : CopyOf(array, {}));
+    return sources;
+  }
 
-NDArrays Each(NDArray (*convert)(const NDArray&), Arrays arrays) {
-  NDArrays results;
-  for (const NDArray& array : arrays) results.push_back(convert(array));
-  return results;
-}
+  // What it writes in their place, for Deliver to pass on.
+  NDArrays Targets(Arrays arrays) const {
+    NDArrays targets;
+    for (const NDArray& array : arrays) {
+      targets.push_back(Has(array) ? array : NDArray(array.spec(), {}));
+    }
+    return targets;
+  }
+
+ private:
+  bool Has(const NDArray& array) const { return is_gpu_ || !IsOnGpu(array); }
+
+  bool is_gpu_ = false;
+};
 
 void Deliver(Arrays results, Arrays targets) {
   for (size_t i = 0; i < targets.size(); ++i) {
@@ -69,7 +87,7 @@ std::string WithBucketSize(std::string_view action) {
 NDArrays GatherSparse(const CollectiveCall& call, const NDArray& array) {
   NDArrays copies;
   for (int rank = 0; rank < ThisWorld().size; ++rank) copies.emplace_back(array.spec(), Context());
-  host::ShareSparse(call, HostSource(array), copies);
+  rounds::ShareSparse(call, Venue().Sources({&array, 1})[0], copies);
   return copies;
 }
 
@@ -111,9 +129,12 @@ void AllReduce(Arrays sources, Arrays targets, Reduction reduction, Names names)
       CopyInto(Invoke("add_n", GatherSparse(call, sources[begin]))[0], targets[begin]);
       return;
     }
-    const NDArrays results = Each(HostTarget, targets.subspan(begin, count));
-    host::AllReduce(call, Each(HostSource, sources.subspan(begin, count)), results, reduction);
-    Deliver(results, targets.subspan(begin, count));
+    const Arrays from = sources.subspan(begin, count);
+    const Arrays to = targets.subspan(begin, count);
+    const Venue venue(from, to);
+    const NDArrays results = venue.Targets(to);
+    rounds::AllReduce(call, venue.Sources(from), results, reduction);
+    Deliver(results, to);
   });
 }
 
@@ -124,15 +145,16 @@ void Broadcast(Arrays arrays, int root, Names names) {
   const CollectiveCall call =
       CallOn(WithBucketSize(Text("broadcast from rank ", root)), arrays, names);
   ForEachBucket(arrays, [&](size_t begin, size_t count) {
-    const NDArrays staged = Each(HostSource, arrays.subspan(begin, count));
+    const Arrays bucket = arrays.subspan(begin, count);
+    const NDArrays staged = Venue(bucket).Sources(bucket);
     if (staged[0].is_sparse()) {
       NDArrays copies(size);
       copies[root] = staged[0];
-      host::ShareSparse(call, staged[0], copies);
+      rounds::ShareSparse(call, staged[0], copies);
     } else {
-      host::Broadcast(call, staged, root);
+      rounds::Broadcast(call, staged, root);
     }
-    Deliver(staged, arrays.subspan(begin, count));
+    Deliver(staged, bucket);
   });
 }
 
@@ -143,8 +165,10 @@ NDArrays AllGatherEach(const NDArray& array, Names names) {
   if (array.is_sparse()) {
     copies = GatherSparse(call, array);
   } else {
-    while (std::ssize(copies) < ThisWorld().size) copies.emplace_back(array.spec(), Context());
-    host::AllGather(call, HostSource(array), copies);
+    while (std::ssize(copies) < ThisWorld().size) {
+      copies.emplace_back(array.spec(), IsOnGpu(array) ? array.context() : Context());
+    }
+    rounds::AllGather(call, array, copies);
   }
   for (NDArray& copy : copies) {
     if (copy.context() != array.context()) copy = CopyOf(copy, array.context());
@@ -155,16 +179,18 @@ NDArrays AllGatherEach(const NDArray& array, Names names) {
 void ReduceScatter(Arrays sources, const NDArray& shard, Names names) {
   const ModeScope unrecorded({});
   const CollectiveCall call = CallOnShards("reduce_scatter", sources, shard, names);
-  const NDArray result = HostTarget(shard);
-  host::ReduceScatter(call, Each(HostSource, sources), result);
-  Deliver({&result, 1}, {&shard, 1});
+  const Venue venue(sources, {&shard, 1});
+  const NDArrays results = venue.Targets({&shard, 1});
+  rounds::ReduceScatter(call, venue.Sources(sources), results[0]);
+  Deliver(results, {&shard, 1});
 }
 
 void AllGather(const NDArray& shard, Arrays targets, Names names) {
   const ModeScope unrecorded({});
   const CollectiveCall call = CallOnShards("all_gather", targets, shard, names);
-  const NDArrays results = Each(HostTarget, targets);
-  host::AllGather(call, HostSource(shard), results);
+  const Venue venue(targets, {&shard, 1});
+  const NDArrays results = venue.Targets(targets);
+  rounds::AllGather(call, venue.Sources({&shard, 1})[0], results);
   Deliver(results, targets);
 }
 

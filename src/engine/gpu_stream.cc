@@ -14,7 +14,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr int kRoles = 3;
+constexpr int kRoles = 4;
 // With fewer events than this outstanding, a turn does not ask the device how far it is.
 constexpr uint64_t kUnaskedEvents = 64;
 // A sleep overshoots by more than a short wait takes, so a wait begins by spinning.

@@ -34,8 +34,8 @@ using Keepsakes = std::vector<std::shared_ptr<const void>>;
 
 class Stream {
  public:
-  // Copies have streams of their own, so that they overlap with computing and with each other.
-  enum class Role : uint8_t { kCompute, kUpload, kDownload };
+  // Copies and collectives have streams of their own, to overlap with computing and each other.
+  enum class Role : uint8_t { kCompute, kUpload, kDownload, kCollective };
 
   // The host may be this many events ahead of a stream. Then it waits.
   static constexpr size_t kMaxPendingEvents = 1024;

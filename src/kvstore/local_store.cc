@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "distributed/local_gpus.h"
 #include "imperative/invoke.h"
 #include "imperative/mode.h"
 #include "kvstore/arrays.h"
@@ -99,6 +100,7 @@ void LocalStore::SumInPlace(Groups groups) {
   for (Summation& sum : sums) sum.result = sum.terms[0];
   Sum(sums, compressor().get(), /*is_for_updater=*/false);
   for (const Summation& sum : sums) {
+    if (uses_nccl_ && distributed::BroadcastAmongGpus(sum.result, sum.terms)) continue;
     for (const NDArray& array : sum.terms) CopyValue(sum.result, array);
   }
 }
@@ -120,8 +122,13 @@ void LocalStore::Sum(std::span<Summation> sums, Compressor* compressor, bool /*i
   for (Summation& sum : sums) {
     sum.result = compressor != nullptr && std::ranges::all_of(sum.terms, is_taken)
                      ? CompressedSum(sum, *compressor)
-                     : InContext(SumOf(sum.terms), sum.home);
+                     : InContext(SumOfDevices(sum.terms), sum.home);
   }
+}
+
+NDArray LocalStore::SumOfDevices(std::span<const NDArray> terms) const {
+  const NDArray sum = uses_nccl_ ? distributed::SumAmongGpus(terms) : NDArray();
+  return sum ? sum : SumOf(terms);
 }
 
 void LocalStore::SetCompression(const Attrs& settings) {
@@ -136,6 +143,7 @@ void LocalStore::Pull(Groups targets, bool ignore_sparse) {
   CheckShapes(targets);
   for (const auto& [key, arrays] : targets) {
     const NDArray value = ValueOf(key);
+    if (uses_nccl_ && distributed::BroadcastAmongGpus(value, arrays)) continue;
     for (const NDArray& target : arrays) {
       if (ignore_sparse && target.is_sparse() && !target.IsSameMemory(value)) {
         WarnOfIgnored(key);

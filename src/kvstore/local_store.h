@@ -24,12 +24,13 @@ struct Summation {
 };
 
 // It keeps and updates its values on the CPU. If `type` holds "device" or starts with "nccl", it
-// does so on the first GPU that a key's arrays come from.
+// does so on the first GPU that a key's arrays come from. With "nccl", that library moves them.
 class LocalStore : public Store {
  public:
   explicit LocalStore(std::string type)
       : type_(std::move(type)),
-        uses_gpus_(type_.find("device") != std::string::npos || type_.starts_with("nccl")) {}
+        uses_nccl_(type_.starts_with("nccl")),
+        uses_gpus_(uses_nccl_ || type_.find("device") != std::string::npos) {}
 
   const std::string& type() const override { return type_; }
   int num_workers() const override { return 1; }
@@ -90,10 +91,12 @@ class LocalStore : public Store {
 
  private:
   std::vector<Summation> SummationsOf(Groups sources) const;
+  NDArray SumOfDevices(std::span<const NDArray> terms) const;
   void SetValue(const Key& key, const NDArray& value);
   void CheckAreNew(Groups values) const;  // With the mutex held.
 
   const std::string type_;
+  const bool uses_nccl_;
   const bool uses_gpus_;
 
   // Never held over an operator or a callback. Those may wait, and let go of an interpreter's lock.

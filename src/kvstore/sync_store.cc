@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "distributed/host_rounds.h"
 #include "distributed/job.h"
+#include "distributed/rounds.h"
 #include "imperative/invoke.h"
 #include "kvstore/arrays.h"
 #include "kvstore/local_store.h"
@@ -61,7 +61,7 @@ void ExchangeCompressed(const Shipment& shipment, Compressor& compressor) {
   const NDArray all({{distributed::ThisWorld().size, length}, DType::kInt32}, {});
   const CollectiveCall call(
       Intent(Text("a push in 2 bits, threshold ", compressor.threshold()), specs, shipment.names));
-  distributed::host::AllGather(call, own, {&all, 1});
+  distributed::rounds::AllGather(call, own, {&all, 1});
   const NDArrays totals = compressor.Expand(InContext(all, shipment.sums[0]->home), specs);
   for (size_t i = 0; i < totals.size(); ++i) {
     shipment.sums[i]->result = InContext(totals[i], shipment.sums[i]->home);

@@ -1,5 +1,7 @@
 #include "engine/cuda/runtime.h"
 
+#include <mutex>
+
 #include "base/error.h"
 #include "engine/gpu_stream.h"
 
@@ -13,7 +15,7 @@ gpu::Stream& Turn() {
 }
 
 struct Properties {
-  Properties() { Check(cudaGetDeviceProperties(&values, CurrentDevice()), "describing the GPU"); }
+  std::once_flag once;
   cudaDeviceProp values = {};
 };
 
@@ -29,7 +31,16 @@ void Check(cudaError_t status, std::string_view what) {
 // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver made it from a pointer.
 cudaStream_t CurrentStream() { return reinterpret_cast<cudaStream_t>(Turn().queue()); }
 int CurrentDevice() { return Turn().device(); }
-const cudaDeviceProp& DeviceProperties() { return OfThisDevice<Properties>().values; }
+
+// The stream for collectives launches kernels too, from another thread.
+const cudaDeviceProp& DeviceProperties() {
+  static auto* const all = new std::vector<Properties>(NumGpus());
+  Properties& own = (*all)[CurrentDevice()];
+  std::call_once(own.once, [&] {
+    Check(cudaGetDeviceProperties(&own.values, CurrentDevice()), "describing the GPU");
+  });
+  return own.values;
+}
 
 void KeepUntilDone(std::shared_ptr<const void> object) { Turn().KeepUntilDone(std::move(object)); }
 bool IsCapturing() { return Turn().is_capturing(); }

@@ -1,13 +1,15 @@
-#include "distributed/host_rounds.h"
+#include "distributed/rounds.h"
 
 #include <algorithm>
 #include <map>
 
 #include "distributed/job.h"
+#include "distributed/link.h"
 #include "kernel/cpu/convert.h"
+#include "kernel/on_device.h"
 #include "ndarray/sparse.h"
 
-namespace mxnet::distributed::host {
+namespace mxnet::distributed::rounds {
 namespace {
 
 using Begin = CollectiveCall::Begin;
@@ -15,7 +17,12 @@ using Begin = CollectiveCall::Begin;
 // From here on, a message of its own costs an array less than packing it with others would.
 constexpr int64_t kAloneBytes = 1 << 17;
 
-NDArray Vector(int64_t size, DType dtype) { return Temporary({{size}, dtype}, {}); }
+// Where the round's arrays are.
+NDArray Vector(int64_t size, DType dtype) {
+  const gpu::Stream* const stream = gpu::Stream::Current();
+  return Temporary({{size}, dtype},
+                   stream != nullptr ? Context{DeviceType::kGpu, stream->device()} : Context());
+}
 
 NDArray Slice(const NDArray& vector, int64_t begin, int64_t size) {
   return vector.Part(begin * ElementSize(vector.dtype()), {{size}, vector.dtype()});
@@ -32,17 +39,17 @@ NDArray Packed(Arrays arrays, int64_t size, DType dtype) {
   NDArray packed = Vector(size, dtype);
   int64_t begin = 0;
   for (const NDArray& array : arrays) {
-    cpu::Copy(array.tensor(), Slice(packed, begin, array.size()).tensor());
+    OnDevice<cpu::Copy>(array.tensor(), Slice(packed, begin, array.size()).tensor());
     begin += array.size();
   }
-  cpu::Fill(Slice(packed, begin, size - begin).tensor(), Scalar());
+  OnDevice<cpu::Fill>(Slice(packed, begin, size - begin).tensor(), Scalar());
   return packed;
 }
 
 void Unpack(const NDArray& packed, Arrays arrays) {
   int64_t begin = 0;
   for (const NDArray& array : arrays) {
-    cpu::Copy(Slice(packed, begin, array.size()).tensor(), array.tensor());
+    OnDevice<cpu::Copy>(Slice(packed, begin, array.size()).tensor(), array.tensor());
     begin += array.size();
   }
 }
@@ -55,6 +62,9 @@ template <class Body>
 void PushRound(const CollectiveCall& call, Arrays read, Arrays written, Body body) {
   engine::Dependencies dependencies;
   engine::Cost cost;
+  if (const Context context = read[0].context(); context.type == DeviceType::kGpu) {
+    cost.stream = &gpu::Stream::Of(context.id, gpu::Stream::Role::kCollective);
+  }
   for (const NDArray& array : read) {
     dependencies.push_back(array.AsRead());
     cost.bytes += array.footprint();
@@ -93,21 +103,21 @@ void MoveInParcels(Begin begin, Arrays sources, Arrays targets, DType (*wire_typ
       alone.push_back(i);
       continue;
     }
-    if (!sources.empty()) parcels[wire].sources.push_back(sources[i]);
+    parcels[wire].sources.push_back(sources[i]);
     parcels[wire].targets.push_back(targets[i]);
   }
   for (auto& [wire, parcel] : parcels) {
     parcel.packed = Packed(parcel.sources, TotalSize(parcel.targets), wire);
   }
-  Transport& transport = begin();
-  for (const size_t i : alone) {
-    if (!sources.empty()) cpu::Copy(sources[i].tensor(), targets[i].tensor());
-    move(transport, targets[i]);
-  }
-  for (const auto& [wire, parcel] : parcels) {
-    move(transport, parcel.packed);
-    Unpack(parcel.packed, parcel.targets);
-  }
+  const Link link(begin);
+  link.Together([&] {
+    for (const size_t i : alone) {
+      OnDevice<cpu::Copy>(sources[i].tensor(), targets[i].tensor());
+      move(link, targets[i].tensor());
+    }
+    for (const auto& [wire, parcel] : parcels) move(link, parcel.packed.tensor());
+  });
+  for (const auto& [wire, parcel] : parcels) Unpack(parcel.packed, parcel.targets);
 }
 
 void BroadcastArray(Transport& transport, const NDArray& array, int root) {
@@ -116,7 +126,7 @@ void BroadcastArray(Transport& transport, const NDArray& array, int root) {
 
 SparseParts CopyOf(const SparseParts& parts) {
   SparseParts copy = parts.WithNewValues(parts.values.dtype());
-  cpu::Copy(parts.values.tensor(), copy.values.tensor());
+  OnDevice<cpu::Copy>(parts.values.tensor(), copy.values.tensor());
   return copy;
 }
 
@@ -124,9 +134,8 @@ SparseParts CopyOf(const SparseParts& parts) {
 
 void AllReduce(const CollectiveCall& call, Arrays sources, Arrays targets, Reduction reduction) {
   PushRound(call, sources, targets, [reduction](Begin begin, Arrays inputs, Arrays outputs) {
-    MoveInParcels(begin, inputs, outputs, WireType, [&](Transport& transport, const NDArray& data) {
-      transport.AllReduce(data.tensor(), reduction);
-    });
+    MoveInParcels(begin, inputs, outputs, WireType,
+                  [&](const Link& link, const Tensor& data) { link.AllReduce(data, reduction); });
   });
 }
 
@@ -134,9 +143,8 @@ void AllReduce(const CollectiveCall& call, Arrays sources, Arrays targets, Reduc
 void Broadcast(const CollectiveCall& call, Arrays arrays, int root) {
   PushRound(call, arrays, arrays, [root](Begin begin, Arrays inputs, Arrays outputs) {
     const auto same = [](DType dtype) { return dtype; };
-    MoveInParcels(begin, inputs, outputs, same, [&](Transport& transport, const NDArray& data) {
-      BroadcastArray(transport, data, root);
-    });
+    MoveInParcels(begin, inputs, outputs, same,
+                  [&](const Link& link, const Tensor& data) { link.Broadcast(data, root); });
   });
 }
 
@@ -148,8 +156,8 @@ void ReduceScatter(const CollectiveCall& call, Arrays sources, const NDArray& sh
     const Tensor padded = whole.tensor();
     const NDArray sum = wire == own.dtype() ? own : Vector(own.size(), wire);
     const Tensor part = sum.tensor();
-    begin().ReduceScatter(padded, part);
-    cpu::Copy(part, own.tensor());
+    Link(begin).ReduceScatter(padded, part);
+    OnDevice<cpu::Copy>(part, own.tensor());
   });
 }
 
@@ -162,9 +170,8 @@ void AllGather(const CollectiveCall& call, const NDArray& shard, Arrays targets)
     });
     const NDArray whole = Vector(own.size() * world.size, (are_alike ? outputs[0] : own).dtype());
     const NDArray part = Slice(whole, own.size() * world.rank, own.size());
-    cpu::Copy(own.tensor(), part.tensor());
-    const std::vector<int64_t> sizes(world.size, part.bytes());
-    begin().AllGather(static_cast<std::byte*>(whole.tensor().address), sizes);
+    OnDevice<cpu::Copy>(own.tensor(), part.tensor());
+    Link(begin).AllGather(whole.tensor());
     Unpack(whole, outputs);
   });
 }
@@ -188,4 +195,4 @@ void ShareSparse(const CollectiveCall& call, const NDArray& array, Arrays copies
   });
 }
 
-}  // namespace mxnet::distributed::host
+}  // namespace mxnet::distributed::rounds
