@@ -128,7 +128,7 @@ class Trainer:
             self._replicas.enter(self._kvstore, ready)
             waiting -= ready
         for index, param in enumerate(self._params):
-            if param in waiting and param in ready:
+            if param in waiting and param._data is not None:
                 if param._table is None:
                     self._kvstore.broadcast(index, param._data[0], param.list_data())
                 else:

@@ -140,16 +140,16 @@ def test_ranks_that_disagree_are_told_the_key():
     store, is_odd = mx.kv.create("dist_sync"), dist.rank() == 1
     with pytest.raises(mx.MXNetError, match=r"key 'a' as .*\(2,\).*rank 1 has key 'a' as .*\(3,\)"):
         store.init("a", nd.ones(2 + is_odd))
-    with pytest.raises(mx.MXNetError, match="rank 0 has key 'a' .*rank 1 has key 'b'"):
+    with pytest.raises(mx.MXNetError, match=r"rank 0 has key 'a' .*rank 1 has key 'b'"):
         store.init("ab"[is_odd], nd.ones(2))
     store.init(["a", "b"], [nd.ones(2), nd.ones(2)])
-    with pytest.raises(mx.MXNetError, match="rank 0 has key 'a' .*rank 1 has key 'b'"):
+    with pytest.raises(mx.MXNetError, match=r"rank 0 has key 'a' .*rank 1 has key 'b'"):
         store.push("ab"[is_odd], nd.ones(2))
         pulled(store, "ab"[is_odd])
     if is_odd:
         store.set_optimizer(mx.optimizer.SGD())
     store.init("c", nd.ones(2))
-    with pytest.raises(mx.MXNetError, match="has key 'c' .*rank 1 has an update of key 'c'"):
+    with pytest.raises(mx.MXNetError, match=r"has key 'c' .*rank 1 has an update of key 'c'"):
         store.push("c", nd.ones(2))
         pulled(store, "c")
     store = mx.kv.create("dist_sync")
