@@ -129,7 +129,7 @@ class Model:
         """The most values of parameters that one operator takes."""
         sizes = self.sizes
         variables = {i: node["name"] for i, node in enumerate(self._nodes) if node["op"] == "null"}
-        layers = ({variables.get(entry[0]) for entry in node["inputs"]} for node in self._nodes)
+        layers = ({variables.get(entry[0], "") for entry in node["inputs"]} for node in self._nodes)
         return max(sum(sizes.get(name, 0) for name in layer) for layer in layers)
 
 

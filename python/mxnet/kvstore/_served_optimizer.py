@@ -95,7 +95,7 @@ class Settings:
     def join(self, reports: Sequence[Any], owner_of: Callable[[Key], int]) -> Updater:
         """One updater with the states and counts in all ranks' reports, and this one's settings."""
         whole = Updater(reports[0][1])
-        counts = {}
+        counts: dict[Any, int] = {}
         for rank, (states, optimizer) in enumerate(reports):
             whole.states |= {key: state for key, state in states.items() if owner_of(key) == rank}
             theirs = optimizer._index_update_count
