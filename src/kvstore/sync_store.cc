@@ -52,17 +52,18 @@ void ExchangeCompressed(const Shipment& shipment, Compressor& compressor) {
   const Specs specs = SpecsOf(shipment.parts);
   int64_t length = 0;
   for (const ArraySpec& spec : specs) length += Compressor::WordsFor(spec);
-  const NDArray own({{length}, DType::kInt32}, {});
+  const Context home = shipment.sums[0]->home;
+  const NDArray own({{length}, DType::kInt32}, home);
   int64_t end = 0;
   for (size_t i = 0; i < specs.size(); ++i) {
     const int64_t begin = std::exchange(end, end + Compressor::WordsFor(specs[i]));
     compressor.Compress(*shipment.sums[i]->key, 0, shipment.parts[i], own.Rows(begin, end));
   }
-  const NDArray all({{distributed::ThisWorld().size, length}, DType::kInt32}, {});
+  const NDArray all({{distributed::ThisWorld().size, length}, DType::kInt32}, home);
   const CollectiveCall call(
       Intent(Text("a push in 2 bits, threshold ", compressor.threshold()), specs, shipment.names));
   distributed::rounds::AllGather(call, own, {&all, 1});
-  const NDArrays totals = compressor.Expand(InContext(all, shipment.sums[0]->home), specs);
+  const NDArrays totals = compressor.Expand(all, specs);
   for (size_t i = 0; i < totals.size(); ++i) {
     shipment.sums[i]->result = InContext(totals[i], shipment.sums[i]->home);
   }

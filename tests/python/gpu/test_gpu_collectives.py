@@ -1,29 +1,16 @@
 """Collectives on GPUs, in real MPI processes, and the 'nccl' store among one process's GPUs."""
 
-import contextlib
-
 import numpy as np
 import pytest
 
 import mxnet as mx
-from gpu.devices import IS_SIMULATED, simulator_count
+from gpu.devices import simulator_count
+from gpu.several import NEEDS_NCCL, nccl_launches, own_gpu
 from mxnet import distributed as dist
 from mxnet import nd
 from ranks import on_ranks, run_job
 
-needs_nccl = pytest.mark.skipif(
-    not mx.runtime.Features().is_enabled("NCCL"), reason="this build has no NCCL"
-)
-pytestmark = [pytest.mark.two_gpus, needs_nccl]
-
-
-@contextlib.contextmanager
-def nccl_launches(expected):
-    """Only the simulated GPU can count them."""
-    before = IS_SIMULATED and simulator_count("nccl_launches")
-    yield
-    nd.waitall()
-    assert not IS_SIMULATED or simulator_count("nccl_launches") - before == expected
+pytestmark = NEEDS_NCCL
 
 
 def values_of(rank, size):
@@ -55,10 +42,6 @@ def check_every_collective(ctx, dtype="float32"):
     check(gathered, [values_of(0, 5), values_of(1, 5)])
     check([shard], [np.concatenate([*sums[::2], np.zeros(4)]).reshape(2, 6)[rank]])
     check(rebuilt, sums[::2])
-
-
-def own_gpu():
-    return mx.gpu(dist.rank())
 
 
 @on_ranks(2)
@@ -142,14 +125,6 @@ def test_a_process_alone_keeps_its_values_on_the_gpu():
     nd.waitall()
     assert (mx._core.host_detour_count(), simulator_count("synchronizations")) == before
     assert shard.asnumpy().tolist() == [1, 2, 3, 0]
-
-
-@on_ranks(2)
-def test_sync_batch_norm_takes_one_collective_each_way():
-    from distributed.test_sync_batch_norm import check_against_joined
-
-    with own_gpu(), nccl_launches(3):  # The check itself makes the third.
-        check_against_joined((3, 2), (2,), "float32", 1e-5)
 
 
 @pytest.mark.parametrize("order", [(0, 1), (1, 0)])

@@ -1,0 +1,78 @@
+"""Training on two ranks, each with a GPU, gives what it gives on their CPUs."""
+
+import numpy as np
+import pytest
+
+import mxnet as mx
+from distributed.test_sync_batch_norm import check_against_joined
+from gpu.devices import on_the_gpu_alone
+from gpu.several import NEEDS_NCCL, nccl_launches, own_gpu
+from mxnet import autograd, gluon, nd
+from mxnet import distributed as dist
+from ranks import on_ranks
+
+pytestmark = NEEDS_NCCL
+
+
+@on_ranks(2)
+@pytest.mark.parametrize(
+    ("counts", "dtype", "tolerance"),
+    [((3, 2), "float32", 1e-5), ((3, 0), "float32", 1e-5), ((3, 2), "float16", 2**-11)],
+)
+def test_sync_batch_norm_takes_one_collective_each_way(counts, dtype, tolerance):
+    with on_the_gpu_alone(), own_gpu(), nccl_launches(3):  # The check itself makes the third.
+        check_against_joined(counts, (2,), dtype, tolerance)
+
+
+def network(ctx):
+    net = gluon.nn.HybridSequential(prefix="net_")
+    with net.name_scope():
+        net.add(gluon.nn.Dense(4, "tanh", in_units=3), gluon.nn.Dense(2, in_units=4))
+    mx.random.seed(5)
+    net.initialize(mx.init.Uniform(1), ctx)
+    net.hybridize()
+    return net
+
+
+def batches(ctx):
+    values = np.random.default_rng(dist.rank()).normal(size=(2, 4, 3))
+    return [nd.array(batch, ctx) for batch in values]
+
+
+def weights_of(net):
+    return np.concatenate([p.data().asnumpy().ravel() for p in net.collect_params().values()])
+
+
+def check_against_cpus(train, tolerance=1e-5):
+    expected = train(mx.cpu())
+    assert not np.allclose(expected, weights_of(network(mx.cpu())), atol=10 * tolerance)
+    with on_the_gpu_alone(), nccl_launches():
+        result = train(own_gpu())
+    np.testing.assert_allclose(result, expected, atol=tolerance)
+    assert len(set(dist.all_gather_object(result.tobytes()))) == 1
+
+
+@on_ranks(2)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"update_on_kvstore": False},
+        {"update_on_kvstore": True},
+        {"compression_params": {"type": "2bit", "threshold": 0.25}},
+    ],
+)
+def test_dist_device_sync(options):
+    def train(ctx):
+        net = network(ctx)
+        settings = {"learning_rate": 0.5, "momentum": 0.9}
+        trainer = gluon.Trainer(
+            net.collect_params(), "sgd", settings, "dist_device_sync", **options
+        )
+        for batch in batches(ctx):
+            with autograd.record():
+                loss = net(batch).square()
+            loss.backward()
+            trainer.step(8)
+        return weights_of(net)
+
+    check_against_cpus(train)
