@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "base/settings.h"
 #include "distributed/gpu_network.h"
@@ -51,7 +52,10 @@ const Members* GroupFor(std::span<const NDArray> arrays) {
   try {
     if (is_new) group->second = TheGpuNetwork().Group(devices);
   } catch (const Error& error) {
-    Warn(Text("the 'nccl' store will copy between GPUs, as 'device' does: ", error.what()));
+    static bool has_warned = false;
+    if (!std::exchange(has_warned, true)) {
+      Warn(Text("the 'nccl' store will copy between GPUs, as 'device' does: ", error.what()));
+    }
   }
   return group->second.empty() ? nullptr : &group->second;
 }

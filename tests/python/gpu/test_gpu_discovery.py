@@ -49,6 +49,22 @@ def test_the_plugin_loads_nvidias_libraries_on_first_use():
 
 
 @pytest.mark.real_plugin
+@pytest.mark.skipif(not mx.runtime.Features().is_enabled("NCCL"), reason="there is no NCCL")
+def test_only_its_own_plugin_loads_nccl():
+    script = """
+        import ctypes, pathlib
+        def loaded():
+            return [line.split()[-1] for line in open("/proc/self/maps") if ".so" in line]
+        mx.context.num_gpus()
+        before = any("libnccl" in path for path in loaded())
+        cuda = next(path for path in loaded() if path.endswith("libmxnet_cuda.so"))
+        ctypes.CDLL(str(pathlib.Path(cuda).with_name("libmxnet_nccl.so"))).MxweavePlugin()
+        print(before, any("libnccl" in path for path in loaded()))
+    """
+    assert output_of(script) == "False True"
+
+
+@pytest.mark.real_plugin
 def test_diagnose_gives_the_libraries_versions():
     status, facts = diagnose()
     assert status == 0
