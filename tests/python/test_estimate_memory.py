@@ -101,6 +101,19 @@ def test_a_shape_that_the_file_declares(estimate, saved):
     assert estimate(path, "--batch-size", 3)["inputs"] == {"data": [3, 5]}
 
 
+def test_a_guessed_shape_is_owned_up_to(command, saved):
+    def convolution(side):
+        return saved(mx.sym.Convolution(mx.sym.var("data"), kernel=(side, side), num_filter=2))
+
+    status, output, errors = command(convolution(3))
+    assert status == 0
+    assert "data (1, 3, 224, 224)" in output
+    assert "assuming ImageNet's pictures" in errors
+    status, _, errors = command(convolution(300))
+    assert status == 1
+    assert "ImageNet's pictures do not fit; give --input" in errors
+
+
 def test_a_model_larger_than_any_memory(estimate, saved):
     found = estimate(saved(perceptron(10**6)), "--input", 10**6, "--dtypes", "float32")
     assert found["dtypes"]["float32"]["training"]["0"]["peak"] > 16 * 10**12
@@ -120,7 +133,7 @@ def test_control_flow_leaves_only_the_sizes(command, saved):
     [
         (["resnet51"], 1, "there is no model 'resnet51'"),
         (["absent-symbol.json"], 1, "absent-symbol.json"),
-        ([None], 1, "give the shapes of the inputs"),
+        ([None], 1, "give --input for the inputs"),
         ([None, "--input", "image=3"], 1, "there is no input 'image'"),
         ([None, "--input", "3,0"], 2, "got '0'; expected a whole number"),
         ([None, "--input", "3", "--input", "4"], 2, "names an input twice"),

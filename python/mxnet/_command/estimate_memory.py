@@ -96,6 +96,8 @@ def run(arguments: argparse.Namespace) -> int:
     except (TypeError, ValueError) as error:
         raise Misuse(f"--optimizer {arguments.optimizer}: {error}") from None
     model = _memory.Model(arguments.model, dict(arguments.input), arguments.batch_size)
+    if model.is_guessed:
+        tell("assuming ImageNet's pictures, since the file declares no shape; --input gives another")
     results = {
         "model": arguments.model,
         "parameters": sum(model.sizes.values()),

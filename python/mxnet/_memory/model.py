@@ -53,6 +53,7 @@ class Model:
         self._nodes = json.loads(self._json)["nodes"]
         self._names = network.list_inputs()
         self._states = set(network.list_auxiliary_states())
+        self.is_guessed = False  # Whether the shape is ImageNet's, for want of any other.
         inputs = dict(inputs or self._usual_inputs(source))
         if unknown := sorted(inputs.keys() - self._names):
             raise MXNetError(
@@ -62,7 +63,16 @@ class Model:
             name: tuple(batch_size if size is None else size for size in shape)
             for name, shape in inputs.items()
         }
-        self._shapes = self._infer_shapes()
+        try:
+            self._shapes = self._infer_shapes()
+        except MXNetError as error:
+            if self.is_guessed:
+                raise MXNetError(f"ImageNet's pictures do not fit; {self._plea()}") from error
+            raise
+
+    def _plea(self) -> str:
+        names = sorted(self._names, key=lambda name: not name.startswith("data"))
+        return f"give --input for the inputs, which are among {listing(names, 5)}"
 
     def _usual_inputs(self, source: Any) -> dict[str, InputShape]:
         """The shapes that the file declares for its data, or else that of ImageNet's pictures."""
@@ -72,9 +82,10 @@ class Model:
             return {name: (None, *shape[1:]) for name, shape in declared.items()}
         kernels = [_numbers(node, "kernel") for node in self._nodes if node["op"] == "Convolution"]
         if len(data) == 1 and kernels and len(kernels[0]) == 2:
+            self.is_guessed = isinstance(source, symbol.Symbol) or _is_path(source)
             side = 299 if str(source).lower() == "inceptionv3" else 224
             return {data[0]["name"]: (None, 3, side, side)}
-        raise MXNetError(f"give the shapes of the inputs, which are among {listing(self._names)}")
+        raise MXNetError(self._plea())
 
     def _infer_shapes(self) -> list[tuple[int, ...]]:
         graph = self._graph("float32")
@@ -142,8 +153,12 @@ def _numbers(node: Mapping[str, Any], attribute: str) -> tuple[int, ...]:
     return tuple(int(word.strip(" L")) for word in words if word.strip(" L").isdecimal())
 
 
+def _is_path(source: str) -> bool:
+    return os.path.isfile(source) or os.sep in source or source.lower().endswith(".json")
+
+
 def _open(source: str) -> symbol.Symbol:
-    if os.path.isfile(source) or os.sep in source or source.lower().endswith(".json"):
+    if _is_path(source):
         return symbol.load(source)
     from ..gluon.model_zoo import vision
 
