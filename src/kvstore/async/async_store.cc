@@ -40,6 +40,9 @@ size_t FingerprintOf(const NDArray& array) {
   return hash;
 }
 
+// An encoded array keeps its context, and owners work in the host's memory.
+std::string ForOwner(const NDArray& array) { return EncodeArray(InContext(array, {})); }
+
 // Hands out the pulled arrays in the order in which each owner was asked for them.
 class Pulled {
  public:
@@ -193,7 +196,7 @@ void AsyncStore::AddPushes(Groups sources, Messages& requests) {
       request.threshold = packer->threshold();
       request.items.push_back({Action::kPushCompressed, position, EncodeArray(words)});
     } else {
-      request.items.push_back({Action::kPush, position, EncodeArray(sum)});
+      request.items.push_back({Action::kPush, position, ForOwner(sum)});
     }
   }
 }
@@ -271,7 +274,7 @@ void AsyncStore::Follow(const Key& key, const NDArray& weight) {
   // Writing back what was pulled would undo the other ranks' pushes since then.
   if (const size_t fingerprint = FingerprintOf(weight); fingerprint != record.fingerprint) {
     Messages requests;
-    requests[record.owner].items = {{Action::kAssign, EntryOf(key).position, EncodeArray(weight)}};
+    requests[record.owner].items = {{Action::kAssign, EntryOf(key).position, ForOwner(weight)}};
     Call(std::move(requests));
     record.fingerprint = fingerprint;
   }
