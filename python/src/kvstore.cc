@@ -129,6 +129,10 @@ void SetHandler(nb::pointer_and_handle<AsyncStore> store, nb::handle function) {
   const auto handler = [keeper, function](std::span<const kvstore::Update> updates,
                                           std::string_view note) {
     const nb::gil_scoped_acquire lock;
+    // The server keeps its thread's state, and so an updater's `threading.local`, between calls.
+    if (kvstore::async::Server::IsThisThread()) {
+      [[maybe_unused]] thread_local const PyGILState_STATE kKept = PyGILState_Ensure();
+    }
     const nb::object reply =
         nb::borrow(function)(*ToLists(updates), nb::bytes(note.data(), note.size()));
     return FromBytes(nb::cast<nb::bytes>(reply));
