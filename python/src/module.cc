@@ -1,4 +1,5 @@
 #include "bindings.h"
+#include "regions.h"
 
 NB_MODULE(_core, module) {
   using namespace mxnet::python;  // NOLINT(google-build-using-namespace)
@@ -15,6 +16,7 @@ NB_MODULE(_core, module) {
   BindArithmetic(module);
   BindImages(module);
   BindAutograd(module);
+  BindRegions(module);
   BindSymbol(module);
   BindStore(module);
   BindCollectives(module);

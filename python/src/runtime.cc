@@ -14,6 +14,7 @@
 #include "distributed/job.h"
 #include "engine/engine.h"
 #include "storage/buffer.h"
+#include "storage/peak.h"
 #include "storage/random.h"
 
 namespace mxnet::python {
@@ -103,6 +104,7 @@ void BindRuntime(nb::module_& module) {
     const storage::PoolUsage usage = storage::Usage();
     return std::pair(usage.in_use, usage.cached);
   });
+  module.def("take_pool_peak", storage::TakePeak);
   module.def("release_cached_memory", storage::ReleaseCached);
   module.def(
       "seed_random",

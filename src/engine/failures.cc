@@ -23,6 +23,8 @@ FailurePtr RunCatching(FunctionRef<void()> body, int threads) {
     const ThreadLimit limit(threads > 1 ? std::min(threads, ThreadsPerOperation()) : 1);
     body();
     return nullptr;
+  } catch (const Withdrawal& withdrawal) {
+    return std::make_shared<Failure>(Failure{withdrawal.what(), /*delivered_at=*/0});
   } catch (const std::bad_alloc&) {
     return MakeFailure("out of memory");
   } catch (const std::exception& error) {

@@ -5,6 +5,7 @@
 #include <limits>
 #include <memory>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,13 @@ struct Failure {
 };
 
 using FailurePtr = std::shared_ptr<Failure>;
+
+// Thrown by an operation that leaves its variables without values on purpose. Nothing has gone
+// wrong unless one of them is then read.
+class Withdrawal : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
 
 // Runs `body` on `threads` threads and returns how it failed, or null.
 FailurePtr RunCatching(FunctionRef<void()> body, int threads);

@@ -1,12 +1,16 @@
 #include "imperative/backward.h"
 
 #include <algorithm>
+#include <optional>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "imperative/invoke.h"
 #include "imperative/mode.h"
+#include "imperative/residence.h"
 #include "imperative/tape.h"
+#include "imperative/tape_region.h"
 
 namespace mxnet {
 namespace {
@@ -24,6 +28,43 @@ void StoreGradient(const NDArray& grad, const NDArray& buffer, bool accumulates)
     CopyInto(grad, buffer);
   }
 }
+
+// Enters each region before the first of its nodes that needs it, and leaves after the last.
+class RegionTour {
+ public:
+  void Expect(TapeRegion* region) {
+    for (; region != nullptr; region = region->outer()) ++stays_[region].nodes_left;
+  }
+
+  void Enter(TapeRegion* region, std::span<const NDArray> grads) {
+    if (region == nullptr || stays_.at(region).entered) return;
+    Enter(region->outer(), grads);
+    region->Enter(grads);
+    stays_.at(region).entered = region->shared_from_this();
+  }
+
+  void Finish(TapeRegion* region) {
+    for (; region != nullptr; region = region->outer()) {
+      if (Stay& stay = stays_.at(region); --stay.nodes_left == 0) Leave(stay);
+    }
+  }
+
+  void Abandon() {
+    for (auto& [region, stay] : stays_) Leave(stay);
+  }
+
+ private:
+  struct Stay {
+    int nodes_left = 0;
+    std::shared_ptr<TapeRegion> entered;
+  };
+
+  static void Leave(Stay& stay) {
+    if (const auto region = std::exchange(stay.entered, nullptr)) region->Leave();
+  }
+
+  std::unordered_map<TapeRegion*, Stay> stays_;
+};
 
 class BackwardPass {
  public:
@@ -52,7 +93,16 @@ class BackwardPass {
       Contribute(heads[i].tape(), is_given ? AsGradientOf(heads[i], head_grads[i])
                                            : Filled(heads[i].spec(), heads[i].context(), 1));
     }
-    for (; !order_.empty(); order_.pop_back()) Process(*order_.back());
+    for (const Visit* visit : order_) {
+      regions_.Expect(visit->node->region.get());
+      if (FeedsSink(*visit->node)) visit->node->sink->Expect();
+    }
+    try {
+      for (; !order_.empty(); order_.pop_back()) Process(*order_.back());
+    } catch (...) {
+      regions_.Abandon();
+      throw;
+    }
     return std::move(results_);
   }
 
@@ -60,7 +110,7 @@ class BackwardPass {
   struct Visit {
     std::shared_ptr<TapeNode> node;
     bool is_wanted = false;  // Whether its gradient leads to anything that was asked for.
-    int uses = 0;
+    int uses = 0;  // With a sink, those still to come; it has its gradient once that is 0.
     NDArrays grads;
   };
 
@@ -151,8 +201,33 @@ class BackwardPass {
     return is_direct ? entry.node->grad : NDArray();
   }
 
+  bool FeedsSink(const TapeNode& node) const {
+    return node.sink && sources_.empty() && node.grad_req != GradReq::kNull;
+  }
+
+  void FeedSink(Visit& visit) {
+    const ModeScope unrecorded({});
+    const NDArrays grads = std::exchange(visit.grads, {});
+    const NDArray grad = grads.empty() ? NDArray() : grads[0].Detached();
+    visit.uses = 0;
+    visit.node->has_fresh_grad = true;
+    if (NDArray awaited = visit.node->sink->Receive(grad)) awaited_ = std::move(awaited);
+  }
+
+  // A variable's own turn may come only after all the layers before it.
+  void FeedFinishedSinks(const TapeNode& user) {
+    for (const TapeEntry& input : user.inputs) {
+      if (!input.node || !FeedsSink(*input.node)) continue;
+      if (Visit& visit = visits_.at(input.node.get()); --visit.uses == 0) FeedSink(visit);
+    }
+  }
+
   void Process(Visit& visit) {
     TapeNode& node = *visit.node;
+    if (FeedsSink(node)) {
+      if (visit.uses > 0) FeedSink(visit);
+      return;
+    }
     const NDArrays grads = std::move(visit.grads);
     if (sources_.empty() && ReceivesGradient(visit.node)) {
       StoreGradient(grads.empty() ? NDArray() : grads[0], node.grad,
@@ -166,12 +241,20 @@ class BackwardPass {
           arrived ? grads[index] : Filled(node.outputs[index], node.contexts[index], 0);
     }
     if (!grads.empty() && PassesGradientOn(node)) Differentiate(visit.node, grads);
+    FeedFinishedSinks(node);
+    regions_.Finish(node.region.get());
     if (node.kind != Kind::kVariable && !options_.retain_graph && !options_.create_graph) {
       node.Release();
     }
   }
 
   void Differentiate(const std::shared_ptr<TapeNode>& node, const NDArrays& output_grads) {
+    if (awaited_) HoldBack(output_grads, NDArrays{std::exchange(awaited_, {})});
+    regions_.Enter(node->region.get(), output_grads);
+    // What is recorded for a higher order needs all that this node does.
+    std::optional<TapeRegion::Scope> in_region;
+    if (options_.create_graph && node->region) in_region.emplace(node->region.get());
+
     SmallVector<bool, 8> needs;
     NDArrays destinations;
     for (const TapeEntry& input : node->inputs) {
@@ -190,6 +273,8 @@ class BackwardPass {
   std::unordered_map<const TapeNode*, Visit> visits_;
   std::vector<Visit*> order_;
   NDArrays results_;
+  RegionTour regions_;
+  NDArray awaited_;  // What a sink last asked the pass to wait for.
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "imperative/mode.h"
+#include "imperative/tape_region.h"
 
 namespace mxnet {
 namespace {
@@ -39,6 +40,7 @@ TapeNode::~TapeNode() {
 void TapeNode::Release() {
   kind = Kind::kReleased;
   function.reset();
+  region.reset();
   inputs.clear();
 }
 
@@ -74,6 +76,7 @@ void Record(std::unique_ptr<TapeFunction> function, std::span<const NDArray> inp
     node->outputs.push_back(output.spec());
     node->contexts.push_back(output.context());
   }
+  TapeRegion::Claim(node);
 }
 
 void RecordUnused(std::span<const NDArray> inputs, std::span<NDArray> outputs) {

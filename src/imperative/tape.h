@@ -11,6 +11,7 @@
 namespace mxnet {
 
 class OpAttrs;
+class TapeRegion;
 
 enum class GradReq : uint8_t { kNull, kWrite, kAdd };
 
@@ -30,6 +31,17 @@ class TapeFunction {
   // A gradient for each input, or null for zeros. If the thread is recording, the results must be
   // on the tape themselves, for a higher order.
   virtual NDArrays Backward(const BackwardRequest& request) = 0;
+};
+
+// Takes a variable's gradient in place of a buffer, as soon as a backward pass has all of it.
+class GradientSink {
+ public:
+  virtual ~GradientSink() = default;
+  // A pass tells each sink that it will reach, before it gives any of them a gradient.
+  virtual void Expect() = 0;
+  // `grad` is null for zeros, and must not be changed. The rest of the pass is computed only once
+  // the result, if it is not null, is ready: so gradients cannot pile up faster than they go.
+  virtual NDArray Receive(const NDArray& grad) = 0;
 };
 
 struct TapeNode {
@@ -53,9 +65,11 @@ struct TapeNode {
   SmallVector<Context, 3> contexts;  // Of each output.
   std::unique_ptr<TapeFunction> function;
   std::shared_ptr<const OpAttrs> op;  // Null unless the call was of a single operator.
+  std::shared_ptr<TapeRegion> region;
 
   // For a variable.
-  NDArray grad;
+  NDArray grad;  // Null if there is a sink.
+  std::unique_ptr<GradientSink> sink;
   GradReq grad_req = GradReq::kNull;
   bool has_fresh_grad = false;  // Set by each backward pass; an optimizer clears it.
 };

@@ -46,6 +46,11 @@ class Cache {
     Trim();
   }
 
+  void Drop(const Chunk& chunk) {
+    const std::scoped_lock lock(mutex_);
+    entries_.erase(chunk.id());
+  }
+
  private:
   struct Entry {
     std::weak_ptr<const engine::Var> source;
@@ -73,19 +78,25 @@ class Cache {
   uint64_t clock_ = 0;
 };
 
+Cache& TheCache() {
+  static auto* const cache = new Cache();
+  return *cache;
+}
+
 }  // namespace
 
 PackedCopy PackedWeight(Weight weight, const CacheKey& layout, FunctionRef<PackedCopy()> pack) {
   if (!weight.is_cacheable()) return pack();
-  static auto* const cache = new Cache();
   const Chunk& chunk = weight.array.chunk();
   const Identity identity = {chunk.version(), weight.array.byte_offset(), layout.bytes()};
-  PackedCopy copy = cache->Find(chunk, identity);
+  PackedCopy copy = TheCache().Find(chunk, identity);
   if (!copy) {
     copy = pack();
-    cache->Add(chunk, identity, copy);
+    TheCache().Add(chunk, identity, copy);
   }
   return copy;
 }
+
+void DropPackedCopies(const Chunk& chunk) { TheCache().Drop(chunk); }
 
 }  // namespace mxnet

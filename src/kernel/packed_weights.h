@@ -24,4 +24,7 @@ using PackedCopy = std::shared_ptr<const storage::Buffer>;
 // `layout` must tell all that `pack` depends on, apart from the values.
 PackedCopy PackedWeight(Weight weight, const CacheKey& layout, FunctionRef<PackedCopy()> pack);
 
+// Forgets the copies of a weight that is giving up its own memory.
+void DropPackedCopies(const Chunk& chunk);
+
 }  // namespace mxnet

@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "base/settings.h"
 #include "storage/gpu_pool.h"
+#include "storage/peak.h"
 #include "storage/size_class.h"
 
 namespace mxnet::storage {
@@ -89,6 +90,7 @@ class Pool {
     }
     usage_.in_use += size.bytes;
     peak_in_use_ = std::max(peak_in_use_, usage_.in_use);
+    recent_peak_ = std::max(recent_peak_, usage_.in_use);
     if (missed_ > 0) TrimTo(Limit());
     return block;
   }
@@ -105,6 +107,11 @@ class Pool {
   PoolUsage Usage() {
     const std::scoped_lock lock(mutex_);
     return usage_;
+  }
+
+  int64_t TakePeak() {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(recent_peak_, usage_.in_use);
   }
 
   void ReleaseCached() {
@@ -154,6 +161,7 @@ class Pool {
   std::array<Bin, 192> bins_;
   PoolUsage usage_;
   int64_t peak_in_use_ = 0;
+  int64_t recent_peak_ = 0;
   int64_t missed_ = 0;  // Bytes that were evicted and then asked for again.
   uint64_t clock_ = 0;
 };
@@ -174,6 +182,7 @@ Pool& ThePool() {
 void* Allocate(int64_t bytes) { return ThePool().Allocate(bytes); }
 void Free(void* block, int64_t bytes) noexcept { ThePool().Free(block, bytes); }
 PoolUsage Usage() { return ThePool().Usage(); }
+int64_t TakePeak() { return ThePool().TakePeak(); }
 void ReleaseCached() { ThePool().ReleaseCached(); }
 
 void* AllocateOn(int device, int64_t bytes) {

@@ -5,6 +5,8 @@
 #include <random>
 #include <utility>
 
+#include "storage/random_log.h"
+
 namespace mxnet {
 namespace {
 
@@ -23,9 +25,9 @@ Generators& TheGenerators() {
   return *generators;
 }
 
-}  // namespace
+thread_local RandomLog* current_log = nullptr;
 
-RandomStream ReserveRandomStreams(Context context, uint64_t count) {
+RandomStream TakeStreams(Context context, uint64_t count) {
   Generators& generators = TheGenerators();
   const std::scoped_lock lock(generators.mutex);
   const auto [entry, is_new] = generators.next_streams.try_emplace(Identify(context));
@@ -35,6 +37,19 @@ RandomStream ReserveRandomStreams(Context context, uint64_t count) {
     next.key = (uint64_t{bits[0]} << 32) | bits[1];
   }
   return std::exchange(next, next + count);
+}
+
+}  // namespace
+
+RandomLog::Scope::Scope(RandomLog* log) : outer_(std::exchange(current_log, log)) {}
+RandomLog::Scope::~Scope() { current_log = outer_; }
+
+RandomStream ReserveRandomStreams(Context context, uint64_t count) {
+  RandomLog* const log = current_log;
+  if (log == nullptr) return TakeStreams(context, count);
+  if (!log->is_replaying_) return log->streams_.emplace_back(TakeStreams(context, count));
+  const size_t next = log->next_++;
+  return next < log->streams_.size() ? log->streams_[next] : TakeStreams(context, count);
 }
 
 void SeedRandom(uint64_t seed, std::optional<Context> context) {

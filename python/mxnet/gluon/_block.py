@@ -7,18 +7,19 @@ import re
 import textwrap
 import warnings
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
 from .. import ndarray as nd
-from . import _block_files
+from . import _block_files, _recomputation
 from ._naming import new_scope
 from ._parameter import DEFAULT_INIT, Contexts, Parameter
 from ._parameter_dict import ParameterDict
 from ._parameter_files import FileName, assign, read_arrays, untagged
 from ._summary import summarize
 from ._trace import Trace
+from ._wrappers import Wrapper, call_wrapped
 from .utils import HookHandle
 
 
@@ -29,6 +30,10 @@ class Block:
     `prefix` starts the names of the parameters. `params`, another block's `collect_params()`,
     makes this block use the same parameters as that one.
     """
+
+    _wrappers: tuple[Wrapper, ...] = ()  # The outermost first.
+    # Only in a sequential block: its children, in consecutive groups that are blocks themselves.
+    _runs: list[Block] | None = None
 
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         self._empty_prefix = prefix == ""
@@ -94,6 +99,14 @@ class Block:
             raise TypeError(f"a child of {self.name} must be a Block, got {block!r}")
         self._children[str(len(self._children)) if name is None else name] = block
 
+    def _parts(self) -> Iterable[Block]:
+        """The blocks that this one calls: its children, or groups of them."""
+        return self._runs or self._children.values()
+
+    def _join(self, blocks: list[Block]) -> Block | None:
+        """A new block that calls some of the parts in a row, if that is all that this one does."""
+        return None
+
     def collect_params(self, select: str | None = None) -> ParameterDict:
         """Returns the parameters of the block and its descendants.
 
@@ -109,7 +122,7 @@ class Block:
     def _warn_of_unregistered_blocks(self) -> None:
         children = {id(child) for child in self._children.values()}
         for name, value in vars(self).items():
-            is_container = isinstance(value, list | tuple | dict)
+            is_container = isinstance(value, list | tuple | dict) and name != "_runs"
             if is_container and any(id(block) not in children for block in _blocks_in(value)):
                 warnings.warn(
                     f"{type(self).__name__}.{name} holds blocks that are not children, so their "
@@ -261,7 +274,7 @@ class Block:
 
         With `monitor_all`, it is called for the operators' inputs too.
         """
-        for child in self._children.values():
+        for child in self._parts():
             child.register_op_hook(callback, monitor_all)
 
     def apply(self, fn: Callable[[Block], Any]) -> Self:
@@ -273,12 +286,12 @@ class Block:
 
     def hybridize(self, active: bool = True, **kwargs: Any) -> None:
         """Hybridizes the descendants that are `HybridBlock`s."""
-        for child in self._children.values():
+        for child in self._parts():
             child.hybridize(active, **kwargs)
 
     def cast(self, dtype: Any) -> None:
         """Converts the parameters of the block and its descendants to `dtype`."""
-        for child in self._children.values():
+        for child in self._parts():
             child.cast(dtype)
         for param in self._params.values():
             param.cast(dtype)
@@ -292,6 +305,21 @@ class Block:
         for child in self._children.values():
             child.freeze_batch_norm(frozen)
 
+    def recompute(self, active: bool = True) -> None:
+        """Saves memory in training by running the block again during the backward pass.
+
+        Until then only its inputs are kept. The gradients and the random numbers stay the same,
+        and running statistics move once. With `active=False`, no block in this one is recomputed.
+        """
+        if active:
+            _recomputation.mark(self)
+        else:
+            _recomputation.unmark(self)
+
+    def recompute_automatically(self) -> None:
+        """Recomputes this network in parts: for n layers, about the root of n of them at a time."""
+        _recomputation.mark_parts(self)
+
     def summary(self, *inputs: Any) -> None:
         """Runs the block, which must not be hybridized, and prints a table of its layers."""
         print(summarize(self, inputs))
@@ -302,7 +330,7 @@ class Block:
         if self._forward_pre_hooks:
             for hook in list(self._forward_pre_hooks.values()):
                 hook(self, args)
-        output = self.forward(*args)
+        output = call_wrapped(self, args) if self._wrappers else self.forward(*args)
         if self._forward_hooks:
             for hook in list(self._forward_hooks.values()):
                 hook(self, args, output)

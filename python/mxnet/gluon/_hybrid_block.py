@@ -11,7 +11,7 @@ from .. import symbol as sym
 from ..context import Context, current_context
 from ..ndarray import NDArray
 from ..symbol import Symbol
-from . import _frozen_statistics
+from . import _frozen_statistics, _wrappers
 from ._block import Block
 from ._nesting import Layout, first_tensor, flatten
 from ._parameter import DeferredInitializationError
@@ -31,6 +31,11 @@ class HybridBlock(Block):
     `hybrid_forward` again. Any number of threads may call the block at once, from the first call.
     """
 
+    # As of `_known_wrappers`: the wrappers that a graph of this block would bypass.
+    _known_wrappers: object = None
+    _inner_wrappers: tuple[_wrappers.Wrapper, ...] = ()
+    _may_divide = False  # Whether there are any, here or in a block around this one.
+
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         super().__init__(prefix, params)
         self._active = False
@@ -43,10 +48,10 @@ class HybridBlock(Block):
 
     def __getstate__(self) -> dict[str, Any]:
         # A copy compiles again, around its own parameters.
-        return vars(self) | {"_compiled": None}
+        return vars(self) | {"_compiled": None, "_known_wrappers": None, "_inner_wrappers": ()}
 
     def _clear_cached_op(self) -> None:
-        self._trace = self._compiled = None
+        self._trace = self._compiled = self._known_wrappers = None
 
     def _set_trace(self, trace: Trace) -> None:
         self._trace, self._compiled = trace, None
@@ -256,7 +261,10 @@ class HybridBlock(Block):
 
     def _forward_arrays(self, ctx: Context, inputs: tuple[Any, ...]) -> Any:
         if self._active:
-            return self._run_graph(ctx, inputs)
+            if self._known_wrappers is not _wrappers.latest_change:
+                self._find_wrappers()
+            if not (self._may_divide and self._must_divide(inputs)):
+                return self._run_graph(ctx, inputs)
         try:
             arrays = {name: param.data(ctx) for name, param in self._reg_params.items()}
         except DeferredInitializationError:
@@ -265,6 +273,33 @@ class HybridBlock(Block):
                 finish_initialization(self._trace_for(inputs), self.collect_params(), own, inputs)
             arrays = {name: param.data(ctx) for name, param in self._reg_params.items()}
         return self.hybrid_forward(nd, *inputs, **arrays)
+
+    def _find_wrappers(self) -> None:
+        change = _wrappers.latest_change
+        _, *inner = _wrappers.walk(self)
+        found = (wrapper for block in inner for wrapper in block._wrappers if wrapper.divides)
+        self._inner_wrappers = tuple(dict.fromkeys(found))
+        if self._inner_wrappers:
+            for block in (self, *inner):
+                vars(block)["_may_divide"] = True
+        self._known_wrappers = change
+
+    def _must_divide(self, inputs: Sequence[Any]) -> bool:
+        """Whether to run operator by operator after all, and let each child run its own graph."""
+        is_divided = any(wrapper.is_due() for wrapper in self._inner_wrappers)
+        is_new = self._trace is None
+        try:
+            with setup_lock():
+                trace = self._trace or self._trace_for(inputs)  # Also for `export`.
+            has_graph = trace.accepts(flatten(inputs, "input")[1])
+        except ValueError:
+            # Inside its parent's graph a block may take and return anything, such as numbers.
+            return True
+        if is_divided and is_new:
+            params = self.collect_params()
+            used = [params[name] for name in trace.output.list_inputs() if name in params]
+            finish_initialization(trace, params, used, inputs)
+        return is_divided or not has_graph
 
     def _run_graph(self, ctx: Context, inputs: tuple[Any, ...]) -> Any:
         if self._known_choice is not _frozen_statistics.latest_choice:

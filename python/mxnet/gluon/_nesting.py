@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -53,6 +53,19 @@ def _build(part: Layout, remaining: Iterator[Any]) -> Any:
     if part == ABSENT:
         return None
     return next(remaining) if part == ONE else list(islice(remaining, part))
+
+
+def map_arrays(function: Callable[[NDArray], Any], nested: Any) -> Any:
+    """Copies lists, tuples and dicts at any depth, with `function` of each array in its place."""
+    if isinstance(nested, NDArray):
+        return function(nested)
+    if type(nested) is dict:
+        return {key: map_arrays(function, item) for key, item in nested.items()}
+    if type(nested) in (list, tuple):
+        return type(nested)(map_arrays(function, item) for item in nested)
+    if isinstance(nested, tuple) and hasattr(nested, "_make"):
+        return nested._make(map_arrays(function, item) for item in nested)
+    return nested
 
 
 def first_tensor(nested: Iterable[Any]) -> NDArray | Symbol | None:

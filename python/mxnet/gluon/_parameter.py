@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from .. import autograd, initializer
+from .. import _core, autograd, initializer
 from .. import ndarray as nd
 from .. import symbol as sym
 from .._sparse_tables import as_parameter
@@ -23,6 +23,7 @@ Contexts = Context | Sequence[Context] | None
 Shape = tuple[int, ...]
 
 DEFAULT_INIT = initializer.Uniform()
+_LARGEST_STATISTIC = 1 << 20
 
 
 class DeferredInitializationError(MXNetError):
@@ -36,6 +37,22 @@ class _Pending(NamedTuple):
     ctx: list[Context]
     default_init: Any
     data: NDArray | None = None
+
+
+class Keeper(Protocol):
+    """Holds more of a parameter elsewhere: a float32 master, or parts on other ranks."""
+
+    def fetch(self) -> None:
+        """Brings the whole values of a split parameter to its array, or raises."""
+
+    def assign(self, data: NDArray) -> None:
+        """Does the work of `set_data`."""
+
+    def zero_gradient(self) -> None:
+        """Zeroes what it holds of the gradient."""
+
+    def follow(self) -> None:
+        """Called when the parameter has got new handles and gradients."""
 
 
 def _as_contexts(ctx: Contexts) -> list[Context]:
@@ -74,6 +91,8 @@ class Parameter:
     # Only for a sparse parameter: its trainer, and all of its values, where its store keeps them.
     _trainer: Any = None
     _table: NDArray | None = None
+    _keeper: Keeper | None = None
+    _is_split = False  # Whether its array has values only after the keeper's `fetch`.
 
     def __init__(
         self,
@@ -123,11 +142,14 @@ class Parameter:
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)
-        if name == "_data":
+        if name in ("_data", "_is_split"):
             ArrayFinder.epoch = object()
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_trainer": None}  # A copy is free to get a trainer of its own.
+        if self._is_split:
+            self._copies()  # Raises unless the values are here.
+        # A copy is free to get a trainer of its own.
+        return vars(self) | {"_trainer": None, "_keeper": None, "_is_split": False}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -136,6 +158,8 @@ class Parameter:
         # A copied array has forgotten where its gradient goes.
         if self._data is not None and self._grad is not None:
             autograd.mark_variables(self._data, self._grad, self._grad_req)
+        elif self._data is not None and self._grad_req != "null":
+            self._adopt(self._data)
 
     def _leave_missing_gpus(self) -> None:
         """Without all of its GPUs, the parameter has one copy, on the CPU."""
@@ -234,9 +258,22 @@ class Parameter:
         if values is None:
             values = nd.zeros(self._shape or (), cpu(), dtype=self._dtype)
             fill = initializer.create(pending.default_init)
+            description = initializer.InitDesc(self.name, {"__init__": pending.init})
             with autograd.pause():
-                fill(initializer.InitDesc(self.name, {"__init__": pending.init}), values)
-        self._init_impl(values, pending.ctx)
+                # A block that is recomputed will not draw these numbers again.
+                _core.regions.draw_once(lambda: fill(description, values))
+        if self._keeper is not None and self._data is not None:
+            self._require_same_place(pending.ctx)
+            self.set_data(values)
+        else:
+            self._init_impl(values, pending.ctx)
+
+    def _require_same_place(self, contexts: list[Context]) -> None:
+        if contexts != self._ctx_list:
+            raise RuntimeError(
+                f"parameter {self.name!r} cannot move from {self._ctx_list} to {contexts}, now "
+                "that an Accelerator has prepared its Trainer"
+            )
 
     def _init_impl(self, data: NDArray, ctx_list: list[Context]) -> None:
         """Copies `data` to each context. Horovod wraps this to learn when values arrive."""
@@ -262,6 +299,8 @@ class Parameter:
         self._ctx_list = [array.context for array in arrays]
         self._grad = grads
         self._data = arrays
+        if self._keeper is not None:
+            self._keeper.follow()
 
     def _check_loadable(
         self, data: NDArray, ctx: Contexts, cast_dtype: bool, dtype_source: str
@@ -322,6 +361,13 @@ class Parameter:
         with autograd.pause():
             if self._deferred_init:
                 self._deferred_init = self._deferred_init._replace(data=data.copy())
+            elif self._keeper is not None:
+                self._keeper.assign(data)
+                return
+            self._overwrite(data)
+
+    def _overwrite(self, data: NDArray) -> None:
+        with autograd.pause():
             if self._table is not None:
                 self._set_table(data)
                 return
@@ -330,7 +376,9 @@ class Parameter:
 
     def reset_ctx(self, ctx: Contexts) -> None:
         """Moves the parameter to other contexts."""
-        if self._data is not None:
+        if self._data is not None and self._keeper is not None:
+            self._require_same_place(_as_contexts(ctx))
+        elif self._data is not None:
             self._init_impl(self._reduce(), _as_contexts(ctx))
         elif self._deferred_init:
             self._deferred_init = self._deferred_init._replace(ctx=_as_contexts(ctx))
@@ -340,6 +388,11 @@ class Parameter:
     def cast(self, dtype: Any) -> None:
         """Converts the values and gradients to `dtype`."""
         is_same = np.dtype(dtype) == np.dtype(self._dtype)
+        if not is_same and self._keeper is not None:
+            raise RuntimeError(
+                f"parameter {self.name!r} cannot change its dtype, now that an Accelerator has "
+                "prepared its Trainer"
+            )
         self._dtype = dtype
         if is_same:
             return
@@ -402,7 +455,7 @@ class Parameter:
     def data(self, ctx: Context | None = None) -> NDArray:
         """Returns the copy on `ctx`; by default the only one, or that on the current context."""
         arrays = self._data
-        if arrays is None or self._table is not None:
+        if arrays is None or self._table is not None or self._is_split:
             arrays = self.list_data()
         return arrays[0 if ctx is self._ctx_list[0] else self._position(ctx)]
 
@@ -418,6 +471,8 @@ class Parameter:
     def _copies(self) -> list[NDArray]:
         if self._data is None:
             raise self._not_ready()
+        if self._is_split and self._keeper is not None:
+            self._keeper.fetch()
         return list(self._data)
 
     def row_sparse_data(self, row_id: NDArray) -> NDArray:
@@ -455,6 +510,11 @@ class Parameter:
         """Returns the gradients, in the order of `list_ctx`."""
         if self._data is None:
             raise self._not_ready()
+        if self._grad is None and self._grad_req != "null":
+            raise RuntimeError(
+                f"no rank has the whole gradient of parameter {self.name!r}: ZeRO splits it from "
+                "stage 2 on"
+            )
         if self._grad is None:
             raise RuntimeError(f"parameter {self.name!r} has no gradient: its grad_req is 'null'")
         return list(self._grad)
@@ -467,9 +527,19 @@ class Parameter:
             raise self._not_ready()
         return list(self._ctx_list)
 
+    def _may_be_statistic(self) -> bool:
+        """Whether a forward pass may well change it, as BatchNorm's does its running mean."""
+        if self._grad_req != "null" or self._data is None or self._stype != "default":
+            return False
+        array = self._data[0]
+        is_vector = array.size in array.shape
+        return array.size <= _LARGEST_STATISTIC and (is_vector or not self._differentiable)
+
     def zero_grad(self) -> None:
         """Sets the gradients, if there are any, to zero."""
         with autograd.pause():
+            if self._keeper is not None:
+                self._keeper.zero_gradient()
             for grad in self._grad or ():
                 if grad.stype == "default":
                     grad[:] = 0
@@ -519,6 +589,9 @@ class Constant(Parameter):
             )
         return "null"
 
+    def _may_be_statistic(self) -> bool:
+        return False
+
     def _init_of_variable(self) -> None:
         # The value belongs in the parameter file, not spelled out in the graph's JSON.
         return None
@@ -543,6 +616,6 @@ class ArrayFinder:
         if epoch is known_epoch and ctx == known_ctx:
             return [copies[0] for copies in lists]
         arrays = [param.data(ctx) for param in self._params]
-        if self._are_plain and all(param._ctx_list[0] == ctx for param in self._params):
+        if self._are_plain and all(p._ctx_list[0] == ctx and not p._is_split for p in self._params):
             self._known = epoch, ctx, [param._data for param in self._params]
         return arrays

@@ -19,6 +19,12 @@ class _Chain(Block):
         for block in blocks:
             self.register_child(block)
 
+    def register_child(self, block: Block, name: str | None = None) -> None:
+        count = len(self)
+        super().register_child(block, name)
+        if self._runs is not None:
+            self._runs = [*self._runs, block] if len(self) > count else None
+
     def __len__(self) -> int:
         return len(self._children)
 
@@ -40,9 +46,16 @@ class Sequential(_Chain):
     """Feeds each block's output to the next. It can be indexed and sliced like a list."""
 
     def forward(self, x: Any) -> Any:
-        for block in self._children.values():
+        for block in self._runs or self._children.values():
             x = block(x)
         return x
+
+    def _join(self, blocks: list[Block]) -> Block | None:
+        if type(self).forward is not Sequential.forward:
+            return None
+        run = _Run(prefix="")
+        run.add(*blocks)
+        return run
 
     def hybridize(self, active: bool = True, **kwargs: Any) -> None:
         if active and len(self) > 0 and all(isinstance(block, HybridBlock) for block in self):
@@ -54,13 +67,27 @@ class Sequential(_Chain):
         super().hybridize(active, **kwargs)
 
 
+class _Run(Sequential):
+    def hybridize(self, active: bool = True, **kwargs: Any) -> None:
+        Block.hybridize(self, active, **kwargs)  # Without the advice, which the user cannot take.
+
+
 class HybridSequential(_Chain, HybridBlock):
     """A `Sequential` of hybrid blocks, which can run as one graph."""
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
-        for block in self._children.values():
+        for block in self._runs or self._children.values():
             x = block(x)
         return x
+
+    def _join(self, blocks: list[Block]) -> Block | None:
+        if type(self).hybrid_forward is not HybridSequential.hybrid_forward:
+            return None
+        run = HybridSequential(prefix="")
+        run.add(*blocks)
+        run._active, run._flags = self._active, self._flags
+        run._callback, run._monitor_all = self._callback, self._monitor_all
+        return run
 
 
 def _function_name(function: str | Callable[..., Any], *modules: Any) -> str:
