@@ -233,7 +233,36 @@ class LAMB(Optimizer):
         self._step("_multi_lamb_update", plain)
         self._step("_multi_mp_lamb_update", mixed)
 
+    def _step_parts(self, jobs: list[Job]) -> None:
+        """In two phases, between which the ranks add up the norms."""
+        if not jobs:
+            return
+        indices, weights, _, _ = zip(*jobs, strict=True)
+        directions = [
+            nd.lamb_update_phase1(
+                weight,
+                grad,
+                *state,
+                beta1=self.beta1,
+                beta2=self.beta2,
+                epsilon=self.epsilon,
+                t=self._index_update_count[index],
+                bias_correction=self.bias_correction,
+                wd=self._get_wd(index),
+                **self._gradient_options(),
+            )
+            for index, weight, grad, state in jobs
+        ]
+        norms = self._sums_of_squares(indices * 2, [*weights, *directions]).sqrt()
+        bounds = {"lower_bound": self.lower_bound or -1, "upper_bound": self.upper_bound or -1}
+        for i, (weight, rate) in enumerate(zip(weights, self._get_lrs(indices), strict=True)):
+            both = (norms[at].astype(weight.dtype, copy=False) for at in (i, len(jobs) + i))
+            nd.lamb_update_phase2(weight, directions[i], *both, lr=rate, out=weight, **bounds)
+
     def _step(self, operator: str, jobs: list[Job]) -> None:
+        if (wholes := self._wholes) is not None:
+            self._step_parts([job for job in jobs if wholes.is_part(job[0])])
+            jobs = [job for job in jobs if not wholes.is_part(job[0])]
         dense, sparse = split_by_storage(jobs)
         self._step_fused(operator, dense)
         for job in sparse:  # One at a time, since each needs dense copies.

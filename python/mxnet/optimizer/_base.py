@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Protocol, TypeVar
 
 import numpy as np
 
@@ -28,6 +28,19 @@ def zeros_like(weight: NDArray, *, same_storage: bool = False) -> NDArray:
     return nd.zeros(weight.shape, weight.context, dtype=weight.dtype, stype=stype)
 
 
+class Wholes(Protocol):
+    """What an update needs of whole weights, when each rank of a job has only a part of them."""
+
+    def is_part(self, index: Index) -> bool:
+        """Whether the weight is split."""
+
+    def total(self, indices: Sequence[Index], sums: NDArray) -> NDArray:
+        """Turns a sum over this rank's part of each weight into the sum over all of it."""
+
+    def noise(self, index: Index, deviation: float) -> NDArray:
+        """This rank's part of normal noise that is drawn once for the job."""
+
+
 class Optimizer:
     """The base of optimizers. A subclass defines `create_state` and `update`.
 
@@ -37,12 +50,16 @@ class Optimizer:
     Multipliers of rate and decay for single weights come from the Gluon parameters in
     `param_dict`, or from the attributes of `sym` by the names in `param_idx2name`.
 
+    A subclass whose `update` treats every element by itself, whatever the weight's shape, can say
+    so with ``is_elementwise = True``. ZeRO may then give it parts of weights, as vectors.
+
     An optimizer is saved as its attribute dict, so attribute names are part of the file format.
     """
 
     opt_registry: ClassVar[dict[str, type]] = {}
     # Whether `update_multi_precision` takes lists of any length, and makes one operation of them.
     _is_fused: ClassVar[bool] = False
+    _wholes: Wholes | None = None  # Set only during an update in a job.
 
     def __init__(
         self,
@@ -234,6 +251,11 @@ class Optimizer:
         """Counts an update, and returns the parameters that most update operators take."""
         self._update_count(index)
         return {"lr": self._get_lr(index), "wd": self._get_wd(index), **self._gradient_options()}
+
+    def _sums_of_squares(self, indices: Sequence[Index], arrays: Sequence[Any]) -> NDArray:
+        """For each array, which goes with the weight of that index, the sum over all its parts."""
+        sums = nd.multi_sum_sq(*(x if x.stype == "default" else x.data for x in arrays))
+        return sums if self._wholes is None else self._wholes.total(indices, sums)
 
     def _clipped(self, grad: NDArray) -> NDArray:
         limit = self.clip_gradient

@@ -14,10 +14,6 @@ from ._fused import Job, call_fused, split_by_storage
 from ._sgd import MomentumOptimizer
 
 
-def _sums_of_squares(*arrays: Any) -> NDArray:
-    return nd.multi_sum_sq(*(x if x.stype == "default" else x.data for x in arrays))
-
-
 @register
 class LARS(MomentumOptimizer):
     """`SGD` with a rate for each layer (You et al., 2017).
@@ -93,8 +89,8 @@ class LARS(MomentumOptimizer):
         plain_rates, decays, mask = nd.array(rows, weights[0].context)
         scaled_rates = nd.multi_lars(
             plain_rates,
-            _sums_of_squares(*weights) * mask,  # A norm of zero leaves a rate alone.
-            _sums_of_squares(*grads),
+            self._sums_of_squares(indices, weights) * mask,  # A norm of zero leaves a rate alone.
+            self._sums_of_squares(indices, grads),
             decays,
             eta=self.eta,
             eps=self.eps,
@@ -163,7 +159,7 @@ class LBSGD(Optimizer):
         mean, tally["cum_grad"] = tally["cum_grad"] / self.batch_scale, 0
 
         if self.warmup_strategy == "lars":
-            rate *= _norm_ratio(weight, mean, decay)
+            rate *= _norm_ratio(self._sums_of_squares([index, index], [weight, mean]), decay)
         else:
             rate *= self._warmup_factor(tally["num_cums"])
         options = self._gradient_options() | {"lr": rate, "wd": decay, "out": weight}
@@ -179,7 +175,7 @@ class LBSGD(Optimizer):
         return 1 + (self.batch_scale - 1) * (count / length) ** _WARMUP_POWERS[self.warmup_strategy]
 
 
-def _norm_ratio(weight: NDArray, grad: NDArray, decay: float) -> float:
-    weight_square, grad_square = _sums_of_squares(weight, grad).asnumpy().tolist()
+def _norm_ratio(squares: NDArray, decay: float) -> float:
+    weight_square, grad_square = squares.asnumpy().tolist()
     ratio = math.sqrt(weight_square / (grad_square + decay * weight_square + 1e-18))
     return min(max(ratio, 0.01), 100)

@@ -193,7 +193,10 @@ class SGLD(Optimizer):
         deviation = math.sqrt(options["lr"])
         options["lr"] /= 2
         nd.sgd_update(weight, grad, lazy_update=False, out=weight, **options)
-        weight += nd.random.normal(0, deviation, weight.shape, weight.dtype, weight.context)
+        if self._wholes is None:
+            weight += nd.random.normal(0, deviation, weight.shape, weight.dtype, weight.context)
+        else:
+            weight += self._wholes.noise(index, deviation)
 
 
 @register

@@ -1,0 +1,1 @@
+"""Training with one script on one process or many."""

@@ -1,0 +1,53 @@
+"""What each stage takes, by the allocator's own count."""
+
+import pytest
+from zero_training import STAGES, backward, bytes_in_use, prepared, start_measuring
+
+import mxnet as mx
+from mxnet import nd
+from mxnet.gluon import nn
+from ranks import call_on_ranks
+
+# Halves and thirds of a layer are sizes that the pool does not round up.
+INPUTS, UNITS, LAYERS = 128, 192, 32
+COUNT = LAYERS * INPUTS * UNITS
+
+
+def measure(stage, hybridize):
+    """Bytes for each parameter: before an update, at a step's peak, and after evaluating."""
+    start = start_measuring()
+    net = nn.HybridSequential()
+    for inputs, units in [(INPUTS, UNITS), (UNITS, INPUTS)] * (LAYERS // 2):
+        net.add(nn.Dense(units, in_units=inputs, use_bias=False))
+    net.initialize(mx.init.Constant(0.001))
+    net.hybridize(hybridize)
+    state = prepared(net, stage, dtype="float16", reduce_bucket_size=2 * INPUTS * UNITS)
+    rows = nd.ones((2, INPUTS), dtype="float16")
+    backward(state, net, rows)
+    state.update()
+
+    backward(state, net, rows, sync=False)
+    held = bytes_in_use() - start
+    assert state.bytes_held() == pytest.approx(held, rel=0.02)
+    mx._core.take_pool_peak()
+    backward(state, net, rows)
+    state.update()
+    between = bytes_in_use()
+    peak = mx._core.take_pool_peak() - start
+    net(rows)
+    return held / COUNT, peak / COUNT, (bytes_in_use() - between) / COUNT
+
+
+@pytest.mark.parametrize(("ranks", "hybridize"), [(2, False), (3, True)])
+def test_state_and_peak_fall_with_each_stage(ranks, hybridize):
+    # Stage 3 needs no 16-bit shard of the weights, so it takes 2 / ranks less than the paper says.
+    formulas = [16, 4 + 12 / ranks, 2 + 14 / ranks, 14 / ranks]
+    results = [call_on_ranks(ranks, measure, stage, hybridize) for stage in STAGES]
+    print(results)
+    for stage, formula in enumerate(formulas):
+        for held, peak, left_by_evaluation in results[stage]:
+            assert held == pytest.approx(formula, rel=0.02)
+            if stage >= 2:  # All the gradients, or all the weights, would be 2 more.
+                assert peak < formula + 1.5
+            if stage == 3:
+                assert left_by_evaluation < 0.01
