@@ -19,6 +19,8 @@ constexpr std::array<std::string_view, 3> kEngineTypes = {"NaiveEngine", "Thread
 
 constexpr std::array<std::string_view, 3> kCpuIsas = {"baseline", "avx2", "avx512"};
 
+constexpr std::array<std::string_view, 3> kBFloat16Kernels = {"auto", "onednn", "widened"};
+
 constexpr std::array<std::string_view, 3> kGpuPoolTypes = {"Naive", "Round", "Unpooled"};
 
 constexpr auto kSettings = std::to_array<SettingInfo>({
@@ -45,6 +47,10 @@ constexpr auto kSettings = std::to_array<SettingInfo>({
      "Use the library's own vector kernels where they are faster than oneDNN's."},
     {"MXNET_CPU_WINOGRAD", Type::kFlag, "1", false,
      "Let those use Winograd's algorithm for small filters, which rounds a little more."},
+    {"MXNET_CPU_BFLOAT16", Type::kChoice, "auto", false,
+     "What runs bfloat16 convolutions and products: oneDNN's bfloat16 kernels, even if it must "
+     "emulate them, or float32 kernels on widened copies. auto is oneDNN with AVX512-BF16 or AMX.",
+     kBFloat16Kernels},
     {"MXNET_MKLDNN_CACHE_NUM", Type::kInteger, "1024", false,
      "oneDNN primitives kept for reuse. 0 keeps none."},
     {"MXNET_MKLDNN_WEIGHT_CACHE_MB", Type::kInteger, "1024", false,

@@ -19,6 +19,7 @@ enum class Setting : uint8_t {
   kUseOneDnn,
   kUseTiledKernels,
   kUseWinograd,
+  kBFloat16Kernels,
   kPrimitiveCacheSize,
   kPackedWeightMegabytes,
   kPlanCacheSize,

@@ -7,6 +7,7 @@
 #include "kernel/cpu/sparse/cast.h"
 #include "kernel/on_device.h"
 #include "operator/gpu_kernels.h"
+#include "operator/half_kernels.h"
 #include "operator/inference.h"
 #include "operator/route.h"
 #include "storage/gpu_pool.h"
@@ -138,6 +139,7 @@ void RunChosen(const Kernel& kernel, const KernelCallEx& call) {
 }
 
 void RunWidened(const Kernel& kernel, const KernelCallEx& call) {
+  if (RunOnHalves(call)) return;
   const NDArrays inputs = Widened(call.inputs);
   const NDArrays outputs = Widened(call.outputs);
   for (size_t i = 0; i < inputs.size(); ++i) OnDevice<cpu::CopyArray>(call.inputs[i], inputs[i]);

@@ -10,20 +10,20 @@ constexpr auto kDirect = dnnl::algorithm::convolution_direct;
 
 // One convolution's operands, as we hold them and as we ask the primitives to take them.
 struct Operands : WindowSizes {
-  Operands(const Convolution& convolution, bool has_bias)
+  Operands(const Convolution& convolution, DType dtype, bool has_bias)
       : WindowSizes(convolution, convolution.filters),
-        held_input(Images(input, convolution.channels_last)),
-        held_output(Images(output, convolution.channels_last)),
-        fast_input(Images(input, true)),
-        fast_output(Images(output, true)),
-        bias(has_bias ? Dense({convolution.filters}) : Desc()) {
+        held_input(Images(input, convolution.channels_last, dtype)),
+        held_output(Images(output, convolution.channels_last, dtype)),
+        fast_input(Images(input, true, dtype)),
+        fast_output(Images(output, true, dtype)),
+        bias(has_bias ? Dense({convolution.filters}, -1, dtype) : Desc()) {
     Sizes sizes = {convolution.filters / convolution.groups,
                    convolution.channels / convolution.groups};
     if (convolution.groups > 1) sizes.insert(sizes.begin(), convolution.groups);
     const int channel_axis = static_cast<int>(sizes.size()) - 1;
     sizes.insert(sizes.end(), kernel.begin(), kernel.end());
-    held_weight = Dense(sizes, convolution.weight_channels_last ? channel_axis : -1);
-    any_weight = AnyLayout(sizes);
+    held_weight = Dense(sizes, convolution.weight_channels_last ? channel_axis : -1, dtype);
+    any_weight = AnyLayout(sizes, dtype);
   }
 
   dnnl::convolution_forward::primitive_desc Forward() const {
@@ -81,13 +81,15 @@ bool OverrunsScratch(const Convolution& convolution) {
 }
 
 std::shared_ptr<const Primitive> Cached(std::string_view kind, const Convolution& convolution,
-                                        bool has_bias, Primitive (*make)(const Operands&)) {
+                                        DType dtype, bool has_bias,
+                                        Primitive (*make)(const Operands&)) {
   CacheKey key = KeyOf(kind, convolution);
-  key << convolution.filters << convolution.groups << convolution.weight_channels_last << has_bias;
+  key << convolution.filters << convolution.groups << convolution.weight_channels_last << has_bias
+      << dtype;
   return CachedPrimitive(std::move(key), [&] {
     const bool is_safe =
         IsModerate(convolution, convolution.filters) && !OverrunsScratch(convolution);
-    return is_safe ? make(Operands(convolution, has_bias)) : Primitive();
+    return is_safe ? make(Operands(convolution, dtype, has_bias)) : Primitive();
   });
 }
 
@@ -96,14 +98,14 @@ std::shared_ptr<const Primitive> Cached(std::string_view kind, const Convolution
 bool Convolve(const Convolution& convolution, const Tensor& data, Weight weight, const Tensor* bias,
               const Tensor& output, Scratch scratch) {
   const FlushDenormalsInTeam flush;
-  return Cached("convolution", convolution, bias != nullptr, MakeForward)
+  return Cached("convolution", convolution, data.dtype, bias != nullptr, MakeForward)
       ->Run({data, weight, bias, output}, scratch);
 }
 
 bool ConvolutionDataGradient(const Convolution& convolution, const Tensor& grad, Weight weight,
                              const Tensor& data_grad, Scratch scratch) {
   const FlushDenormalsInTeam flush;
-  return Cached("data gradient", convolution, false, MakeDataGradient)
+  return Cached("data gradient", convolution, grad.dtype, false, MakeDataGradient)
       ->Run({grad, weight, data_grad}, scratch);
 }
 
@@ -111,7 +113,8 @@ bool ConvolutionWeightGradient(const Convolution& convolution, const Tensor& dat
                                const Tensor& grad, const Tensor& weight_grad,
                                const Tensor* bias_grad, Scratch scratch) {
   const FlushDenormalsInTeam flush;
-  return Cached("weight gradient", convolution, bias_grad != nullptr, MakeWeightGradient)
+  return Cached("weight gradient", convolution, grad.dtype, bias_grad != nullptr,
+                MakeWeightGradient)
       ->Run({data, grad, weight_grad, bias_grad}, scratch);
 }
 

@@ -1,5 +1,6 @@
-// The float32 kernels that run on oneDNN. Each mirrors the plain kernel of its name, takes no empty
-// arrays, and returns false, having written nothing, if oneDNN has no fast way to run the call.
+// The kernels that run on oneDNN. Each mirrors the plain kernel of its name, takes no empty arrays,
+// and returns false, having written nothing, if oneDNN has no fast way to run the call. All take
+// float32. Products and convolutions also take bfloat16, and sum it in float32.
 #pragma once
 
 #include "kernel/batch_norm.h"
@@ -10,6 +11,9 @@
 #include "storage/scratch.h"
 
 namespace mxnet::onednn {
+
+// Whether the processor has AVX512-BF16 or AMX, and oneDNN may use it.
+bool HasNativeBFloat16();
 
 bool MatMul(const MatrixProduct& product, const Tensor& left, Weight right, const Tensor* bias,
             const Tensor& result, Scratch scratch);

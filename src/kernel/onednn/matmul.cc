@@ -4,10 +4,10 @@
 namespace mxnet::onednn {
 namespace {
 
-Primitive MakeMatMul(const MatrixProduct& product, bool has_bias, bool packs_right) {
+Primitive MakeMatMul(const MatrixProduct& product, DType dtype, bool has_bias, bool packs_right) {
   const auto matrices = [&](int64_t batch, int64_t rows, int64_t columns, bool transposed) {
-    return product.batch == 1 ? Dense({rows, columns}, transposed ? 0 : -1)
-                              : Dense({batch, rows, columns}, transposed ? 1 : -1);
+    return product.batch == 1 ? Dense({rows, columns}, transposed ? 0 : -1, dtype)
+                              : Dense({batch, rows, columns}, transposed ? 1 : -1, dtype);
   };
   const Desc left = matrices(product.batch, product.rows, product.depth, product.transpose_left);
   const Desc right =
@@ -15,8 +15,8 @@ Primitive MakeMatMul(const MatrixProduct& product, bool has_bias, bool packs_rig
   const Desc bias = has_bias ? matrices(1, 1, product.columns, false) : Desc();
   const Desc result = matrices(product.batch, product.rows, product.columns, false);
   return {dnnl::matmul::primitive_desc(Engine(), left,
-                                       packs_right ? AnyLayout(right.get_dims()) : right, bias,
-                                       result, Attributes(), true),
+                                       packs_right ? AnyLayout(right.get_dims(), dtype) : right,
+                                       bias, result, Attributes(), true),
           {{DNNL_ARG_SRC, left}, {DNNL_ARG_WEIGHTS, right}, {DNNL_ARG_BIAS, bias}},
           {{DNNL_ARG_DST, result}}};
 }
@@ -30,9 +30,11 @@ bool MatMul(const MatrixProduct& product, const Tensor& left, Weight right, cons
   const bool packs_right = right.is_cacheable();
   CacheKey key;
   key << "matmul" << product.batch << product.rows << product.depth << product.columns
-      << product.transpose_left << product.transpose_right << has_bias << packs_right;
+      << product.transpose_left << product.transpose_right << has_bias << packs_right
+      << result.dtype;
   const FlushDenormalsInTeam flush;
-  return CachedPrimitive(std::move(key), [&] { return MakeMatMul(product, has_bias, packs_right); })
+  return CachedPrimitive(std::move(key),
+                         [&] { return MakeMatMul(product, result.dtype, has_bias, packs_right); })
       ->Run({left, right, bias, result}, scratch);
 }
 

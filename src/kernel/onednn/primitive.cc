@@ -9,7 +9,9 @@
 namespace mxnet::onednn {
 namespace {
 
-constexpr auto kFloat32 = dnnl::memory::data_type::f32;
+dnnl::memory::data_type TypeOf(DType dtype) {
+  return dtype == DType::kBFloat16 ? dnnl::memory::data_type::bf16 : dnnl::memory::data_type::f32;
+}
 
 storage::Buffer TakeRoom(const Desc& desc, Scratch scratch) {
   return scratch.Take(static_cast<int64_t>(desc.get_size()));
@@ -23,6 +25,14 @@ bool IsSlow(const dnnl::primitive_desc_base& descriptor) {
 
 }  // namespace
 
+bool HasNativeBFloat16() {
+  // Each instruction set's value has the bits of those that it includes.
+  constexpr auto kNeeded = static_cast<unsigned>(dnnl::cpu_isa::avx512_core_bf16);
+  static const bool has =
+      (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & kNeeded) == kNeeded;
+  return has;
+}
+
 const dnnl::engine& Engine() {
   // Never destroyed, like the caches: workers may outlive static destructors.
   static const auto* const engine = new dnnl::engine(dnnl::engine::kind::cpu, 0);
@@ -35,7 +45,7 @@ dnnl::primitive_attr Attributes() {
   return attributes;
 }
 
-Desc Dense(const Sizes& sizes, int last_axis) {
+Desc Dense(const Sizes& sizes, int last_axis, DType dtype) {
   Sizes strides(sizes.size(), 1);
   int64_t stride = last_axis >= 0 ? sizes[last_axis] : 1;
   for (auto axis = std::ssize(sizes) - 1; axis >= 0; --axis) {
@@ -43,10 +53,12 @@ Desc Dense(const Sizes& sizes, int last_axis) {
     strides[axis] = stride;
     stride *= sizes[axis];
   }
-  return {sizes, kFloat32, strides};
+  return {sizes, TypeOf(dtype), strides};
 }
 
-Desc AnyLayout(const Sizes& sizes) { return {sizes, kFloat32, dnnl::memory::format_tag::any}; }
+Desc AnyLayout(const Sizes& sizes, DType dtype) {
+  return {sizes, TypeOf(dtype), dnnl::memory::format_tag::any};
+}
 
 Primitive::Step::Step(const dnnl::primitive_desc_base& descriptor)
     : primitive(descriptor.get()), scratchpad(descriptor.scratchpad_desc()) {}

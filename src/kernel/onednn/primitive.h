@@ -22,10 +22,10 @@ const dnnl::engine& Engine();
 // Every primitive needs these. They leave scratch memory to us, so that calls can run together.
 dnnl::primitive_attr Attributes();
 
-// Dense float32. The sizes are in oneDNN's order, but in memory `last_axis`, if given, comes last.
-Desc Dense(const Sizes& sizes, int last_axis = -1);
+// The sizes are in oneDNN's order, but in memory `last_axis`, if given, comes last.
+Desc Dense(const Sizes& sizes, int last_axis = -1, DType dtype = DType::kFloat32);
 // Lets the primitive choose the layout.
-Desc AnyLayout(const Sizes& sizes);
+Desc AnyLayout(const Sizes& sizes, DType dtype = DType::kFloat32);
 
 // Where an operand is, for one call.
 struct Operand {

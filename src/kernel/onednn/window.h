@@ -46,8 +46,8 @@ inline bool IsModerate(const Window& window, int64_t output_channels) {
              });
 }
 
-inline Desc Images(const Sizes& sizes, bool channels_last) {
-  return Dense(sizes, channels_last ? 1 : -1);
+inline Desc Images(const Sizes& sizes, bool channels_last, DType dtype = DType::kFloat32) {
+  return Dense(sizes, channels_last ? 1 : -1, dtype);
 }
 
 inline CacheKey KeyOf(std::string_view kind, const Window& window) {

@@ -1,10 +1,12 @@
-// Gives float32 convolution, pooling, BatchNorm and matrix products to oneDNN.
+// Gives oneDNN convolution and matrix products in float32 and bfloat16, and pooling and BatchNorm
+// in float32.
 #include "kernel/onednn/kernels.h"
 
 #include <algorithm>
 
 #include "base/settings.h"
 #include "kernel/cpu/batch_norm.h"
+#include "operator/half_kernels.h"
 #include "operator/nn/batch_norm.h"
 #include "operator/nn/convolution.h"
 #include "operator/nn/matmul.h"
@@ -42,16 +44,40 @@ struct OneDnnCall : KernelCall {
   Weight weight() const { return {arrays[1], !is_train}; }
 };
 
-// `kKernel` returns false to leave the call to the plain kernel.
-template <bool (*kKernel)(const OneDnnCall&)>
-void Run(const KernelCallEx& call) {
+using OneDnnKernel = bool (*)(const OneDnnCall&);  // Returns false to decline.
+
+bool Try(OneDnnKernel kernel, const KernelCallEx& call) {
   SmallVector<Tensor, 5> inputs;
   SmallVector<Tensor, 3> outputs;
   for (const NDArray& array : call.inputs) inputs.push_back(array.tensor());
   for (const NDArray& array : call.outputs) outputs.push_back(array.tensor());
-  const OneDnnCall plain = {
-      {{call.attrs}, inputs, outputs, call.is_train, call.scratch, call.random}, call.inputs};
-  if (!kKernel(plain)) call.attrs.op().cpu_compute(plain);
+  return kernel(
+      {{{call.attrs}, inputs, outputs, call.is_train, call.scratch, call.random}, call.inputs});
+}
+
+template <OneDnnKernel kKernel>
+void Run(const KernelCallEx& call) {
+  constexpr OneDnnKernel kWithFallback = [](const OneDnnCall& plain) {
+    if (!kKernel(plain)) plain.attrs.op().cpu_compute(plain);
+    return true;
+  };
+  Try(kWithFallback, call);
+}
+
+bool UsesBFloat16() {
+  enum class Choice : uint8_t { kAuto, kOneDnn, kWidened };
+  const auto choice = static_cast<Choice>(GetSetting(Setting::kBFloat16Kernels));
+  return GetSetting(Setting::kUseOneDnn) != 0 &&
+         (choice == Choice::kAuto ? onednn::HasNativeBFloat16() : choice == Choice::kOneDnn);
+}
+
+template <OneDnnKernel kKernel>
+bool TryBFloat16(const KernelCallEx& call) {
+  const auto suits = [](const NDArray& array) {
+    return array.dtype() == DType::kBFloat16 && !array.is_sparse() && array.size() > 0;
+  };
+  return UsesBFloat16() && std::ranges::all_of(call.inputs, suits) &&
+         std::ranges::all_of(call.outputs, suits) && Try(kKernel, call);
 }
 
 const Tensor* IfPresent(std::span<const Tensor> tensors, size_t index) {
@@ -126,6 +152,13 @@ const KernelFamily kFamily([] {
   Attach("Pooling", Accepts, Run<Pool>);
   Attach("BatchNorm", Accepts, Run<BatchNorm>);
   Attach("_batch_norm_gradient", Accepts, Run<BatchNormGradient>);
+
+  AttachHalfKernel("FullyConnected", TryBFloat16<FullyConnected>);
+  AttachHalfKernel("dot", TryBFloat16<Dot<DotProduct>>);
+  AttachHalfKernel("batch_dot", TryBFloat16<Dot<BatchDotProduct>>);
+  AttachHalfKernel("_convolution", TryBFloat16<Convolve>);
+  AttachHalfKernel("_convolution_data_gradient", TryBFloat16<ConvolutionDataGradient>);
+  AttachHalfKernel("_convolution_weight_gradient", TryBFloat16<ConvolutionWeightGradient>);
 });
 
 }  // namespace
