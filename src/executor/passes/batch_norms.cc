@@ -32,7 +32,7 @@ bool IsFusable(const Step& step, const Program& program) {
   const auto& params = step.attrs->params<BatchNormParams>();
   const ArraySpec& data = program.SpecOf(step.inputs[0]);
   const int last = data.shape.rank() - 1;
-  return params.UsesBatch(program.is_train()) && data.dtype == DType::kFloat32 &&
+  return params.UsesBatch(program.is_train()) && ComputeDType(data.dtype) == DType::kFloat32 &&
          NormalizeAxis(params.axis, last + 1) == last && data.shape.size() > 0 &&
          data.shape[last] >= kFewestChannels;
 }

@@ -138,25 +138,26 @@ void RestoreKernel(const KernelCallEx& call) {
 
 Indices MovingStatistics(const OpAttrs& /*attrs*/) { return {3, 4}; }
 
+OpDefinition Define(std::string_view name, std::string_view doc, FComputeEx kernel) {
+  return RegisterFused<FusedParams>(name, doc, kernel).WidenHalves();
+}
+
 const OperatorFamily kFamily([] {
-  RegisterFused<FusedParams>("fused:batch_norm", "BatchNorm, and perhaps a sum and a ReLU.",
-                             ForwardKernel)
+  Define("fused:batch_norm", "BatchNorm, and perhaps a sum and a ReLU.", ForwardKernel)
       .MutateInputsInTraining(MovingStatistics)
       .InplaceOption({0, 5});
-  RegisterFused<FusedParams>("fused:batch_norm_gradient", "The gradients of fused:batch_norm.",
-                             GradientKernel)
+  Define("fused:batch_norm_gradient", "The gradients of fused:batch_norm.", GradientKernel)
       .InplaceOption({0});
 
-  RegisterFused<FusedParams>("fused:batch_norm_pool", "BatchNorm, ReLU and max pooling.",
-                             PoolKernel)
+  Define("fused:batch_norm_pool", "BatchNorm, ReLU and max pooling.", PoolKernel)
       .MutateInputsInTraining(MovingStatistics);
-  RegisterFused<FusedParams>("fused:batch_norm_pool_gradient",
-                             "The gradients of fused:batch_norm_pool.", PoolGradientKernel);
+  Define("fused:batch_norm_pool_gradient", "The gradients of fused:batch_norm_pool.",
+         PoolGradientKernel);
   // Called outside its plan, so it infers its output.
-  RegisterFused<FusedParams>("fused:batch_norm_relu", "What fused:batch_norm_pool pooled.",
-                             RestoreKernel)
+  Define("fused:batch_norm_relu", "What fused:batch_norm_pool pooled.", RestoreKernel)
       .Inputs({{"data", "The batch."}, {"coefficients", "Those that were left for the gradient."}})
-      .InferShape([](ShapeInference& shapes) { shapes.SetOutput(0, shapes.input(0)); });
+      .InferShape([](ShapeInference& shapes) { shapes.SetOutput(0, shapes.input(0)); })
+      .InferType([](TypeInference& types) { types.SetOutput(0, types.input(0)); });
 });
 
 }  // namespace
