@@ -53,6 +53,7 @@ sym = symbol
 
 if _typing.TYPE_CHECKING:
     from . import (
+        amp,
         callback,
         checkpoint,
         contrib,
@@ -78,7 +79,6 @@ if _typing.TYPE_CHECKING:
         visualization,
     )
 
-    amp = contrib.amp
     img = image
     init = initializer
     kv = kvstore
@@ -88,6 +88,7 @@ if _typing.TYPE_CHECKING:
 else:
     _lazy.defer(
         __name__,
+        "amp",
         "callback",
         "checkpoint",
         "contrib",
@@ -117,5 +118,4 @@ else:
         mod="module",
         mon="monitor",
         viz="visualization",
-        amp="contrib.amp",
     )

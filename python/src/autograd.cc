@@ -23,7 +23,8 @@ class PythonModeScope {
   void Enter() {
     Mode& mode = ThreadMode();
     before_.push_back(mode);
-    mode = {recording_.value_or(mode.is_recording), training_.value_or(mode.is_training)};
+    mode.is_recording = recording_.value_or(mode.is_recording);
+    mode.is_training = training_.value_or(mode.is_training);
   }
 
   void Exit() {

@@ -22,6 +22,7 @@ void BindBorrowedArrays(nb::module_& module);
 void BindRecords(nb::module_& module);
 void BindOperators(nb::module_& module);
 void BindArithmetic(nb::module_& module);
+void BindMixedPrecision(nb::module_& parent);
 void BindAutograd(nb::module_& module);
 void BindExecutor(nb::module_& module);
 void ConnectCustomOperators();

@@ -18,6 +18,7 @@ NB_MODULE(_core, module) {
   BindAutograd(module);
   BindRegions(module);
   BindSymbol(module);
+  BindMixedPrecision(module);
   BindStore(module);
   BindCollectives(module);
   BindHandles(module);

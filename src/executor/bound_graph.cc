@@ -8,6 +8,7 @@
 #include "executor/placement.h"
 #include "executor/staged_graph.h"
 #include "executor/storage_inference.h"
+#include "imperative/autocast.h"
 #include "imperative/backward.h"
 #include "imperative/invoke.h"
 #include "imperative/mode.h"
@@ -145,9 +146,11 @@ void BoundGraph::DropActivations() {
 void BoundGraph::Forward(bool is_train) {
   DropActivations();  // Frees the last run's memory for this one.
   // Recording keeps values that inference would fuse away. So it waits for a backward pass, unless
-  // the last inference was followed by one.
-  const bool puts_off = !is_train && !differentiates_inference_ && IsRepeatable();
-  const ModeScope mode({.is_recording = !puts_off, .is_training = is_train});
+  // the last inference was followed by one, or a second run might have other dtypes.
+  const Casts casts = {CastsOf(ThreadMode())};
+  const bool puts_off =
+      !is_train && !differentiates_inference_ && casts.policy == nullptr && IsRepeatable();
+  const ModeScope mode({.is_recording = !puts_off, .is_training = is_train, .casts = casts});
   const std::shared_ptr<const WatchedGraph> watched = watched_;
   const GraphCall call = {inputs_, fixed_outputs_, devices_.context};
   NDArrays results = watched ? watched->Call(call) : graph_->Call(call);

@@ -5,6 +5,7 @@
 #include "base/settings.h"
 #include "executor/frame.h"
 #include "executor/staged_graph.h"
+#include "imperative/autocast.h"
 #include "imperative/invoke.h"
 #include "imperative/mode.h"
 
@@ -20,6 +21,18 @@ class RecordedGraph final : public TapeFunction {
  private:
   Frame frame_;
 };
+
+bool IsUnscalable(const Node* node) {
+  return !node->is_variable() && DefeatsLossScaling(node->op->op());
+}
+
+// In mixed precision, a result may not have the dtype of the array that was made for it.
+NDArrays CopiedInto(NDArrays results, std::span<const NDArray> out) {
+  for (size_t i = 0; i < out.size(); ++i) {
+    if (out[i]) results[i] = CopyInto(results[i], out[i].Detached());
+  }
+  return results;
+}
 
 }  // namespace
 
@@ -56,8 +69,9 @@ bool CachedGraph::IsRepeatable(std::span<const NDArray> inputs, Context context)
 std::shared_ptr<const Plan> CachedGraph::PlanFor(std::span<const NDArray> inputs, Context context,
                                                  bool is_train, bool records) const {
   SmallVector<bool, 64> needs_grad;
+  const CastPolicy* const casts = CastsOf(ThreadMode());
   CacheKey key;
-  key << SettingsVersion() << is_train << context.processor();
+  key << reinterpret_cast<uintptr_t>(casts) << SettingsVersion() << is_train << context.processor();
   if (context.type == DeviceType::kGpu) key << context.id;  // A plan may keep memory there.
   for (const NDArray& input : inputs) {
     needs_grad.push_back(records && IsTracked(input));
@@ -65,13 +79,17 @@ std::shared_ptr<const Plan> CachedGraph::PlanFor(std::span<const NDArray> inputs
   }
   return plans_.GetOrMake(key, GetSetting(Setting::kPlanCacheSize), [&] {
     return std::make_shared<const Plan>(
-        PlanRequest{heads_, order_, SpecsOf(inputs), needs_grad, is_train, context});
+        PlanRequest{heads_, order_, SpecsOf(inputs), needs_grad, is_train, context, casts});
   });
 }
 
 NDArrays CachedGraph::CallPlan(const GraphCall& call, Context context) const {
   RequireReachable(call.inputs, context);
   const bool records = ShouldRecord(call.inputs);
+  if (CastsOf(ThreadMode()) != nullptr) {
+    if (!call.out.empty()) return CopiedInto(CallPlan({call.inputs}, context), call.out);
+    if (records && std::ranges::any_of(order_, IsUnscalable)) ++UnscalableCalls();
+  }
   auto plan = PlanFor(call.inputs, context, ThreadMode().is_training, records);
   NDArrays outputs = Detached(call.out);
   outputs.resize(heads_.size());

@@ -4,6 +4,7 @@
 #include <functional>
 #include <queue>
 
+#include "operator/cast_policy.h"
 #include "operator/inference.h"
 
 namespace mxnet {
@@ -179,7 +180,8 @@ std::vector<Value> WithHints(const Wiring& wiring, std::span<const Value> inputs
 
 }  // namespace
 
-GraphSpecs InferGraphSpecs(std::span<const Node* const> order, std::span<const ArraySpec> inputs) {
+GraphSpecs InferGraphSpecs(std::span<const Node* const> order, std::span<const ArraySpec> inputs,
+                           const CastPolicy* casts) {
   const Wiring wiring(order);
   std::vector<Shape> input_shapes;
   std::vector<DType> input_types;
@@ -188,7 +190,9 @@ GraphSpecs InferGraphSpecs(std::span<const Node* const> order, std::span<const A
     input_types.push_back(input.dtype);
   }
   const Solver<Shape> shapes(wiring, input_shapes, Shape());
-  const Solver<DType> types = SolveTypes(wiring, input_types);
+  // Through conversions dtypes only go forwards, as they do from one direct call to the next.
+  const auto types =
+      casts == nullptr ? std::optional(SolveTypes(wiring, input_types)) : std::nullopt;
 
   GraphSpecs specs;
   specs.reserve(order.size());
@@ -201,13 +205,14 @@ GraphSpecs InferGraphSpecs(std::span<const Node* const> order, std::span<const A
     }
     for (int i = 0; i < node->num_outputs(); ++i) {
       const size_t slot = wiring.Slot(*node, i);
-      outputs.push_back({shapes[slot], types[slot]});
+      outputs.push_back({shapes[slot], types ? (*types)[slot] : DType::kUnknown});
     }
     // Adds the storage types, and makes the checks that a direct call would.
     Specs operands;
     for (const Entry& input : node->inputs) {
       operands.push_back(specs.at(input.node.get())[input.index]);
     }
+    if (casts != nullptr) casts->Convert(*node->op, operands);
     BlameNode(*node, [&] { InferOutputs(*node->op, operands, outputs); });
   }
   return specs;

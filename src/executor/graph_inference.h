@@ -9,13 +9,17 @@
 
 namespace mxnet {
 
+struct CastPolicy;
+
 // For each node, a spec for each of its outputs.
 using GraphSpecs = std::unordered_map<const Node*, std::vector<ArraySpec>>;
 
 // The spec of every output of every node in `order`, which TopologicalOrder gave. `inputs` has the
 // full spec of each variable, in order, and overrides any hints in the variables' attributes.
-// Throws, naming the node, if the specs conflict or a shape stays unknown.
-GraphSpecs InferGraphSpecs(std::span<const Node* const> order, std::span<const ArraySpec> inputs);
+// Throws, naming the node, if the specs conflict or a shape stays unknown. With `casts`, each node
+// sees its inputs as mixed precision converts them.
+GraphSpecs InferGraphSpecs(std::span<const Node* const> order, std::span<const ArraySpec> inputs,
+                           const CastPolicy* casts = nullptr);
 
 // What is known of a graph's inputs and outputs. Any of them may be unknown, wholly or in part.
 template <class Value>

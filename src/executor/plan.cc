@@ -5,6 +5,7 @@
 #include "base/settings.h"
 #include "distributed/job.h"
 #include "executor/backward_parts.h"
+#include "executor/cast_graph.h"
 #include "executor/graph_inference.h"
 #include "executor/passes/batch_norms.h"
 #include "executor/passes/channels_last.h"
@@ -22,11 +23,12 @@ ValueIds Joined(ValueIds first, const ValueIds& second) {
 
 // Adds the graph's nodes to an empty program.
 Phase Lower(const PlanRequest& request, Program& program, bool optimizes) {
-  const GraphSpecs specs = InferGraphSpecs(request.order, request.inputs);
+  const GraphSpecs specs = InferGraphSpecs(request.order, request.inputs, request.casts);
   Phase phase;
   for (const ArraySpec& spec : request.inputs) phase.given.push_back(program.AddValue(spec).id);
 
   ChannelsLastBuilder builder(program, optimizes);
+  InputCaster caster(request.casts);
   std::unordered_map<const Node*, Values> outputs;
   const auto value_of = [&](const Entry& entry) { return outputs[entry.node.get()][entry.index]; };
   int next_input = 0;
@@ -37,6 +39,7 @@ Phase Lower(const PlanRequest& request, Program& program, bool optimizes) {
     }
     Values inputs;
     for (const Entry& input : node->inputs) inputs.push_back(value_of(input));
+    caster.Convert(*node->op, inputs);
     outputs[node] =
         Blame(node->name, [&] { return builder.Apply(node->op, inputs, specs.at(node)); });
   }

@@ -14,6 +14,8 @@
 
 namespace mxnet {
 
+struct CastPolicy;
+
 struct PlanRequest {
   std::span<const Entry> heads;
   std::span<const Node* const> order;  // As TopologicalOrder gives it.
@@ -21,6 +23,7 @@ struct PlanRequest {
   std::span<const bool> needs_grad;  // For each input.
   bool is_train;
   Context context;
+  const CastPolicy* casts = nullptr;  // For mixed precision.
 };
 
 struct Plan {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "imperative/autocast.h"
 #include "imperative/eager_builder.h"
 #include "imperative/mode.h"
 #include "imperative/recorded_op.h"
@@ -140,6 +141,13 @@ NDArrays InvokeAndConvert(const OpAttrsPtr& attrs, std::span<const NDArray> inpu
 
 NDArrays Invoke(const OpAttrsPtr& attrs, std::span<const NDArray> inputs,
                 const InvokeOptions& options) {
+  const CastPolicy* const casts = CastsOf(ThreadMode());
+  return casts != nullptr ? InvokeWithCasts(*casts, attrs, inputs, options)
+                          : InvokeAsGiven(attrs, inputs, options);
+}
+
+NDArrays InvokeAsGiven(const OpAttrsPtr& attrs, std::span<const NDArray> inputs,
+                       const InvokeOptions& options) {
   const Op& op = attrs->op();
   const Context context = Blame(op.name, [&] {
     CheckOut(*attrs, options.out);

@@ -3,7 +3,7 @@
 namespace mxnet {
 
 Mode& ThreadMode() {
-  thread_local Mode mode;
+  thread_local Mode mode = {.casts = {.follows_process = true}};
   return mode;
 }
 

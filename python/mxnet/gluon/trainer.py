@@ -49,6 +49,7 @@ class Trainer:
     # For trainers that were pickled without them.
     _replicas: Replicas | None = None
     _compression_params: Mapping[str, Any] | None = None
+    _amp_scaling: Any = None  # Set by `amp.init_trainer`.
 
     def __init__(
         self,
@@ -282,6 +283,8 @@ class Trainer:
         self._kvstore._sum_in_place({i: p._grad for i, p in params if p._grad is not None})
 
     def _update_each_copy(self, due: dict[int, Parameter]) -> None:
+        if self._amp_scaling is not None and self._amp_scaling.skips_step(self, due.values()):
+            return
         for position, updater in enumerate(self._updaters):
             here: dict[int, Any] = due
             # Without a sum, one copy can be stale while another is not.
@@ -295,6 +298,8 @@ class Trainer:
                 weight._fresh_grad = False
 
     def _update_on_store(self, due: dict[int, Parameter]) -> None:
+        if self._amp_scaling is not None and self._amp_scaling.skips_step(self, due.values()):
+            return
         store = self._kvstore
         copies = [param._copies() for param in due.values()]
         if isinstance(store, KVStore):

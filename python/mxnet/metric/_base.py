@@ -11,6 +11,7 @@ from numpy.typing import NDArray as HostArray
 
 from .. import registry
 from ..ndarray import NDArray
+from ..ndarray._dtypes import BFLOAT16
 
 _Arrays = NDArray | Sequence[NDArray]
 _Names = Sequence[str] | None
@@ -36,9 +37,14 @@ def check_label_shapes(
     return (_as_list(labels), _as_list(preds)) if wrap else (labels, preds)
 
 
+def _to_host(array: NDArray) -> _Host:
+    """NumPy cannot compute with bfloat16, which mixed precision may give."""
+    return (array.astype("float32") if array.dtype is BFLOAT16 else array).asnumpy()
+
+
 def _host_pairs(labels: _Arrays, preds: _Arrays) -> Iterator[tuple[_Host, _Host]]:
     for label, pred in zip(*check_label_shapes(labels, preds, wrap=True), strict=True):
-        yield label.asnumpy(), pred.asnumpy()
+        yield _to_host(label), _to_host(pred)
 
 
 def _mean(total: float, count: float) -> float:

@@ -14,6 +14,7 @@ from ._base import (
     _host_pairs,
     _mean,
     _Names,
+    _to_host,
     alias,
     check_label_shapes,
     register,
@@ -166,9 +167,9 @@ class Perplexity(EvalMetric):
                 )
             # Picked before the copy to NumPy, since a vocabulary is large.
             index = label.as_in_context(pred.context).reshape(tuple(shape) or (1,))
-            chosen = nd.pick(pred, index, axis=self.axis).asnumpy().ravel().astype(float)
+            chosen = _to_host(nd.pick(pred, index, axis=self.axis)).ravel().astype(float)
             if self.ignore_label is not None:
-                chosen = chosen[label.asnumpy().ravel() != self.ignore_label]
+                chosen = chosen[_to_host(label).ravel() != self.ignore_label]
             self._accumulate(-numpy.log(numpy.maximum(chosen, 1e-10)).sum(), chosen.size)
 
     def get(self) -> tuple[str, float]:

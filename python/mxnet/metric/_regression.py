@@ -15,6 +15,7 @@ from ._base import (
     _Host,
     _host_pairs,
     _Names,
+    _to_host,
     alias,
     check_label_shapes,
     register,
@@ -81,7 +82,7 @@ class Loss(EvalMetric):
 
     def update(self, _: object, preds: _Arrays) -> None:
         for pred in _as_list(preds):
-            self._accumulate(pred.asnumpy().sum(dtype=float), pred.size)
+            self._accumulate(_to_host(pred).sum(dtype=float), pred.size)
 
 
 @register

@@ -30,7 +30,7 @@ void CheckSubgraph(const CachedGraph& graph, std::string_view name, const Dims& 
 }
 
 bool Holds(const CachedGraph& condition, std::span<const NDArray> inputs, Context context) {
-  const ModeScope unrecorded({false, ThreadMode().is_training});
+  const ModeScope unrecorded({false, ThreadMode().is_training, ThreadMode().casts});
   const NDArray verdict = condition.Call({.inputs = inputs, .context = context})[0];
   Require(verdict.size() == 1, "the condition has shape ", verdict.shape(),
           "; expected one element");

@@ -34,7 +34,8 @@ OpDefinition Define(std::string_view name, std::string_view doc, int num_subgrap
       .VariadicInputs({"data", "Whatever the subgraphs read."})
       .Outputs({"output"}, nullptr, num_outputs)
       .Names([](const OpAttrs& /*attrs*/, int index) { return Text("arg", index); }, output_name)
-      .TakesSubgraphs(num_subgraphs);
+      .TakesSubgraphs(num_subgraphs)
+      .MixedPrecision(Precision::kSingle);
 }
 
 // `locations` must pick one of `num_choices` for each input of a graph with `num_outputs` outputs.

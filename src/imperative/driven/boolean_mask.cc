@@ -55,7 +55,8 @@ const OperatorFamily kFamily([] {
       .Inputs({{"data", "The array."}, {"index", "A flag for each slice."}})
       .InferShape(InferMaskShape)
       .InferType(InferMaskType)
-      .Drive(DriveMask);
+      .Drive(DriveMask)
+      .MixedPrecision(Precision::kAsGiven);
 });
 
 }  // namespace

@@ -91,7 +91,8 @@ const OperatorFamily kFamily([] {
       .InferShape([](ShapeInference& shapes) { CustomOf(shapes.attrs).InferShape(shapes); })
       .InferType([](TypeInference& types) { CustomOf(types.attrs).InferType(types); })
       .Drive(DriveCustom)
-      .DrivesSparse();
+      .DrivesSparse()
+      .MixedPrecision(Precision::kSingle);
 });
 
 }  // namespace

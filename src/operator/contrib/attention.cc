@@ -73,7 +73,9 @@ void InferWeightedValues(ShapeInference& shapes) {
 }
 
 OpDefinition RegisterProduct(std::string_view name, std::string_view doc) {
-  return Register<HeadsParams>(name, doc).InferType(SameFloatTypes);
+  return Register<HeadsParams>(name, doc)
+      .InferType(SameFloatTypes)
+      .MixedPrecision(Precision::kHalf);
 }
 
 const OperatorFamily kFamily([] {

@@ -160,7 +160,8 @@ const OperatorFamily kFamily([] {
       .Outputs({"output", "out_state"})
       .InferShape(InferHawkesShape)
       .InferType(InferHawkesType)
-      .Compose(ComposeHawkes);
+      .Compose(ComposeHawkes)
+      .MixedPrecision(Precision::kSingle);
 });
 
 }  // namespace

@@ -81,7 +81,8 @@ const OperatorFamily kFamily([] {
       .Compute([](const KernelCall& call) { cpu::Fourier(call.inputs[0], call.outputs[0]); })
       .WidenHalves()
       .Gradient(Saves{},
-                [](GradientCall& call) { call.Set(0, Call("_contrib_ifft", {call.grad()})); });
+                [](GradientCall& call) { call.Set(0, Call("_contrib_ifft", {call.grad()})); })
+      .MixedPrecision(Precision::kSingle);
 
   Register<FourierParams>("_contrib_ifft",
                           "The real part of the inverse Fourier transform along the last axis. It "
@@ -95,7 +96,8 @@ const OperatorFamily kFamily([] {
       .Compute([](const KernelCall& call) { cpu::InverseFourier(call.inputs[0], call.outputs[0]); })
       .WidenHalves()
       .Gradient(Saves{},
-                [](GradientCall& call) { call.Set(0, Call("_contrib_fft", {call.grad()})); });
+                [](GradientCall& call) { call.Set(0, Call("_contrib_fft", {call.grad()})); })
+      .MixedPrecision(Precision::kSingle);
 
   Register<SketchParams>("_contrib_count_sketch",
                          "Along the last axis, adds data[i] * s[i] to place h[i] of the result.")
@@ -104,7 +106,8 @@ const OperatorFamily kFamily([] {
                {"s", "The sign for each element: (1, length)."}})
       .InferShape(InferSketchShape)
       .InferType(SameFloatTypes)
-      .Compose(ComposeSketch);
+      .Compose(ComposeSketch)
+      .MixedPrecision(Precision::kSingle);
 });
 
 }  // namespace

@@ -119,7 +119,8 @@ const OperatorFamily kFamily([] {
       })
       .WidenHalves()
       .Work([](const Signature& call) { return call.outputs[1].shape.size() * 100; })
-      .Gradient({.outputs = {1}}, NmsGradient);
+      .Gradient({.outputs = {1}}, NmsGradient)
+      .MixedPrecision(Precision::kSingle);
 });
 
 }  // namespace

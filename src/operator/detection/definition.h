@@ -9,9 +9,12 @@ namespace mxnet::detection {
 // Gives an operator one floating-point dtype throughout, and a kernel for each such dtype.
 template <FCompute kFloat, FCompute kDouble>
 OpDefinition OnReals(OpDefinition definition) {
-  return definition.InferType(SameFloatTypes).WidenHalves().Compute([](const KernelCall& call) {
-    (call.outputs[0].dtype == DType::kFloat64 ? kDouble : kFloat)(call);
-  });
+  return definition.InferType(SameFloatTypes)
+      .MixedPrecision(Precision::kSingle)
+      .WidenHalves()
+      .Compute([](const KernelCall& call) {
+        (call.outputs[0].dtype == DType::kFloat64 ? kDouble : kFloat)(call);
+      });
 }
 
 // The size of an input's axis, as far as it is known.

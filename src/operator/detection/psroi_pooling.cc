@@ -297,7 +297,8 @@ const OperatorFamily kFamily([] {
           [](const OpAttrs& attrs) { return attrs.params<DeformableParams>().no_trans ? 2 : 3; })
       .InferShape(InferDeformableShape)
       .InferType(SameFloatTypes)
-      .Compose(ComposeDeformable);
+      .Compose(ComposeDeformable)
+      .MixedPrecision(Precision::kSingle);
 
   const InputInfo shifts = {"shifts", "Of shape (RoIs, classes, 2, pooled_size, pooled_size)."};
   RegisterPooling<ShiftedParams>("Position-sensitive pooling with a shift for each bin.")

@@ -82,7 +82,8 @@ const OperatorFamily kFamily([] {
       .WidenHalves()
       .Work([](const Signature& call) { return call.outputs[0].shape.size() * kWorkPerBin; })
       .Gradient({.outputs = {1}},
-                [](GradientCall& call) { SetSelectionGradient(call, call.grad(), 1); });
+                [](GradientCall& call) { SetSelectionGradient(call, call.grad(), 1); })
+      .MixedPrecision(Precision::kSingle);
 });
 
 }  // namespace

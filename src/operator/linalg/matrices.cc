@@ -101,7 +101,8 @@ OpDefinition OnLapack(OpDefinition definition, FCompute compute, FAccepts waits)
       .Compute(compute)
       .Portable({.accepts = HasSmallMatrices, .waits = waits})
       .WidenHalves()
-      .Work(CubicWork);
+      .Work(CubicWork)
+      .MixedPrecision(Precision::kSingle);
 }
 
 Value Product(Value a, Value b, bool transpose_a, bool transpose_b) {

@@ -133,7 +133,8 @@ const OperatorFamily kFamily([] {
       .Inputs({{"A", "The square matrices."}})
       .InferShape(InferSquareToNumber)
       .InferType(SameFloatTypes)
-      .Compose(SumLogDiagonal);
+      .Compose(SumLogDiagonal)
+      .MixedPrecision(Precision::kSingle);
 });
 
 }  // namespace

@@ -189,21 +189,24 @@ const OperatorFamily kFamily([] {
       .Inputs({{"A", "The left factors."}, {"B", "The right factors."}, {"C", "The terms to add."}})
       .InferShape(InferGemmShape<true>)
       .InferType(SameFloatTypes)
-      .Compose(Gemm<true>);
+      .Compose(Gemm<true>)
+      .MixedPrecision(Precision::kSingle);
 
   Register<GemmParams<false>>("_linalg_gemm2", "alpha * A B, for batches of matrices.")
       .Aliases({"linalg_gemm2"})
       .Inputs({{"A", "The left factors."}, {"B", "The right factors."}})
       .InferShape(InferGemmShape<false>)
       .InferType(SameFloatTypes)
-      .Compose(Gemm<false>);
+      .Compose(Gemm<false>)
+      .MixedPrecision(Precision::kSingle);
 
   Register<SyrkParams>("_linalg_syrk", "alpha * A A^T, for a batch of matrices.")
       .Aliases({"linalg_syrk"})
       .Inputs({{"A", "The matrices."}})
       .InferShape(InferSyrkShape)
       .InferType(SameFloatTypes)
-      .Compose(Syrk);
+      .Compose(Syrk)
+      .MixedPrecision(Precision::kSingle);
 
   RegisterTriangular("_linalg_trmm", "alpha * A B, where A is triangular.",
                      TriangularKernel<cpu::TriangularMultiply>, /*waits=*/nullptr)
@@ -218,7 +221,8 @@ const OperatorFamily kFamily([] {
   Register<KhatriRaoParams>("khatri_rao", "The Kronecker product of matrices, column by column.")
       .VariadicInputs({"args", "Matrices with the same number of columns."})
       .InferShape(InferKhatriRaoShape)
-      .Compose(KhatriRao);
+      .Compose(KhatriRao)
+      .MixedPrecision(Precision::kSingle);
 });
 
 }  // namespace

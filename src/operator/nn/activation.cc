@@ -63,6 +63,10 @@ const Function& Chosen(const OpAttrs& attrs) {
   return ActivationParams::kFunctions[index];
 }
 
+PrecisionRule PrecisionOf(const OpAttrs& attrs) {
+  return {Chosen(attrs).gradient == SoftReluGradient ? Precision::kSingle : Precision::kWidest};
+}
+
 struct HardSigmoidParams {
   double alpha;
   double beta;
@@ -109,7 +113,8 @@ const OperatorFamily kFamily([] {
       .Portable()
       .Work([](const Signature& signature) { return Chosen(signature.attrs).work(signature); })
       .Gradient([](const OpAttrs& attrs) { return Chosen(attrs).saves; },
-                [](GradientCall& call) { Chosen(call.attrs).gradient(call); });
+                [](GradientCall& call) { Chosen(call.attrs).gradient(call); })
+      .MixedPrecision(PrecisionOf);
 
   Register("_backward_relu", "The gradient where the output of relu is positive, else 0.")
       .Inputs({{"grad", "The gradient of the output."}, {"output", "The output of relu."}})

@@ -231,7 +231,8 @@ const OperatorFamily kFamily([] {
       .ResourceRequest(NeedsScratch)
       .MutateInputsInTraining([](const OpAttrs&) { return Indices{kMovingMean, kMovingVariance}; })
       .Gradient({.inputs = {kData, kGamma}, .outputs = {kMean, kInverseStd}}, BatchNormGradient)
-      .ChannelsLast(BatchNormChannelsLast);
+      .ChannelsLast(BatchNormChannelsLast)
+      .MixedPrecision(Precision::kSingle, {kGamma, kBeta});
 
   Register<GradientParams>("_batch_norm_gradient",
                            "The gradients of BatchNorm for its data, gamma and beta.")

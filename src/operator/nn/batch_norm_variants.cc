@@ -94,7 +94,8 @@ OpDefinition RegisterVariant(std::string_view name, std::string_view doc) {
       .Outputs({"output", "mean", "var"}, CountVisible<Params>)
       .InferShape([](ShapeInference& shapes) { InferShapes(shapes, shapes.params<Params>().axis); })
       .InferType([](TypeInference& types) { GetOp("BatchNorm").infer_type(types); })
-      .MutateInputsInTraining([](const OpAttrs&) { return Indices{3, 4}; });
+      .MutateInputsInTraining([](const OpAttrs&) { return Indices{3, 4}; })
+      .MixedPrecision(Precision::kSingle, {1, 2});
 }
 
 const OperatorFamily kFamily([] {

@@ -185,8 +185,10 @@ OpDefinition RegisterConvolution(std::string_view name, std::string_view doc) {
 const OperatorFamily kFamily([] {
   RegisterConvolution("Convolution",
                       "Correlates images of one to three axes with a bank of filters.")
-      .Aliases({"_npx_convolution"});
-  RegisterConvolution("Convolution_v1", "Convolution, as old graphs name it.");
+      .Aliases({"_npx_convolution"})
+      .MixedPrecision(Precision::kHalf);
+  RegisterConvolution("Convolution_v1", "Convolution, as old graphs name it.")
+      .MixedPrecision(Precision::kSingle);
 
   Register<DeconvolutionParams>("Deconvolution",
                                 "The transpose of a convolution: its gradient for the data.")
@@ -197,7 +199,8 @@ const OperatorFamily kFamily([] {
               CountInputs<DeconvolutionParams>)
       .InferShape(InferDeconvolutionShape)
       .InferType(SameFloatTypes)
-      .Compose(ComposeDeconvolution);
+      .Compose(ComposeDeconvolution)
+      .MixedPrecision(Precision::kHalf);
 });
 
 }  // namespace

@@ -125,7 +125,8 @@ void RegisterDeformable(std::string_view name, std::string_view doc,
       .InferShape(
           [](ShapeInference& shapes) { InferShape(shapes, shapes.params<P>(), P::kWeight); })
       .InferType(SameFloatTypes)
-      .Compose([](CompositionCall& call) { Compose(call, call.params<P>(), P::kWeight); });
+      .Compose([](CompositionCall& call) { Compose(call, call.params<P>(), P::kWeight); })
+      .MixedPrecision(Precision::kSingle);
 }
 
 const OperatorFamily kFamily([] {

@@ -77,7 +77,8 @@ const OperatorFamily kFamily([] {
         InferUnusedOutputs(shapes);
       })
       .InferType(SameFloatTypes)
-      .Compose(ComposeL2);
+      .Compose(ComposeL2)
+      .MixedPrecision(Precision::kSingle);
 
   Register<LrnParams>("LRN",
                       "Local response normalisation: x / (knorm + alpha / nsize * s) ^ beta, where "
@@ -90,7 +91,8 @@ const OperatorFamily kFamily([] {
         InferUnusedOutputs(shapes);
       })
       .InferType(SameFloatTypes)
-      .Compose(ComposeLrn);
+      .Compose(ComposeLrn)
+      .MixedPrecision(Precision::kSingle);
 });
 
 }  // namespace

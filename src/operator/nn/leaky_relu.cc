@@ -175,6 +175,11 @@ bool LeakyChannelsLast(ChannelsLastCall& call) {
   return true;
 }
 
+PrecisionRule PrecisionOf(const OpAttrs& attrs) {
+  const bool is_exponential = KindOf(attrs) == Kind::kElu || KindOf(attrs) == Kind::kSelu;
+  return {is_exponential ? Precision::kSingle : Precision::kWidest};
+}
+
 const OperatorFamily kFamily([] {
   Register<LeakyParams>("LeakyReLU", "Applies an activation that is not flat below zero.")
       .Aliases({"_npx_leaky_relu"})
@@ -193,7 +198,8 @@ const OperatorFamily kFamily([] {
       })
       .InplaceOption({0})
       .ChannelsLast(LeakyChannelsLast)
-      .Gradient(LeakySaves, LeakyGradient);
+      .Gradient(LeakySaves, LeakyGradient)
+      .MixedPrecision(PrecisionOf);
 
   Register("_backward_gelu", "The gradient times the slope of GELU at data.")
       .Inputs({{"grad", "The gradient of the output."}, {"data", "The input of GELU."}})

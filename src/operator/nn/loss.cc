@@ -185,7 +185,8 @@ OpDefinition RegisterRegression(std::string_view name, std::string_view doc, FCo
       .Portable({.takes_halves = true})
       .WidenHalves()
       .InplaceOption({0})
-      .Gradient({.inputs = {1}, .outputs = {0}}, gradient);
+      .Gradient({.inputs = {1}, .outputs = {0}}, gradient)
+      .MixedPrecision(Precision::kSingle);
 }
 
 const OperatorFamily kFamily([] {
@@ -204,7 +205,8 @@ const OperatorFamily kFamily([] {
       .Portable({.takes_halves = true})
       .WidenHalves()
       .InplaceOption({0})
-      .Gradient({.inputs = {1}, .outputs = {0}}, SoftmaxOutputGradient);
+      .Gradient({.inputs = {1}, .outputs = {0}}, SoftmaxOutputGradient)
+      .MixedPrecision(Precision::kSingle);
 
   Register("softmax_cross_entropy",
            "The sum of -log(softmax(data)) at the labels. A probability counts as at least 1e-8.")
@@ -215,7 +217,8 @@ const OperatorFamily kFamily([] {
       .Portable({.waits = Always})
       .WidenHalves()
       .ResourceRequest(NeedsScratch)
-      .Gradient({.inputs = {0, 1}}, CrossEntropyGradient);
+      .Gradient({.inputs = {0, 1}}, CrossEntropyGradient)
+      .MixedPrecision(Precision::kSingle);
 
   RegisterRegression("LinearRegressionOutput",
                      "The data, with the gradient of half of each sample's mean squared error.",

@@ -63,15 +63,17 @@ const OperatorFamily kFamily([] {
       .Outputs({"loss"})
       .InferShape(SameShapes)
       .View()
-      .Gradient(Saves{}, [](GradientCall& call) {
-        call.Set(0, Full(call.builder(), call.input_spec(0), 1));
-      });
+      .Gradient(
+          Saves{},
+          [](GradientCall& call) { call.Set(0, Full(call.builder(), call.input_spec(0), 1)); })
+      .MixedPrecision(Precision::kSingle);
 
   Register<MakeLossParams>("MakeLoss", "A copy whose gradient is fixed, whatever reaches it.")
       .Inputs({{"data", "The loss."}})
       .InferShape(SameShapes)
       .View()
-      .Gradient(MakeLossSaves, MakeLossGradient);
+      .Gradient(MakeLossSaves, MakeLossGradient)
+      .MixedPrecision(Precision::kSingle);
 
   OfOneInput(Register<SmoothL1Params>(
                  "smooth_l1", "(sigma x)^2 / 2 where abs(x) < 1 / sigma^2, and linear beyond."))
@@ -82,10 +84,12 @@ const OperatorFamily kFamily([] {
                             cpu::Constant(SigmaSquared(call), output.dtype));
       })
       .Portable()
-      .Gradient({.inputs = {0}}, [](GradientCall& call) {
-        const Value slope = call.input(0) * SigmaSquared(call);
-        call.Set(0, call.grad() * Call("clip", {slope}, {{"a_min", -1}, {"a_max", 1}}));
-      });
+      .Gradient({.inputs = {0}},
+                [](GradientCall& call) {
+                  const Value slope = call.input(0) * SigmaSquared(call);
+                  call.Set(0, call.grad() * Call("clip", {slope}, {{"a_min", -1}, {"a_max", 1}}));
+                })
+      .MixedPrecision(Precision::kSingle);
 });
 
 }  // namespace

@@ -198,7 +198,8 @@ const OperatorFamily kFamily([] {
                   [](const OpAttrs& attrs) {
                     return attrs.params<FullyConnectedParams>().no_bias ? 2 : 3;
                   })
-          .InferShape(InferFullyConnectedShape));
+          .InferShape(InferFullyConnectedShape)
+          .MixedPrecision(Precision::kHalf));
 
   DefineProduct<DotProduct>(
       Register<DotParams>("dot",
@@ -214,7 +215,8 @@ const OperatorFamily kFamily([] {
       Register<DotParams>("batch_dot", "Multiplies the matrices in the last two axes, in pairs.")
           .Aliases({"_npx_batch_dot"})
           .Inputs({{"lhs", "The left factors."}, {"rhs", "The right factors."}})
-          .InferShape(InferBatchDotShape));
+          .InferShape(InferBatchDotShape)
+          .MixedPrecision(Precision::kHalf));
 });
 
 }  // namespace

@@ -111,7 +111,8 @@ template <class Params>
 OpDefinition RegisterNorm(std::string_view name, std::string_view doc) {
   OpDefinition op = Register<Params>(name, doc);
   op.Inputs({{"data", "The batch."}, {"gamma", "The scales."}, {"beta", "The offsets."}})
-      .InferType(SameFloatTypes);
+      .InferType(SameFloatTypes)
+      .MixedPrecision(Precision::kSingle);
   if constexpr (std::is_base_of_v<StatisticsParams, Params>) {
     op.Outputs({"output", "mean", "std"},
                [](const OpAttrs& attrs) { return attrs.params<Params>().output_mean_var ? 3 : 1; });

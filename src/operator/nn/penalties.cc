@@ -96,7 +96,8 @@ OpDefinition RegisterSparsity(std::string_view name, std::string_view doc) {
                {"moving_avg", "The running mean of each unit.", R"(["zero", {}])"}})
       .InferShape(InferSparsityShape)
       .InferType(SameFloatTypes)
-      .MutateInputsInTraining([](const OpAttrs&) { return Indices{1}; });
+      .MutateInputsInTraining([](const OpAttrs&) { return Indices{1}; })
+      .MixedPrecision(Precision::kSingle);
 }
 
 const OperatorFamily kFamily([] {
@@ -108,7 +109,8 @@ const OperatorFamily kFamily([] {
       .Compute([](const KernelCall& call) { OnDevice<cpu::Copy>(call.inputs[0], call.outputs[0]); })
       .Portable()
       .InplaceOption({0})
-      .Gradient({.inputs = {1}, .outputs = {0}}, SvmGradient);
+      .Gradient({.inputs = {1}, .outputs = {0}}, SvmGradient)
+      .MixedPrecision(Precision::kSingle);
 
   RegisterSparsity("IdentityAttachKLSparseReg",
                    "The data. Its gradient gains the slope of the Kullback-Leibler divergence "

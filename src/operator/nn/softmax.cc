@@ -167,7 +167,8 @@ OpDefinition RegisterSoftmax(std::string_view name, std::string_view doc) {
       .ResourceRequest(NeedsScratch)
       .InplaceOption({0})
       .Work([](const Signature& call) { return 8 * call.inputs[0].shape.size(); })
-      .Gradient({.outputs = {0}}, SoftmaxGradient<kKind>);
+      .Gradient({.outputs = {0}}, SoftmaxGradient<kKind>)
+      .MixedPrecision(Precision::kSingle);
 }
 
 void InferActivationShape(ShapeInference& shapes) {
@@ -216,7 +217,8 @@ const OperatorFamily kFamily([] {
       .Inputs({{"data", "The scores."}})
       .InferShape(InferActivationShape)
       .InferType(SameFloatTypes)
-      .Compose(ComposeActivation);
+      .Compose(ComposeActivation)
+      .MixedPrecision(Precision::kSingle);
 });
 
 }  // namespace

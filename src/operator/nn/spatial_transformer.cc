@@ -136,7 +136,8 @@ const OperatorFamily kFamily([] {
         const Value data = Widen(call.input(0));
         SetResult(call,
                   params.is_affine() ? AffineGrid(data, params.target_shape) : WarpGrid(data));
-      });
+      })
+      .MixedPrecision(Precision::kSingle);
 
   Register<SamplerParams>("BilinearSampler",
                           "Reads images at the points of a grid. Outside them lie zeros.")
@@ -150,7 +151,8 @@ const OperatorFamily kFamily([] {
       .InferType(SameFloatTypes)
       .Compose([](CompositionCall& call) {
         SetResult(call, SampleOnGrid(Widen(call.input(0)), Widen(call.input(1))));
-      });
+      })
+      .MixedPrecision(Precision::kSingle);
 
   Register<TransformerParams>("SpatialTransformer",
                               "BilinearSampler, on the grid of an affine map.")
@@ -166,7 +168,8 @@ const OperatorFamily kFamily([] {
       .Compose([](CompositionCall& call) {
         const Dims& size = call.params<TransformerParams>().target_shape;
         SetResult(call, SampleOnGrid(Widen(call.input(0)), AffineGrid(Widen(call.input(1)), size)));
-      });
+      })
+      .MixedPrecision(Precision::kSingle);
 });
 
 }  // namespace

@@ -45,7 +45,8 @@ const OperatorFamily kFamily([] {
       .InferShape([](ShapeInference& shapes) { shapes.SetOutput(0, {shapes.num_inputs()}); })
       .InferType(InferSumTypes)
       .Compute(SumsKernel)
-      .Portable();
+      .Portable()
+      .MixedPrecision(Precision::kAsGiven);
 
   // The runtime places and runs a call by its outputs, so there is a hidden one.
   Register<ArraysParams>("reset_arrays", "Sets the arrays to zero, in place.")
@@ -56,7 +57,8 @@ const OperatorFamily kFamily([] {
       .MutateInputs(AllInputs)
       .Compute(ResetKernel)
       .Portable()
-      .StopGradient();
+      .StopGradient()
+      .MixedPrecision(Precision::kAsGiven);
 });
 
 }  // namespace

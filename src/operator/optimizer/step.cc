@@ -175,7 +175,7 @@ OpDefinition RegisterWithFields(std::string_view name, std::string_view doc,
                : std::make_shared<StepParams>();
   };
   op.check_params = [](const void* params) { static_cast<const StepParams*>(params)->Check(); };
-  return OpDefinition(op);
+  return OpDefinition(op).MixedPrecision(Precision::kAsGiven);
 }
 
 OpDefinition ForManyWeights(OpDefinition definition, std::string_view inputs_doc, FCount count,

@@ -138,7 +138,8 @@ const OperatorFamily kFamily([] {
           [](const OpAttrs& attrs) { return attrs.params<MultinomialParams>().get_prob ? 2 : 1; })
       .InferShape(InferMultinomialShape)
       .InferType(InferMultinomialType)
-      .Compose(Multinomial);
+      .Compose(Multinomial)
+      .MixedPrecision(Precision::kSingle);
 
   Register<RowDrawParams>("_sample_multinomial_rows", "Draws columns from each row, as int64.")
       .Inputs({{"data", "A matrix of probabilities."}})

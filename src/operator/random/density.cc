@@ -108,7 +108,8 @@ OpDefinition Define(std::string_view name, std::string_view doc) {
       .Aliases({name.substr(1)})
       .InferShape(InferDensityShape<kEventAxes>)
       .InferType(SameFloatTypes)
-      .Compose(Density<kLogDensity, kEventAxes>);
+      .Compose(Density<kLogDensity, kEventAxes>)
+      .MixedPrecision(Precision::kSingle);
 }
 
 const OperatorFamily kFamily([] {

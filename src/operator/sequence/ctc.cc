@@ -154,7 +154,8 @@ const OperatorFamily kFamily([] {
       .Outputs({"output0"})
       .InferShape(InferLoss)
       .InferType(InferTypes<1>)
-      .Compose(CtcLoss);
+      .Compose(CtcLoss)
+      .MixedPrecision(Precision::kSingle);
 
   Register<CtcParams>("_CTCLoss_of_logs", "CTCLoss without its softmax.")
       .Inputs({kLogs, kLabel, kDataLengths, kLabelLengths}, CountInputs<1>)

@@ -264,10 +264,18 @@ void UnpackedRnn(CompositionCall& call) {
   RunLayers(call, params, 1, std::move(parts));
 }
 
+// Lengths may be floats, which must not be rounded.
+template <class Params>
+PrecisionRule PrecisionOf(const OpAttrs& attrs) {
+  return {attrs.params<Params>().use_sequence_length ? Precision::kSingle : Precision::kHalf};
+}
+
 template <class Params>
 OpDefinition RegisterRnn(std::string_view name, std::string_view doc) {
-  return Register<Params>(name, doc).Outputs(
-      {"output", "state_output", "statecell_output"}, nullptr, [](const OpAttrs& attrs) {
+  return Register<Params>(name, doc)
+      .MixedPrecision(Precision::kHalf)
+      .MixedPrecision(PrecisionOf<Params>)
+      .Outputs({"output", "state_output", "statecell_output"}, nullptr, [](const OpAttrs& attrs) {
         const auto& params = attrs.params<Params>();
         return params.state_outputs ? 1 + params.states() : 1;
       });

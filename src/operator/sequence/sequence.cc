@@ -125,7 +125,8 @@ OpDefinition RegisterSequence(std::string_view name, std::string_view doc, FGrad
            {"sequence_length", "The number of steps in each sequence."}},
           [](const OpAttrs& attrs) { return attrs.params<Params>().use_sequence_length ? 2 : 1; })
       .InferType([](TypeInference& types) { SameTypesExceptLengths(types, 1); })
-      .Gradient({.inputs = {1}}, gradient);
+      .Gradient({.inputs = {1}}, gradient)
+      .MixedPrecision(Precision::kAsGiven);
 }
 
 const OperatorFamily kFamily([] {

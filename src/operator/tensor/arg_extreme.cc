@@ -64,8 +64,12 @@ void RunSearch(Extremum extremum, const SearchParams& params, const KernelCall& 
   OnDevice<cpu::ArgExtreme>(extremum, call.inputs[0].Reshaped(view), call.outputs[0]);
 }
 
+// An index has the dtype of the data, and 16 bits cannot count far.
 OpDefinition AsSearch(OpDefinition definition) {
-  return definition.Inputs({{"data", "The array."}}).InferType(InferIndexType).StopGradient();
+  return definition.Inputs({{"data", "The array."}})
+      .InferType(InferIndexType)
+      .StopGradient()
+      .MixedPrecision(Precision::kSingle);
 }
 
 template <Extremum Kind>

@@ -40,8 +40,8 @@ constexpr Kernels kKernels = {BinaryKernel<Function>, ElementwiseWork<Function>}
 
 // Without a gradient rule, the result counts as a constant.
 void RegisterForm(Names names, FInferShape infer, std::string_view doc, Kernels kernels,
-                  Saves saves, FGradient gradient) {
-  OpDefinition definition = RegisterNames(names, doc);
+                  Saves saves, FGradient gradient, Precision precision = Precision::kWidest) {
+  OpDefinition definition = RegisterNames(names, doc).MixedPrecision(precision);
   definition.Inputs({{"lhs", "The left operand."}, {"rhs", "The right operand."}})
       .InferShape(infer)
       .Compute(kernels.compute)
@@ -56,9 +56,10 @@ void RegisterForm(Names names, FInferShape infer, std::string_view doc, Kernels 
 }
 
 void RegisterBoth(Names broadcasting, Names same_shape, std::string_view doc, Kernels kernels,
-                  Saves saves = {}, FGradient gradient = nullptr) {
-  RegisterForm(broadcasting, InferBroadcastShape, doc, kernels, saves, gradient);
-  RegisterForm(same_shape, SameShapes, doc, kernels, saves, gradient);
+                  Saves saves = {}, FGradient gradient = nullptr,
+                  Precision precision = Precision::kWidest) {
+  RegisterForm(broadcasting, InferBroadcastShape, doc, kernels, saves, gradient, precision);
+  RegisterForm(same_shape, SameShapes, doc, kernels, saves, gradient, precision);
 }
 
 // Sums a gradient of the output's shape over the axes along which the input was broadcast.
@@ -161,7 +162,7 @@ void RegisterArithmetic() {
                "The remainder of lhs / rhs, with the sign of rhs. It is 0 where rhs is 0.",
                kKernels<math::Modulo>, kInputs, ModuloGradient);
   RegisterBoth({"broadcast_power"}, {"_power", "_Power"}, "lhs to the power of rhs.",
-               kKernels<math::Power>, kInputs, PowerGradient);
+               kKernels<math::Power>, kInputs, PowerGradient, Precision::kSingle);
   RegisterBoth({"broadcast_maximum", "_npi_maximum"}, {"_maximum", "_Maximum"},
                "The larger of lhs and rhs, or NaN if either is.", kKernels<math::Maximum>, kInputs,
                [](GradientCall& call) { ChoiceGradient(call, "broadcast_greater_equal"); });
@@ -169,7 +170,7 @@ void RegisterArithmetic() {
                "The smaller of lhs and rhs, or NaN if either is.", kKernels<math::Minimum>, kInputs,
                [](GradientCall& call) { ChoiceGradient(call, "broadcast_lesser_equal"); });
   RegisterBoth({"broadcast_hypot"}, {"_hypot", "_Hypot"}, "sqrt(lhs^2 + rhs^2), without overflow.",
-               kKernels<math::Hypot>, kInputs, HypotGradient);
+               kKernels<math::Hypot>, kInputs, HypotGradient, Precision::kSingle);
 
   Register<AddNParams>("add_n", "The sum of arrays of one shape.")
       .Aliases({"ElementWiseSum", "_sparse_add_n", "_sparse_ElementWiseSum"})

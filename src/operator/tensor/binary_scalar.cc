@@ -127,9 +127,11 @@ void RegisterArithmetic() {
   Define("_div_scalar", "_DivScalar", "data / scalar.", ScalarRightKernel<math::Divide>)
       .Gradient(Saves{}, SelfAdjointGradient);
   Define("_rdiv_scalar", "_RDivScalar", "scalar / data.", ScalarLeftKernel<math::Divide>)
-      .Gradient(kInput, [](GradientCall& call) {
-        SetGradient(call, -GradientTimes(call, "_rdiv_scalar") / Data(call));
-      });
+      .Gradient(kInput,
+                [](GradientCall& call) {
+                  SetGradient(call, -GradientTimes(call, "_rdiv_scalar") / Data(call));
+                })
+      .MixedPrecision(Precision::kSingle);
   Define("_mod_scalar", "_ModScalar", "data modulo scalar.", ScalarRightKernel<math::Modulo>)
       .Work(ElementwiseWork<math::Modulo>)
       .Gradient(Saves{}, PassGradient);
@@ -140,13 +142,16 @@ void RegisterArithmetic() {
       });
   Define("_power_scalar", "_PowerScalar", "data to the power of scalar.", PowerKernel)
       .Work(ElementwiseWork<math::Power>)
-      .Gradient(kInput, PowerGradient);
+      .Gradient(kInput, PowerGradient)
+      .MixedPrecision(Precision::kSingle);
   Define("_rpower_scalar", "_RPowerScalar", "scalar to the power of data.",
          ScalarLeftKernel<math::Power>)
       .Work(ElementwiseWork<math::Power>)
-      .Gradient({.outputs = {0}}, [](GradientCall& call) {
-        SetGradient(call, call.grad() * call.output() * std::log(ScalarOf(call).real));
-      });
+      .Gradient({.outputs = {0}},
+                [](GradientCall& call) {
+                  SetGradient(call, call.grad() * call.output() * std::log(ScalarOf(call).real));
+                })
+      .MixedPrecision(Precision::kSingle);
   Define("_maximum_scalar", "_MaximumScalar", "The larger of data and scalar.",
          ScalarRightKernel<math::Maximum>)
       .Aliases({"_npi_maximum_scalar"})
@@ -163,9 +168,10 @@ void RegisterArithmetic() {
          ScalarRightKernel<math::Hypot>)
       .Aliases({"_npi_hypot_scalar"})
       .Work(ElementwiseWork<math::Hypot>)
-      .Gradient({.inputs = {0}, .outputs = {0}}, [](GradientCall& call) {
-        SetGradient(call, call.grad() * Data(call) / call.output());
-      });
+      .Gradient(
+          {.inputs = {0}, .outputs = {0}},
+          [](GradientCall& call) { SetGradient(call, call.grad() * Data(call) / call.output()); })
+      .MixedPrecision(Precision::kSingle);
 }
 
 template <class Function>

@@ -141,7 +141,8 @@ const OperatorFamily kFamily([] {
       .InferType(InferBroadcastLikeType)
       .Compute(BroadcastKernel)
       .Portable()
-      .Gradient(Saves{}, BroadcastGradient);
+      .Gradient(Saves{}, BroadcastGradient)
+      .MixedPrecision(Precision::kAsGiven);
 });
 
 }  // namespace

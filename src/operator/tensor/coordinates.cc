@@ -90,7 +90,8 @@ const OperatorFamily kFamily([] {
       .Compute(RavelKernel<cpu::Ravel>)
       .Portable()
       .ResourceRequest(NeedsScratch)
-      .StopGradient();
+      .StopGradient()
+      .MixedPrecision(Precision::kSingle);
 
   Register<RavelParams>("_unravel_index",
                         "The coordinates of row-major positions, along a new first axis.")
@@ -100,7 +101,8 @@ const OperatorFamily kFamily([] {
       .Compute(RavelKernel<cpu::Unravel>)
       .Portable()
       .ResourceRequest(NeedsScratch)
-      .StopGradient();
+      .StopGradient()
+      .MixedPrecision(Precision::kSingle);
 
   Register<IndexArrayParams>("_contrib_index_array",
                              "The coordinates of each element, as int64 along a new last axis.")

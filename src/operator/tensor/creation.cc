@@ -287,7 +287,8 @@ const OperatorFamily kFamily([] {
       .Compute(ArangeLikeKernel)
       .Portable()
       .Work(WorkOfOutput)
-      .StopGradient();
+      .StopGradient()
+      .MixedPrecision(Precision::kSingle);
 
   Register<LinspaceParams>("_linspace", "A number of values spread evenly over an interval.")
       .Aliases({"_npi_linspace"})

@@ -59,7 +59,8 @@ const OperatorFamily kFamily([] {
       .Compute(CumsumKernel)
       .Portable()
       .InplaceOption({0})
-      .Gradient(Saves{}, CumsumGradient);
+      .Gradient(Saves{}, CumsumGradient)
+      .MixedPrecision(Precision::kSingle);
 });
 
 }  // namespace

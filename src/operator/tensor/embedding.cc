@@ -85,7 +85,8 @@ OpDefinition RegisterEmbedding(std::string_view name, std::string_view doc) {
   return Register<Params>(name, doc)
       .Inputs({{"data", "The indices."}, {"weight", "The table, with a vector in each row."}})
       .InferShape(InferEmbeddingShape<Params>)
-      .InferType(InferEmbeddingType<Params>);
+      .InferType(InferEmbeddingType<Params>)
+      .MixedPrecision(Precision::kAsGiven);
 }
 
 // Indices of any dtype, as rows of a table.

@@ -81,9 +81,11 @@ OpDefinition RegisterScatter(std::string_view name, std::string_view doc) {
       .InferShape(InferScatter)
       .InferType(TypeOfFirstInput)
       .ResourceRequest(NeedsScratch)
-      .Gradient({.inputs = {1}}, [](GradientCall& call) {
-        if (call.needs(0)) call.Set(0, Call("gather_nd", {call.grad(), call.input(1)}));
-      });
+      .Gradient({.inputs = {1}},
+                [](GradientCall& call) {
+                  if (call.needs(0)) call.Set(0, Call("gather_nd", {call.grad(), call.input(1)}));
+                })
+      .MixedPrecision(Precision::kAsGiven);
 }
 
 void SetKernel(const KernelCall& call) {
@@ -112,7 +114,8 @@ const OperatorFamily kFamily([] {
       .Portable({.waits = Always})
       .ResourceRequest(NeedsScratch)
       .Work(WorkOfOutput)
-      .Gradient({.inputs = {1}}, GatherGradient);
+      .Gradient({.inputs = {1}}, GatherGradient)
+      .MixedPrecision(Precision::kAsGiven);
 
   RegisterScatter("scatter_nd",
                   "Zeros, with values at given coordinates. The last of several stays.")
@@ -141,7 +144,8 @@ const OperatorFamily kFamily([] {
       .Portable({.waits = Always})
       .ResourceRequest(NeedsScratch)
       .InplaceOption({0})
-      .Gradient({.inputs = {2}}, SetGradient);
+      .Gradient({.inputs = {2}}, SetGradient)
+      .MixedPrecision(Precision::kWidest, {0, 1});
 });
 
 }  // namespace

@@ -2,12 +2,11 @@
 #include "kernel/cpu/summaries.h"
 #include "kernel/on_device.h"
 #include "operator/builder.h"
+#include "operator/cast_policy.h"
 #include "operator/registry.h"
 
 namespace mxnet {
 namespace {
-
-bool IsMixable(DType dtype) { return dtype == DType::kFloat32 || IsHalf(dtype); }
 
 struct AmpCastParams {
   DType dtype;
@@ -107,7 +106,8 @@ OpDefinition RegisterFiniteCheck(std::string_view name, std::string_view doc) {
       .InferType(InferFiniteType<Params>)
       .Compute(FiniteKernel<Params>)
       .Portable()
-      .StopGradient();
+      .StopGradient()
+      .MixedPrecision(Precision::kAsGiven);
 }
 
 const OperatorFamily kFamily([] {
@@ -124,7 +124,8 @@ const OperatorFamily kFamily([] {
       .Outputs({"output0"}, nullptr, [](const OpAttrs& attrs) { return attrs.num_inputs(); })
       .InferShape(InferMulticastShape)
       .InferType(InferMulticastType)
-      .Compose(CastEach);
+      .Compose(CastEach)
+      .MixedPrecision(Precision::kAsGiven);
 
   RegisterFiniteCheck<FiniteParams>("all_finite", "0 if any value is infinite or NaN, else 1.")
       .Inputs({{"data", "The array."}});

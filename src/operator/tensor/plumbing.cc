@@ -101,7 +101,8 @@ const OperatorFamily kFamily([] {
       .Compute(ConvertKernel)
       .Portable()
       .InplaceOption({0})
-      .Gradient(Saves{}, ConvertGradient);
+      .Gradient(Saves{}, ConvertGradient)
+      .MixedPrecision(Precision::kAsGiven);
 });
 
 }  // namespace

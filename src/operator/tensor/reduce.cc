@@ -170,19 +170,25 @@ const OperatorFamily kFamily([] {
 
   Define("sum", "The sum over axes.", ReduceKernel<Reduction::kSum>)
       .Aliases({"sum_axis", "_sparse_sum"})
-      .Gradient(Saves{}, [](GradientCall& call) { call.Set(0, Spread(call, call.grad())); });
+      .Gradient(Saves{}, [](GradientCall& call) { call.Set(0, Spread(call, call.grad())); })
+      .MixedPrecision(Precision::kSingle);
   Define("mean", "The mean over axes.", ReduceKernel<Reduction::kMean>)
       .Aliases({"_sparse_mean"})
-      .Gradient(Saves{}, MeanGradient);
+      .Gradient(Saves{}, MeanGradient)
+      .MixedPrecision(Precision::kSingle);
   Define("prod", "The product over axes.", ReduceKernel<Reduction::kProduct>)
       .Gradient(kInput,
-                [](GradientCall& call) { call.Set(0, ProductGradient(call, call.input(0))); });
+                [](GradientCall& call) { call.Set(0, ProductGradient(call, call.input(0))); })
+      .MixedPrecision(Precision::kSingle);
   Define("nansum", "The sum over axes, skipping NaN.", ReduceKernel<Reduction::kNanSum>)
-      .Gradient(kInput, [](GradientCall& call) {
-        call.Set(0, Kept(call, call.grad()) * IsNumber(call.input(0)));
-      });
+      .Gradient(kInput,
+                [](GradientCall& call) {
+                  call.Set(0, Kept(call, call.grad()) * IsNumber(call.input(0)));
+                })
+      .MixedPrecision(Precision::kSingle);
   Define("nanprod", "The product over axes, skipping NaN.", ReduceKernel<Reduction::kNanProduct>)
-      .Gradient(kInput, NanProductGradient);
+      .Gradient(kInput, NanProductGradient)
+      .MixedPrecision(Precision::kSingle);
   Define("max", "The largest value over axes, or NaN if any is.", ReduceKernel<Reduction::kMax>)
       .Aliases({"max_axis"})
       .InferShape(InferExtremeShape)
@@ -200,7 +206,8 @@ const OperatorFamily kFamily([] {
       .Compute(NormKernel)
       .Portable()
       .ResourceRequest(NeedsScratch)
-      .Gradient(kInputAndOutput, NormGradient);
+      .Gradient(kInputAndOutput, NormGradient)
+      .MixedPrecision(Precision::kSingle);
 
   Register<MomentsParams>("moments", "The mean and the variance over axes, both divided by n.")
       .Inputs({{"data", "The array."}})
@@ -209,15 +216,17 @@ const OperatorFamily kFamily([] {
         InferReducedShape<MomentsParams>(shapes);
         shapes.SetOutput(1, shapes.output());
       })
-      .Compose(Moments);
+      .Compose(Moments)
+      .MixedPrecision(Precision::kSingle);
 
   Register<ReduceParams>("_square_sum", "The sum of squares over axes.")
       .Inputs({{"data", "The array."}})
       .InferShape(InferReducedShape<ReduceParams>)
       .Compose(SquareSum)
-      .Gradient(kInput, [](GradientCall& call) {
-        call.Set(0, call.input(0) * Kept(call, call.grad()) * 2);
-      });
+      .Gradient(
+          kInput,
+          [](GradientCall& call) { call.Set(0, call.input(0) * Kept(call, call.grad()) * 2); })
+      .MixedPrecision(Precision::kSingle);
 });
 
 }  // namespace

@@ -212,7 +212,8 @@ const OperatorFamily kFamily([] {
       .Inputs({{"lhs", "The array."}, {"rhs", "The array whose shape is used."}})
       .InferShape(InferReshapeLike)
       .InferType(TypeOfFirstInput)
-      .View();
+      .View()
+      .MixedPrecision(Precision::kAsGiven);
 
   Register("Flatten", "Merges every axis but the first into one.")
       .Aliases({"flatten", "_npx_batch_flatten"})

@@ -104,7 +104,8 @@ const OperatorFamily kFamily([] {
       .Portable()
       .ResourceRequest(NeedsScratch)
       .Elementwise()
-      .Gradient({.inputs = {0}}, WhereGradient);
+      .Gradient({.inputs = {0}}, WhereGradient)
+      .MixedPrecision(Precision::kWidest, {1, 2});
 });
 
 }  // namespace

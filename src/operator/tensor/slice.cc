@@ -157,9 +157,10 @@ const OperatorFamily kFamily([] {
       .Compute([](const KernelCall& call) { CopySlice(call, Corner(call.outputs[0].shape)); })
       .Portable()
       .Work(WorkOfOutput)
-      .Gradient(Saves{}, [](GradientCall& call) {
-        SetSliceGradient(call, Corner(call.output_spec().shape));
-      });
+      .Gradient(
+          Saves{},
+          [](GradientCall& call) { SetSliceGradient(call, Corner(call.output_spec().shape)); })
+      .MixedPrecision(Precision::kAsGiven);
 
   Register<SliceParams>("_slice_assign", "An array with a slice replaced by another array.")
       .Aliases({"_crop_assign", "_npi_slice_assign"})

@@ -94,11 +94,13 @@ OpDefinition RegisterTake(std::string_view doc) {
       .Portable({.waits = ChecksIndices<TakeParams>})
       .ResourceRequest(NeedsScratch)
       .Work(WorkOfOutput)
-      .Gradient({.inputs = {1}}, [](GradientCall& call) {
-        if (!call.needs(0)) return;
-        call.Set(0, Adjoint(call.grad(), call.input(1), call.input_spec(0).shape,
-                            call.params<TakeParams>(), kGranularity));
-      });
+      .Gradient({.inputs = {1}},
+                [](GradientCall& call) {
+                  if (!call.needs(0)) return;
+                  call.Set(0, Adjoint(call.grad(), call.input(1), call.input_spec(0).shape,
+                                      call.params<TakeParams>(), kGranularity));
+                })
+      .MixedPrecision(Precision::kAsGiven);
 }
 
 struct AdjointParams : TakeParams {
@@ -236,13 +238,15 @@ const OperatorFamily kFamily([] {
       .Portable({.waits = ChecksIndices<PickParams>})
       .ResourceRequest(NeedsScratch)
       .Work(WorkOfOutput)
-      .Gradient({.inputs = {1}}, PickGradient);
+      .Gradient({.inputs = {1}}, PickGradient)
+      .MixedPrecision(Precision::kAsGiven);
 
   Register("batch_take", "One element from each row of a matrix. Indices are clipped.")
       .Inputs({{"a", "The matrix."}, {"indices", "The position in each row."}})
       .InferShape(InferBatchTake)
       .InferType(TypeOfFirstInput)
-      .Compose(BatchTake);
+      .Compose(BatchTake)
+      .MixedPrecision(Precision::kAsGiven);
 
   Register<OneHotParams>("one_hot", "For each index, a vector that marks it if it is in range.")
       .Aliases({"_npx_one_hot"})

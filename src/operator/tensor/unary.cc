@@ -11,15 +11,15 @@ namespace {
 using Chain = Value (*)(Value grad, Value saved);
 
 template <class Function, Chain Rule>
-void FromInput(Names names, std::string_view doc) {
-  RegisterUnary<Function>(names, doc).Gradient({.inputs = {0}}, [](GradientCall& call) {
+OpDefinition FromInput(Names names, std::string_view doc) {
+  return RegisterUnary<Function>(names, doc).Gradient({.inputs = {0}}, [](GradientCall& call) {
     call.Set(0, Rule(call.grad(), call.input(0)));
   });
 }
 
 template <class Function, Chain Rule>
-void FromOutput(Names names, std::string_view doc) {
-  RegisterUnary<Function>(names, doc).Gradient({.outputs = {0}}, [](GradientCall& call) {
+OpDefinition FromOutput(Names names, std::string_view doc) {
+  return RegisterUnary<Function>(names, doc).Gradient({.outputs = {0}}, [](GradientCall& call) {
     call.Set(0, Rule(call.grad(), call.output()));
   });
 }
@@ -73,17 +73,21 @@ void RegisterAlgebraic() {
       .StopGradient();
   RegisterUnary<math::LogicalNot>({"logical_not"}, "1 where data is 0, else 0.").StopGradient();
   FromInput<math::Square, [](Value g, Value x) { return g * x * 2; }>({"square", "_sparse_square"},
-                                                                      "data * data.");
+                                                                      "data * data.")
+      .MixedPrecision(Precision::kSingle);
   FromOutput<math::Reciprocal, [](Value g, Value y) { return -g * y * y; }>({"reciprocal"},
-                                                                            "1 / data.");
+                                                                            "1 / data.")
+      .MixedPrecision(Precision::kSingle);
   FromOutput<math::Sqrt, [](Value g, Value y) { return g / (y * 2); }>({"sqrt", "_sparse_sqrt"},
                                                                        "The square root.");
   FromOutput<math::ReciprocalSqrt, [](Value g, Value y) { return g * y * y * y / -2; }>(
-      {"rsqrt", "_sparse_rsqrt"}, "1 / sqrt(data).");
+      {"rsqrt", "_sparse_rsqrt"}, "1 / sqrt(data).")
+      .MixedPrecision(Precision::kSingle);
   FromOutput<math::Cbrt, [](Value g, Value y) { return g / (Square(y) * 3); }>(
       {"cbrt", "_sparse_cbrt"}, "The cube root.");
   FromOutput<math::ReciprocalCbrt, [](Value g, Value y) { return g * Square(Square(y)) / -3; }>(
-      {"rcbrt"}, "1 / cbrt(data).");
+      {"rcbrt"}, "1 / cbrt(data).")
+      .MixedPrecision(Precision::kSingle);
 
   Rounding<math::Floor>({"floor", "_sparse_floor"}, "Rounds down.");
   Rounding<math::Ceil>({"ceil", "_sparse_ceil"}, "Rounds up.");
@@ -97,17 +101,23 @@ void RegisterAlgebraic() {
 
 void RegisterExponential() {
   FromOutput<math::Exp, [](Value g, Value y) { return g * y; }>({"exp", "_sparse_exp"},
-                                                                "e to the power of data.");
+                                                                "e to the power of data.")
+      .MixedPrecision(Precision::kSingle);
   FromInput<math::Expm1, [](Value g, Value x) { return g * Call("exp", {x}); }>(
-      {"expm1", "_sparse_expm1"}, "exp(data) - 1, accurate near 0.");
+      {"expm1", "_sparse_expm1"}, "exp(data) - 1, accurate near 0.")
+      .MixedPrecision(Precision::kSingle);
   FromInput<math::Log, [](Value g, Value x) { return g / x; }>({"log", "_sparse_log"},
-                                                               "The natural logarithm.");
+                                                               "The natural logarithm.")
+      .MixedPrecision(Precision::kSingle);
   FromInput<math::Log1p, [](Value g, Value x) { return g / (x + 1); }>(
-      {"log1p", "_sparse_log1p"}, "log(1 + data), accurate near 0.");
+      {"log1p", "_sparse_log1p"}, "log(1 + data), accurate near 0.")
+      .MixedPrecision(Precision::kSingle);
   FromInput<math::Log2, [](Value g, Value x) { return g / x * std::numbers::log2e; }>(
-      {"log2", "_sparse_log2"}, "The logarithm to base 2.");
+      {"log2", "_sparse_log2"}, "The logarithm to base 2.")
+      .MixedPrecision(Precision::kSingle);
   FromInput<math::Log10, [](Value g, Value x) { return g / x * std::numbers::log10e; }>(
-      {"log10", "_sparse_log10"}, "The logarithm to base 10.");
+      {"log10", "_sparse_log10"}, "The logarithm to base 10.")
+      .MixedPrecision(Precision::kSingle);
 }
 
 void RegisterTrigonometric() {
@@ -118,38 +128,47 @@ void RegisterTrigonometric() {
   FromInput<math::Cos, [](Value g, Value x) { return -g * Call("sin", {x}); }>(
       {"cos", "_sparse_cos"}, "The cosine.");
   FromOutput<math::Tan, [](Value g, Value y) { return g * (1 + Square(y)); }>(
-      {"tan", "_sparse_tan"}, "The tangent.");
+      {"tan", "_sparse_tan"}, "The tangent.")
+      .MixedPrecision(Precision::kSingle);
   FromInput<math::Asin, [](Value g, Value x) { return g * Rsqrt(OneMinusSquare(x)); }>(
-      {"arcsin", "_sparse_arcsin"}, "The inverse sine.");
+      {"arcsin", "_sparse_arcsin"}, "The inverse sine.")
+      .MixedPrecision(Precision::kSingle);
   FromInput<math::Acos, [](Value g, Value x) { return -g * Rsqrt(OneMinusSquare(x)); }>(
-      {"arccos", "_sparse_arccos"}, "The inverse cosine.");
+      {"arccos", "_sparse_arccos"}, "The inverse cosine.")
+      .MixedPrecision(Precision::kSingle);
   FromInput<math::Atan, [](Value g, Value x) { return g / (1 + Square(x)); }>(
       {"arctan", "_sparse_arctan"}, "The inverse tangent.");
 
   FromInput<math::Sinh, [](Value g, Value x) { return g * Call("cosh", {x}); }>(
-      {"sinh", "_sparse_sinh"}, "The hyperbolic sine.");
+      {"sinh", "_sparse_sinh"}, "The hyperbolic sine.")
+      .MixedPrecision(Precision::kSingle);
   FromInput<math::Cosh, [](Value g, Value x) { return g * Call("sinh", {x}); }>(
-      {"cosh", "_sparse_cosh"}, "The hyperbolic cosine.");
+      {"cosh", "_sparse_cosh"}, "The hyperbolic cosine.")
+      .MixedPrecision(Precision::kSingle);
   FromInput<math::Asinh, [](Value g, Value x) {
     return g / CallWithScalar("_hypot_scalar", x, 1);
   }>({"arcsinh", "_sparse_arcsinh"}, "The inverse hyperbolic sine.");
   FromInput<math::Acosh, [](Value g, Value x) { return g * Rsqrt(x - 1) * Rsqrt(x + 1); }>(
       {"arccosh", "_sparse_arccosh"}, "The inverse hyperbolic cosine.");
   FromInput<math::Atanh, [](Value g, Value x) { return g / OneMinusSquare(x); }>(
-      {"arctanh", "_sparse_arctanh"}, "The inverse hyperbolic tangent.");
+      {"arctanh", "_sparse_arctanh"}, "The inverse hyperbolic tangent.")
+      .MixedPrecision(Precision::kSingle);
 }
 
 void RegisterSpecial() {
   FromInput<math::Erf, [](Value g, Value x) {
     return g * Call("exp", {-Square(x)}) * math::kTwoOverSqrtPi;
   }>({"erf", "_npx_erf"}, "The error function.");
-  FromOutput<math::ErfInverse, [](Value g, Value y) {
-    return g * Call("exp", {Square(y)}) / math::kTwoOverSqrtPi;
-  }>({"erfinv", "_npx_erfinv"}, "The inverse of the error function.");
+  FromOutput<math::ErfInverse,
+             [](Value g, Value y) { return g * Call("exp", {Square(y)}) / math::kTwoOverSqrtPi; }>(
+      {"erfinv", "_npx_erfinv"}, "The inverse of the error function.")
+      .MixedPrecision(Precision::kSingle);
   FromInput<math::Gamma, [](Value g, Value x) { return g * Call("gamma", {x}) * Polygamma(0, x); }>(
-      {"gamma", "_sparse_gamma", "_npx_gamma"}, "The gamma function.");
+      {"gamma", "_sparse_gamma", "_npx_gamma"}, "The gamma function.")
+      .MixedPrecision(Precision::kSingle);
   FromInput<math::LogGamma, [](Value g, Value x) { return g * Polygamma(0, x); }>(
-      {"gammaln", "_npx_gammaln", "_sparse_gammaln"}, "log(abs(gamma(data))).");
+      {"gammaln", "_npx_gammaln", "_sparse_gammaln"}, "log(abs(gamma(data))).")
+      .MixedPrecision(Precision::kSingle);
 
   OfOneInput(Register<PolygammaParams>("_polygamma", "The derivatives of gammaln."))
       .Compute([](const KernelCall& call) {
@@ -159,10 +178,12 @@ void RegisterSpecial() {
       })
       .Portable()
       .Work(ElementwiseWork<math::Polygamma>)
-      .Gradient({.inputs = {0}}, [](GradientCall& call) {
-        const int64_t order = call.params<PolygammaParams>().order;
-        call.Set(0, call.grad() * Polygamma(order + 1, call.input(0)));
-      });
+      .Gradient({.inputs = {0}},
+                [](GradientCall& call) {
+                  const int64_t order = call.params<PolygammaParams>().order;
+                  call.Set(0, call.grad() * Polygamma(order + 1, call.input(0)));
+                })
+      .MixedPrecision(Precision::kSingle);
 }
 
 const OperatorFamily kFamily([] {

@@ -45,8 +45,8 @@ INTENDED = [
         check_gluon_hybridize_consistency is_np_sym np_ufunc_legal_option wrap_np_\w+""",
     ),
     Intended(
-        "Automatic mixed precision, quantization and ONNX",
-        r"""(amp|onnx|quant|quantization)(\..*)? _amp_loss_scaler _sg_mkldnn_\w+
+        "Quantization and ONNX",
+        r"""(onnx|quant|quantization)(\..*)? _sg_mkldnn_\w+
         (_contrib_)?((de|re)?quantize\w*|calibrate_entropy|intgemm_\w+)""",
     ),
     Intended("Parameter servers", r"set_kvstore_handle"),

@@ -2,8 +2,33 @@
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager, nullcontext
+import threading
+from contextlib import AbstractContextManager
 from typing import Any
+
+from ... import _core
+from ._policy import make_casts
+
+
+class _Hidden(threading.local):
+    """The policies that this thread's scopes hide, so that a scope itself has no state."""
+
+    def __init__(self) -> None:
+        self.casts: list[Any] = []
+
+
+_hidden = _Hidden()
+
+
+class _Scope(AbstractContextManager[None]):
+    def __init__(self, casts: Any) -> None:
+        self._casts = casts
+
+    def __enter__(self) -> None:
+        _hidden.casts.append(_core.amp.exchange(self._casts))
+
+    def __exit__(self, *exception: object) -> None:
+        _core.amp.exchange(_hidden.casts.pop())
 
 
 def autocast(dtype: Any) -> AbstractContextManager[None]:
@@ -12,11 +37,9 @@ def autocast(dtype: Any) -> AbstractContextManager[None]:
     `dtype` is float16, bfloat16, or None for no conversions. Weights and their gradients keep their
     dtypes; results may be 16-bit. The backward pass follows the forward one, wherever it is called.
     """
-    if dtype is not None:
-        raise NotImplementedError("operators do not convert their inputs yet")
-    return nullcontext()
+    return _Scope(_core.amp.Casts() if dtype is None else make_casts(dtype))
 
 
 def current_autocast() -> AbstractContextManager[None]:
     """A scope that brings back this thread's present conversions, to run a forward pass again."""
-    return nullcontext()
+    return _Scope(_core.amp.current())

@@ -23,7 +23,7 @@ def all_finite(arrays: Iterable[NDArray]) -> NDArray:
     """Returns, without waiting for dense arrays, [1] on the CPU if all is finite, and else [0]."""
     by_context: dict[Context, list[NDArray]] = {}
     for array in arrays:
-        values = array if array.stype == "default" else array.data  # type: ignore[attr-defined]
+        values = array if array.stype == "default" else array.data
         by_context.setdefault(array.context, []).append(values)
     with autograd.pause():
         verdict = ndarray.ones(1, Context("cpu"))
