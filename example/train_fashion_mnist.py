@@ -40,6 +40,12 @@ def parse_arguments() -> argparse.Namespace:
         help="run operator by operator, as a hybridized block, or as a bound symbol "
         "(default: hybrid)",
     )
+    add(
+        "--dtype",
+        choices=model.DTYPES,
+        default="float32",
+        help="of convolutions and dense layers; the weights stay float32 (default: float32)",
+    )
     add("--epochs", type=count, help=f"passes over the data, in all (default: {Settings.epochs})")
     add("--batch-size", type=count, help=f"images in a step (default: {Settings.batch_size})")
     add("--lr", type=rate, help=f"Adam's first rate, which decays to 0 (default: {Settings.lr})")
@@ -137,7 +143,7 @@ def run(arguments: argparse.Namespace) -> None:
     (context,) = arguments.contexts
     job: Job = arguments.job
     network = model.convnet(context)
-    learner = model.learner_for(arguments.mode, network, job)
+    learner = model.learner_for(arguments.mode, network, job, arguments.dtype)
     if saved is not None:
         saved.restore(learner)
         print(f"resuming after epoch {saved.epoch}")

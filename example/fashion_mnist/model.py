@@ -14,6 +14,7 @@ from mxnet.ndarray import NDArray
 from .data import CLASSES, IMAGE_SIZE
 
 MODES = ("imperative", "hybrid", "symbolic")
+DTYPES = ("float32", "float16", "bfloat16")
 
 
 def convnet(context: mx.Context | None = None) -> nn.HybridSequential:
@@ -61,22 +62,30 @@ class Learner(Protocol):
     def load_states(self, path: Path, /) -> None: ...
 
 
-def learner_for(mode: str, network: gluon.HybridBlock, job: Job) -> Learner:
+def learner_for(mode: str, network: gluon.HybridBlock, job: Job, dtype: str = "float32") -> Learner:
+    if dtype != "float32":
+        mx.amp.init(dtype)
     if mode == "symbolic":
         return SymbolLearner(network, job)
-    return GluonLearner(network, job, hybridize=mode == "hybrid")
+    # bfloat16 has the range of float32, so its gradients need no scale.
+    return GluonLearner(network, job, hybridize=mode == "hybrid", scales_loss=dtype == "float16")
 
 
 class GluonLearner:
     """Records the network's calls with autograd, and updates it with a Trainer."""
 
-    def __init__(self, network: gluon.HybridBlock, job: Job, hybridize: bool) -> None:
+    def __init__(
+        self, network: gluon.HybridBlock, job: Job, hybridize: bool, scales_loss: bool = False
+    ) -> None:
         self.network = network
         self._workers = job.size
         self._loss = gluon.loss.SoftmaxCrossEntropyLoss()
         self._loss.hybridize(hybridize)
         network.hybridize(hybridize)
         self._trainer = gluon.Trainer(network.collect_params(), "adam", kvstore=job.kvstore)
+        self._scales_loss = scales_loss
+        if scales_loss:
+            mx.amp.init_trainer(self._trainer)
 
     @property
     def optimizer(self) -> mx.optimizer.Optimizer:
@@ -86,7 +95,11 @@ class GluonLearner:
         with autograd.record():
             scores = self.network(images)
             losses = self._loss(scores, labels)
-        losses.backward()
+        if self._scales_loss:
+            with mx.amp.scale_loss(losses, self._trainer) as scaled:
+                scaled.backward()
+        else:
+            losses.backward()
         self._trainer.step(len(images) * self._workers)
         return scores, losses
 
