@@ -188,6 +188,7 @@ def peak_of(hybridize, recomputes):
 
 @pytest.mark.parametrize("hybridize", [False, True])
 def test_the_peak_falls(hybridize):
-    print(peak_of(hybridize, False), peak_of(hybridize, True))
-    assert peak_of(hybridize, recomputes=False) >= 64
-    assert peak_of(hybridize, recomputes=True) < 30
+    plain, recomputed = peak_of(hybridize, False), peak_of(hybridize, True)
+    print(f"{plain:.0f} activations at the peak, and {recomputed:.0f} with recomputation")
+    assert plain >= 64
+    assert recomputed < 0.45 * plain

@@ -1,9 +1,12 @@
 """What each stage takes, by the allocator's own count."""
 
+import time
+
 import pytest
 from zero_training import STAGES, backward, bytes_in_use, prepared, start_measuring
 
 import mxnet as mx
+from mxnet import distributed as dist
 from mxnet import nd
 from mxnet.gluon import nn
 from ranks import call_on_ranks
@@ -13,7 +16,12 @@ INPUTS, UNITS, LAYERS = 128, 192, 32
 COUNT = LAYERS * INPUTS * UNITS
 
 
-def measure(stage, hybridize):
+def wait_for(file):
+    while not file.exists():
+        time.sleep(0.01)
+
+
+def measure(stage, hybridize, signal):
     """Bytes for each parameter: before an update, at a step's peak, and after evaluating."""
     start = start_measuring()
     net = nn.HybridSequential()
@@ -30,8 +38,15 @@ def measure(stage, hybridize):
     held = bytes_in_use() - start
     assert state.bytes_held() == pytest.approx(held, rel=0.02)
     mx._core.take_pool_peak()
+    # The others start late. So rank 0 must get through a step without waiting for them, and its
+    # engine has every chance to run ahead.
+    if dist.rank() > 0:
+        wait_for(signal)
     backward(state, net, rows)
+    state.scale_gradients(1 / state.gradient_norm().clip(1, 10))
     state.update()
+    time.sleep(0.05)
+    signal.touch()
     between = bytes_in_use()
     peak = mx._core.take_pool_peak() - start
     net(rows)
@@ -39,13 +54,13 @@ def measure(stage, hybridize):
 
 
 @pytest.mark.parametrize(("ranks", "hybridize"), [(2, False), (3, True)])
-def test_state_and_peak_fall_with_each_stage(ranks, hybridize):
+def test_state_and_peak_fall_with_each_stage(tmp_path, ranks, hybridize):
     # Stage 3 needs no 16-bit shard of the weights, so it takes 2 / ranks less than the paper says.
     formulas = [16, 4 + 12 / ranks, 2 + 14 / ranks, 14 / ranks]
-    results = [call_on_ranks(ranks, measure, stage, hybridize) for stage in STAGES]
-    print(results)
+    results = [call_on_ranks(ranks, measure, s, hybridize, tmp_path / str(s)) for s in STAGES]
     for stage, formula in enumerate(formulas):
         for held, peak, left_by_evaluation in results[stage]:
+            print(f"stage {stage}: {held:.2f} bytes per parameter, {peak:.2f} at the peak")
             assert held == pytest.approx(formula, rel=0.02)
             if stage >= 2:  # All the gradients, or all the weights, would be 2 more.
                 assert peak < formula + 1.5

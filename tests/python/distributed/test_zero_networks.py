@@ -189,6 +189,14 @@ def test_row_sparse_gradients_stay_lazy(sparse_weight):
 
 
 @on_ranks(2)
+def test_tables_that_update_themselves_are_refused():
+    net = gluon.contrib.nn.TableBatchedEmbedding([(10, 4)], prefix="tables_")
+    net.initialize()
+    with pytest.raises(ValueError, match="tables updates its tables in the backward pass"):
+        prepared(net, 0)
+
+
+@on_ranks(2)
 def test_split_weights_are_refused_until_gathered(tmp_path):
     net, plain = perceptron(), perceptron()
     net.hybridize()

@@ -6,10 +6,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ... import distributed
 from ...context import cpu
 from ...gluon import Block, HybridBlock, Parameter, SymbolBlock, Trainer
 from ...gluon._frozen_statistics import batch_norm_parameters
 from ...gluon._wrappers import walk
+from ...gluon.contrib.nn import TableBatchedEmbedding
 from ...gluon.nn._normalization import _BatchNorm
 from ...ndarray._dtypes import canonical
 from . import updates
@@ -33,6 +35,8 @@ class Layout:
         self._trainer, self._networks, self._options = trainer, list(networks), options
         for param in trainer._params:
             _check(param)
+        for network in networks:
+            _refuse_own_updates(network)
         names = _structural_names(networks) if names is None else names
         declared = [param for network in networks for param in parameters_in(network)]
         self._in_networks = set(declared)
@@ -137,6 +141,17 @@ def _check(param: Parameter) -> None:
         raise ValueError(
             f"parameter {param.name!r} is on {contexts}; each rank must have it on one context"
         )
+
+
+def _refuse_own_updates(network: Block) -> None:
+    for block in walk(network):
+        is_table = isinstance(block, TableBatchedEmbedding)
+        trigger = block._reg_params.get("trigger") if is_table else None
+        if trigger is not None and trigger.grad_req != "null" and distributed.size() > 1:
+            raise ValueError(
+                f"{block.name} updates its tables in the backward pass, so each rank's copy would "
+                "learn from its own batches only; use nn.Embedding with sparse_grad=True"
+            )
 
 
 def _structural_names(networks: Sequence[Block]) -> dict[Parameter, str]:
