@@ -9,6 +9,7 @@ import pytest
 
 import mxnet as mx
 from mxnet import autograd, gluon, nd
+from mxnet.contrib import amp
 from mxnet.gluon import nn
 
 
@@ -28,7 +29,7 @@ def network():
     return net
 
 
-def results_of(net, passes=2, **options):
+def results_of(net, passes=2, dtype=None, **options):
     """The outputs, gradients and statistics, and the next random number."""
     mx.random.seed(1)
     random.seed(1)
@@ -38,7 +39,7 @@ def results_of(net, passes=2, **options):
     for _ in range(passes):
         x = nd.random.normal(shape=(5, 6))
         x.attach_grad()
-        with autograd.record():
+        with autograd.record(), amp.autocast(dtype):
             loss = net(x).square().sum()
         loss.backward(**options)
         if options:
@@ -114,6 +115,18 @@ def test_state_side_results_and_the_hosts_generators():
     marked.inner.recompute()
     assert_same(results_of(marked), results_of(Around()))
     assert marked.inner.calls == 2
+
+
+@pytest.mark.parametrize("hybridize", [False, True])
+def test_both_runs_autocast_alike(hybridize):
+    def results(recomputes, dtype):
+        net = network()
+        net.hybridize(hybridize)
+        net.recompute(recomputes)
+        return results_of(net, dtype=dtype)
+
+    assert_same(results(True, "float16"), results(False, "float16"))
+    assert results(True, "float16")[0] != results(True, None)[0]
 
 
 def test_second_derivatives():

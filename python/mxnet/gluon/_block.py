@@ -31,9 +31,9 @@ class Block:
     makes this block use the same parameters as that one.
     """
 
-    _wrappers: tuple[Wrapper, ...] = ()  # The outermost first.
+    _forward_wrappers: tuple[Wrapper, ...] = ()  # The outermost first.
     # Only in a sequential block: its children, in consecutive groups that are blocks themselves.
-    _runs: list[Block] | None = None
+    _child_runs: list[Block] | None = None
 
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         self._empty_prefix = prefix == ""
@@ -99,11 +99,11 @@ class Block:
             raise TypeError(f"a child of {self.name} must be a Block, got {block!r}")
         self._children[str(len(self._children)) if name is None else name] = block
 
-    def _parts(self) -> Iterable[Block]:
+    def _called_blocks(self) -> Iterable[Block]:
         """The blocks that this one calls: its children, or groups of them."""
-        return self._runs or self._children.values()
+        return self._child_runs or self._children.values()
 
-    def _join(self, blocks: list[Block]) -> Block | None:
+    def _join_children(self, blocks: list[Block]) -> Block | None:
         """A new block that calls some of the parts in a row, if that is all that this one does."""
         return None
 
@@ -122,7 +122,7 @@ class Block:
     def _warn_of_unregistered_blocks(self) -> None:
         children = {id(child) for child in self._children.values()}
         for name, value in vars(self).items():
-            is_container = isinstance(value, list | tuple | dict) and name != "_runs"
+            is_container = isinstance(value, list | tuple | dict) and name != "_child_runs"
             if is_container and any(id(block) not in children for block in _blocks_in(value)):
                 warnings.warn(
                     f"{type(self).__name__}.{name} holds blocks that are not children, so their "
@@ -274,7 +274,7 @@ class Block:
 
         With `monitor_all`, it is called for the operators' inputs too.
         """
-        for child in self._parts():
+        for child in self._called_blocks():
             child.register_op_hook(callback, monitor_all)
 
     def apply(self, fn: Callable[[Block], Any]) -> Self:
@@ -286,12 +286,12 @@ class Block:
 
     def hybridize(self, active: bool = True, **kwargs: Any) -> None:
         """Hybridizes the descendants that are `HybridBlock`s."""
-        for child in self._parts():
+        for child in self._called_blocks():
             child.hybridize(active, **kwargs)
 
     def cast(self, dtype: Any) -> None:
         """Converts the parameters of the block and its descendants to `dtype`."""
-        for child in self._parts():
+        for child in self._called_blocks():
             child.cast(dtype)
         for param in self._params.values():
             param.cast(dtype)
@@ -330,7 +330,7 @@ class Block:
         if self._forward_pre_hooks:
             for hook in list(self._forward_pre_hooks.values()):
                 hook(self, args)
-        output = call_wrapped(self, args) if self._wrappers else self.forward(*args)
+        output = call_wrapped(self, args) if self._forward_wrappers else self.forward(*args)
         if self._forward_hooks:
             for hook in list(self._forward_hooks.values()):
                 hook(self, args, output)

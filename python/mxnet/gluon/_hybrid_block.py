@@ -277,7 +277,9 @@ class HybridBlock(Block):
     def _find_wrappers(self) -> None:
         change = _wrappers.latest_change
         _, *inner = _wrappers.walk(self)
-        found = (wrapper for block in inner for wrapper in block._wrappers if wrapper.divides)
+        found = (
+            wrapper for block in inner for wrapper in block._forward_wrappers if wrapper.divides
+        )
         self._inner_wrappers = tuple(dict.fromkeys(found))
         if self._inner_wrappers:
             for block in (self, *inner):

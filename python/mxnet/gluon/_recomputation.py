@@ -152,7 +152,7 @@ _RECOMPUTED = Recomputed()
 
 
 def _other_wrappers(block: Block) -> list[Wrapper]:
-    return [wrapper for wrapper in block._wrappers if not isinstance(wrapper, Recomputed)]
+    return [wrapper for wrapper in block._forward_wrappers if not isinstance(wrapper, Recomputed)]
 
 
 def mark(block: Block) -> None:

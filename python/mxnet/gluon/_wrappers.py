@@ -37,14 +37,14 @@ class Wrapper:
 def set_wrappers(block: Block, *wrappers: Wrapper) -> None:
     """Replaces the block's wrappers. The first is the outermost."""
     global latest_change
-    block._wrappers = wrappers
+    block._forward_wrappers = wrappers
     latest_change = object()
 
 
 def call_wrapped(block: Block, args: tuple[Any, ...]) -> Any:
     forward: Callable[..., Any] = block.forward
     if not isinstance(first_tensor(args), Symbol):
-        for wrapper in reversed(block._wrappers):
+        for wrapper in reversed(block._forward_wrappers):
             if wrapper.is_due():
                 forward = partial(wrapper, block, forward)
     return forward(*args)
@@ -53,7 +53,7 @@ def call_wrapped(block: Block, args: tuple[Any, ...]) -> Any:
 def walk(block: Block) -> Iterator[Block]:
     """The block and all that it calls, parents first."""
     yield block
-    for part in block._parts():
+    for part in block._called_blocks():
         yield from walk(part)
 
 
@@ -66,20 +66,20 @@ def divide(block: Block, weigh: Callable[[Block], int], limit: int) -> Iterator[
         yield block
         return
     _join_neighbours(block, weigh, limit)
-    for part in block._parts():
+    for part in block._called_blocks():
         yield from divide(part, weigh, limit)
 
 
 def _join_neighbours(block: Block, weigh: Callable[[Block], int], limit: int) -> None:
     groups: list[list[Block]] = []
     room = -1
-    for part in block._parts():
+    for part in block._called_blocks():
         weight = weigh(part)
         if weight > room:
             groups.append([])
             room = limit
         groups[-1].append(part)
         room -= weight
-    runs = [group[0] if len(group) == 1 else block._join(group) for group in groups]
+    runs = [group[0] if len(group) == 1 else block._join_children(group) for group in groups]
     if len(runs) > 1 and all(run is not None for run in runs):
-        block._runs = [run for run in runs if run is not None]
+        block._child_runs = [run for run in runs if run is not None]

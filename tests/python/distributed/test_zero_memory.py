@@ -22,7 +22,7 @@ def wait_for(file):
 
 
 def measure(stage, hybridize, signal):
-    """Bytes for each parameter: before an update, at a step's peak, and after evaluating."""
+    """Bytes for each parameter: before an update, at a step's peak, and what evaluation adds."""
     start = start_measuring()
     net = nn.HybridSequential()
     for inputs, units in [(INPUTS, UNITS), (UNITS, INPUTS)] * (LAYERS // 2):
@@ -49,8 +49,10 @@ def measure(stage, hybridize, signal):
     signal.touch()
     between = bytes_in_use()
     peak = mx._core.take_pool_peak() - start
-    net(rows)
-    return held / COUNT, peak / COUNT, (bytes_in_use() - between) / COUNT
+    # With this many rows, gathering is quicker than computing.
+    net(nd.ones((64, INPUTS), dtype="float16"))
+    left, rise = bytes_in_use() - between, mx._core.take_pool_peak() - between
+    return [size / COUNT for size in (held, peak, rise, left)]
 
 
 @pytest.mark.parametrize(("ranks", "hybridize"), [(2, False), (3, True)])
@@ -59,10 +61,11 @@ def test_state_and_peak_fall_with_each_stage(tmp_path, ranks, hybridize):
     formulas = [16, 4 + 12 / ranks, 2 + 14 / ranks, 14 / ranks]
     results = [call_on_ranks(ranks, measure, s, hybridize, tmp_path / str(s)) for s in STAGES]
     for stage, formula in enumerate(formulas):
-        for held, peak, left_by_evaluation in results[stage]:
+        for held, peak, rise_in_evaluation, left_by_evaluation in results[stage]:
             print(f"stage {stage}: {held:.2f} bytes per parameter, {peak:.2f} at the peak")
             assert held == pytest.approx(formula, rel=0.02)
             if stage >= 2:  # All the gradients, or all the weights, would be 2 more.
                 assert peak < formula + 1.5
             if stage == 3:
+                assert rise_in_evaluation < 1.5
                 assert left_by_evaluation < 0.01

@@ -16,10 +16,11 @@ from ...gluon import Block, Parameter, Trainer
 from ...gluon._nesting import map_arrays
 from ...ndarray import NDArray
 from ...optimizer import Updater
-from . import pieces, updates
+from . import updates
 from .gradients import Gradients
 from .layout import Layout
 from .options import Options
+from .pieces import Arrays, Reader, Saved, collect
 from .slots import Slot, is_half
 
 
@@ -159,7 +160,7 @@ class TrainingState:
                         if slot.param._data is not None:
                             slot.take_changes()
 
-    def pieces(self, prefix: str = "") -> tuple[pieces.Arrays, pieces.Arrays, dict[str, Any]]:
+    def pieces(self, prefix: str = "") -> tuple[Arrays, Arrays, dict[str, Any]]:
         """Returns `checkpoint.save`'s weights and state, and counters for its client state.
 
         The state includes any gradients so far, and `prefix` goes before its names.
@@ -171,16 +172,16 @@ class TrainingState:
                 reached = self._gradients.reached()
                 self._gradients.apply_factors()
             slots = [slot for slot in self._layout.slots if slot.param._data is not None]
-            return pieces.collect(slots, self._updater, reached, prefix)
+            return collect(slots, self._updater, reached, prefix)
 
     def load(self, checkpoint: Checkpoint, counters: dict[str, Any], prefix: str = "") -> None:
         """Resumes from what `pieces` gave, at any stage and on any number of ranks.
 
         If that fails on any rank, all raise a CheckpointError and nothing has changed.
         """
-        reader, optimizer = pieces.Reader(checkpoint, counters, prefix), self._updater.optimizer
+        reader, optimizer = Reader(checkpoint, counters, prefix), self._updater.optimizer
         settings: dict[str, Any] = {}
-        found: dict[Slot, pieces.Saved] = {}
+        found: dict[Slot, Saved] = {}
 
         def read() -> None:
             settings.update(reader.settings(optimizer))
@@ -207,7 +208,7 @@ class TrainingState:
                 if bucket.is_present and bucket.fetch is not None:
                     bucket.gather()
 
-    def _restore(self, slot: Slot, saved: pieces.Saved) -> NDArray | None:
+    def _restore(self, slot: Slot, saved: Saved) -> NDArray | None:
         param = slot.param
         if param._data is None:
             param._load_init(saved.weight, None, cast_dtype=True)

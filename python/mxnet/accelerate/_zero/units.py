@@ -66,7 +66,7 @@ def into_units(
         groups.append([unclaimed.pop(param) for param in params if param in unclaimed])
         if not is_unit:
             _put(above, block)
-            for part in block._parts():
+            for part in block._called_blocks():
                 visit(part, units)
             return
         _put(top, block)
@@ -82,7 +82,7 @@ def into_units(
 def _put(boundary: _Boundary, block: Block) -> None:
     """Replaces an earlier boundary, unless that alone keeps the block out of a graph."""
     others = []
-    for wrapper in block._wrappers:
+    for wrapper in block._forward_wrappers:
         if not isinstance(wrapper, _Boundary) or wrapper.gatherer is not boundary.gatherer:
             others.append(wrapper)
         elif wrapper.divides and not boundary.divides:

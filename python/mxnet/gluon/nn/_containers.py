@@ -22,8 +22,8 @@ class _Chain(Block):
     def register_child(self, block: Block, name: str | None = None) -> None:
         count = len(self)
         super().register_child(block, name)
-        if self._runs is not None:
-            self._runs = [*self._runs, block] if len(self) > count else None
+        if self._child_runs is not None:
+            self._child_runs = [*self._child_runs, block] if len(self) > count else None
 
     def __len__(self) -> int:
         return len(self._children)
@@ -46,11 +46,11 @@ class Sequential(_Chain):
     """Feeds each block's output to the next. It can be indexed and sliced like a list."""
 
     def forward(self, x: Any) -> Any:
-        for block in self._runs or self._children.values():
+        for block in self._child_runs or self._children.values():
             x = block(x)
         return x
 
-    def _join(self, blocks: list[Block]) -> Block | None:
+    def _join_children(self, blocks: list[Block]) -> Block | None:
         if type(self).forward is not Sequential.forward:
             return None
         run = _Run(prefix="")
@@ -76,11 +76,11 @@ class HybridSequential(_Chain, HybridBlock):
     """A `Sequential` of hybrid blocks, which can run as one graph."""
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
-        for block in self._runs or self._children.values():
+        for block in self._child_runs or self._children.values():
             x = block(x)
         return x
 
-    def _join(self, blocks: list[Block]) -> Block | None:
+    def _join_children(self, blocks: list[Block]) -> Block | None:
         if type(self).hybrid_forward is not HybridSequential.hybrid_forward:
             return None
         run = HybridSequential(prefix="")
