@@ -21,6 +21,18 @@ def wait_for(file):
         time.sleep(0.01)
 
 
+def evaluate(net, rows):
+    """The bytes added at the peak and in the end. The input is late, so gathers could run ahead."""
+    slow = nd.full(1 << 20, 1.5)
+    start = bytes_in_use()
+    mx._core.take_pool_peak()
+    for _ in range(4):
+        nd.gamma(slow, out=slow)
+    net(rows * slow[:1].astype(rows.dtype))
+    left = bytes_in_use() - start
+    return mx._core.take_pool_peak() - start, left
+
+
 def measure(stage, hybridize, signal):
     """Bytes for each parameter: before an update, at a step's peak, and what evaluation adds."""
     start = start_measuring()
@@ -47,12 +59,9 @@ def measure(stage, hybridize, signal):
     state.update()
     time.sleep(0.05)
     signal.touch()
-    between = bytes_in_use()
+    nd.waitall()
     peak = mx._core.take_pool_peak() - start
-    # With this many rows, gathering is quicker than computing.
-    net(nd.ones((64, INPUTS), dtype="float16"))
-    left, rise = bytes_in_use() - between, mx._core.take_pool_peak() - between
-    return [size / COUNT for size in (held, peak, rise, left)]
+    return [size / COUNT for size in (held, peak, *evaluate(net, rows))]
 
 
 @pytest.mark.parametrize(("ranks", "hybridize"), [(2, False), (3, True)])
