@@ -1,5 +1,7 @@
 // The engine's life beside the interpreter's, and the settings of the process.
 #include <cxxabi.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -16,6 +18,7 @@
 #include "storage/buffer.h"
 #include "storage/peak.h"
 #include "storage/random.h"
+#include "storage/random_state.h"
 
 namespace mxnet::python {
 namespace {
@@ -113,6 +116,13 @@ void BindRuntime(nb::module_& module) {
                    context.is_none() ? std::nullopt : std::optional(ToContext(context)));
       },
       nb::arg("seed"), nb::arg("ctx").none());
+  module.def("random_state", [] {
+    const RandomState state = GetRandomState();
+    return std::pair(state.common_seed, state.next_streams);
+  });
+  module.def("set_random_state", [](uint64_t seed, decltype(RandomState::next_streams) streams) {
+    SetRandomState({seed, std::move(streams)});
+  });
   BindSettings(module);
 }
 

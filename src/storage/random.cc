@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "storage/random_log.h"
+#include "storage/random_state.h"
 
 namespace mxnet {
 namespace {
@@ -60,6 +61,26 @@ void SeedRandom(uint64_t seed, std::optional<Context> context) {
   } else {
     generators.common_seed = seed;
     generators.next_streams.clear();
+  }
+}
+
+RandomState GetRandomState() {
+  Generators& generators = TheGenerators();
+  const std::scoped_lock lock(generators.mutex);
+  RandomState state{generators.common_seed, {}};
+  for (const auto& [context, next] : generators.next_streams) {
+    state.next_streams[context] = {next.key, next.number};
+  }
+  return state;
+}
+
+void SetRandomState(const RandomState& state) {
+  Generators& generators = TheGenerators();
+  const std::scoped_lock lock(generators.mutex);
+  generators.common_seed = state.common_seed;
+  generators.next_streams.clear();
+  for (const auto& [context, next] : state.next_streams) {
+    generators.next_streams[context] = {next[0], next[1]};
   }
 }
 
