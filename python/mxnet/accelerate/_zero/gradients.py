@@ -58,6 +58,18 @@ class Gradients:
             with autograd.pause():
                 scatterer.finish()
 
+    @contextmanager
+    def closed(self) -> Iterator[None]:
+        """Around a backward pass that is to leave them as they are."""
+        variables = [slot.variable for slot in self._trained()]
+        for variable in variables:
+            _core.regions.set_grad_req(variable, "null")
+        try:
+            yield
+        finally:
+            for variable in variables:
+                _core.regions.set_grad_req(variable, "add")
+
     def _reopen(self) -> None:
         """Lets more be added to gradients that were summed, and sees that those count once."""
         if self._is_summed:

@@ -79,21 +79,31 @@ class TrainingState:
 
         With `sync`, the ranks then sum them. Otherwise that is left to the next call that needs it.
         """
+        with self._in_backward(), self._gradients.adding():
+            yield
+        if sync:
+            with autograd.pause():
+                self._gradients.sum()
+
+    @contextmanager
+    def ignored_pass(self) -> Iterator[None]:
+        """Goes around a backward pass that may use the weights, but gives them no gradients."""
+        with self._in_backward(), self._gradients.closed():
+            yield
+
+    @contextmanager
+    def _in_backward(self) -> Iterator[None]:
         gatherer = self._layout.gatherer
         with autograd.pause():
             self._layout.settle()
         try:
             if gatherer is not None:
                 gatherer.is_in_backward = True
-            with self._gradients.adding():
-                yield
+            yield
         finally:
             if gatherer is not None:
                 gatherer.is_in_backward = False
                 gatherer.tidy()
-        if sync:
-            with autograd.pause():
-                self._gradients.sum()
 
     def gradient_norm(self, params: Iterable[Parameter] | None = None, order: float = 2) -> NDArray:
         """The norm of the summed and scaled gradients, as one vector: the same on every rank."""
