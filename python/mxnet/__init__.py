@@ -53,6 +53,7 @@ sym = symbol
 
 if _typing.TYPE_CHECKING:
     from . import (
+        accelerate,
         amp,
         callback,
         checkpoint,
@@ -88,6 +89,7 @@ if _typing.TYPE_CHECKING:
 else:
     _lazy.defer(
         __name__,
+        "accelerate",
         "amp",
         "callback",
         "checkpoint",
