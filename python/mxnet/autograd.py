@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from . import _core
 from .ndarray import NDArray
 from .symbol import Symbol
@@ -110,6 +112,11 @@ def get_symbol(x: NDArray) -> Symbol:
     return Symbol(_core.graph_of_tape(x))
 
 
+def _widened(array: Any) -> Any:
+    is_half = isinstance(array, NDArray) and np.dtype(array.dtype).itemsize == 2
+    return array.astype(np.float32) if is_half else array
+
+
 class Function:
     """A computation with a gradient of your own. Subclass it, and use each instance once."""
 
@@ -129,6 +136,16 @@ class Function:
         raise NotImplementedError(f"{type(self).__name__} does not define backward")
 
     def __call__(self, *inputs: NDArray) -> Any:
+        if not _core.amp.current():
+            return self._call(inputs)
+        # Mixed precision cannot keep two halves that it does not know in step, so both get float32.
+        outer = _core.amp.exchange(_core.amp.Casts())
+        try:
+            return self._call(tuple(map(_widened, inputs)))
+        finally:
+            _core.amp.exchange(outer)
+
+    def _call(self, inputs: tuple[NDArray, ...]) -> Any:
         if self._was_called:
             raise AssertionError("a Function holds the state of one call; make a new instance")
         self._was_called = True

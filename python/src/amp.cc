@@ -56,7 +56,8 @@ void BindMixedPrecision(nb::module_& parent) {
   BindTraits(module);
   nb::class_<Casts>(module, "Casts", "A policy of conversions. Without arguments, none.")
       .def(nb::init<>())
-      .def_static("to", MakeCasts);
+      .def_static("to", MakeCasts)
+      .def("__bool__", [](Casts casts) { return casts.policy != nullptr; });
   module.def("current", [] { return Casts{.policy = CastsOf(ThreadMode())}; });
   module.def("exchange", [](Casts casts) { return std::exchange(ThreadMode().casts, casts); });
   module.def("set_for_process", [](Casts casts) { SetProcessCasts(casts.policy); });

@@ -264,6 +264,52 @@ def test_the_body_of_a_loop_is_converted(hybridize):
     assert_allclose(*results, atol=0.02)
 
 
+@both_fronts
+def test_branches_and_while_loops_may_change_dtypes(hybridize):
+    def body(F, x, w):
+        _, (_, x) = F.contrib.while_loop(
+            lambda count, _: count < 2,
+            lambda count, x: ([], [count + 1, dense(F, x, w)]),
+            [F.zeros(1), x],
+            max_iterations=3,
+        )
+        return F.contrib.cond(F.sum(x) > 0, lambda: dense(F, x, w), lambda: F.exp(x))
+
+    with amp.autocast("bfloat16"):
+        assert_array_equal(to_numpy(run(body, hybridize, nd.ones((1, 4)), nd.ones((4, 4)))), 64)
+
+
+def test_both_halves_of_a_function_get_float32():
+    class Exp(autograd.Function):
+        def forward(self, x):
+            self.save_for_backward(x, dense_dtype())
+            return x.exp()
+
+        def backward(self, grad):
+            x, dtype = self.saved_tensors
+            assert dtype == dense_dtype() == dtype_name(x) == "float32"
+            return grad * x.exp()
+
+    w = nd.zeros((4, 1))
+    w.attach_grad()
+    amp.init()
+    with autograd.record():
+        y = Exp()(dense(nd, nd.ones((1, 1)), w))
+    y.backward()
+    assert_array_equal(w.grad.asnumpy(), 1)
+    assert dense_dtype() == "float16"
+
+
+def test_a_module_learns():
+    x = np.random.normal(size=(32, 2))
+    batches = mx.io.NDArrayIter(x, (x[:, 0] > 0).astype("float32"), 16)
+    scores = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=2)
+    module = mx.mod.Module(mx.sym.SoftmaxOutput(scores, name="softmax"))
+    amp.init("bfloat16")
+    module.fit(batches, num_epoch=10, optimizer_params={"learning_rate": 1})
+    assert module.score(batches, "acc")[0][1] > 0.9
+
+
 def test_a_bound_symbol_keeps_the_dtypes_of_its_outputs():
     x, w = random(3, 4), random(4, 4)
     symbol = dense(mx.sym, mx.sym.var("x"), mx.sym.var("w"))

@@ -6,8 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from ... import _core, autograd
 from ...ndarray import NDArray
 from ...ndarray._dtypes import BFLOAT16
@@ -94,7 +92,7 @@ def scale_loss(loss: NDArray | Sequence[NDArray], optimizer_or_trainer: Trainer)
         raise TypeError(f"the loss must be an array or a list of them, got {type(loss).__name__}")
     scale = trainer._amp_scaling.scale(trainer)
     with autograd.record(autograd.is_training()):
-        scaled = [_widened(one) * scale for one in losses]
+        scaled = [autograd._widened(one) * scale for one in losses]
     yield scaled[0] if isinstance(loss, NDArray) else scaled
 
 
@@ -102,10 +100,6 @@ def unscale(optimizer_or_trainer: Trainer) -> None:
     """Divides the gradients by the scale now, so that they can be clipped before the step."""
     trainer = _scaling_trainer(optimizer_or_trainer)
     trainer._amp_scaling.unscale(trainer)
-
-
-def _widened(array: NDArray) -> NDArray:
-    return array.astype(np.float32) if np.dtype(array.dtype).itemsize == 2 else array
 
 
 def _checked_trainer(trainer: Any) -> Any:
