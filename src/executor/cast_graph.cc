@@ -129,6 +129,7 @@ class Converter {
     const auto is_beside = [&](const Entry* input) { return input->node == first; };
     if (IsCast(*first) && std::ranges::all_of(inputs, is_beside)) return;
     std::vector<Entry> sources;
+    sources.reserve(inputs.size());
     for (const Entry* input : inputs) sources.push_back(*input);
     const NodePtr cast = AddNode("amp_multicast", Text(reader.name, "_amp_multicast"),
                                  {{"num_outputs", Text(inputs.size())}}, std::move(sources));

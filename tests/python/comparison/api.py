@@ -22,6 +22,8 @@ MODULES = """
     rtc runtime test_utils util visualization
     contrib contrib.autograd contrib.io contrib.ndarray contrib.symbol contrib.tensorboard
     contrib.text contrib.text.embedding contrib.text.utils contrib.text.vocab
+    contrib.amp contrib.amp.amp contrib.amp.loss_scaler contrib.amp.lists
+    contrib.amp.lists.symbol_bf16 contrib.amp.lists.symbol_fp16
     gluon gluon.block gluon.loss gluon.parameter gluon.trainer gluon.utils
     gluon.contrib gluon.contrib.cnn gluon.contrib.data gluon.contrib.estimator gluon.contrib.nn
     gluon.contrib.rnn gluon.data gluon.data.vision gluon.data.vision.transforms

@@ -64,6 +64,14 @@ def test_every_mode_takes_the_same_path(data, finished, tmp_path, mode):
     assert run.stdout.splitlines()[-1] == "test accuracy 1.0000"
 
 
+@pytest.mark.parametrize(("dtype", "mode"), [("float16", "hybrid"), ("bfloat16", "symbolic")])
+def test_it_learns_in_mixed_precision(data, finished, tmp_path, dtype, mode):
+    run = train(data, tmp_path, *SETTINGS, "--dtype", dtype, "--mode", mode)
+    assert losses(run) != losses(finished[0])
+    assert run.stdout.splitlines()[-1] == "test accuracy 1.0000"
+    assert {array.dtype.name for array in weights(tmp_path).values()} == {"float32"}
+
+
 # Presses Ctrl-C, in effect, when the first checkpoint has been written.
 INTERRUPTED = """
 import runpy, sys
