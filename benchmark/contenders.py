@@ -26,7 +26,7 @@ CONTENDERS = (
     *("mxnet:hybridized", "mxnet:fused", "mxnet:imperative"),
     *("baseline", "mxweave:hybridized", "mxweave:imperative"),
 )
-_MODULES = {
+MODULES = {
     "pytorch": "pytorch",
     "onnxruntime": "onnx_runtime",
     "openvino": "open_vino",
@@ -78,7 +78,7 @@ def why_not(contender: str, name: str) -> str | None:
     workload = WORKLOADS[name]
     reasons = {
         "only MXNet's API has this network": (
-            name in SUITES["wider"] and _MODULES[framework] != "gluon"
+            name in SUITES["wider"] and MODULES[framework] != "gluon"
         ),
         "inference only": (
             workload.kind != "inference" and (framework in _READ_ONNX or mode == "fused")
@@ -170,20 +170,20 @@ class Launcher:
         if framework == "baseline":
             framework, workload = "mxweave", WORKLOADS[workload].baseline
         command = [
-            self._python(_peer_for(framework, workload)),
+            self.python(_peer_for(framework, workload)),
             _HERE / "worker.py",
-            _MODULES[framework],
+            MODULES[framework],
             mode,
             workload,
         ]
-        environment = self._environment(framework)
+        environment = self.environment(framework)
         if framework in _READ_ONNX:
             environment["BENCHMARK_ONNX_MODEL"] = str(self._onnx_model(workload))
         if WORKLOADS[workload].kind == "images":
             environment["BENCHMARK_PHOTOGRAPHS"] = str(photographs.folder())
         return Worker([str(word) for word in command], environment)
 
-    def _python(self, framework: str) -> Path:
+    def python(self, framework: str) -> Path:
         if framework in self._unavailable:
             raise self._unavailable[framework]
         if framework not in self._pythons:
@@ -194,7 +194,7 @@ class Launcher:
                 raise
         return self._pythons[framework]
 
-    def _environment(self, framework: str) -> dict[str, str]:
+    def environment(self, framework: str) -> dict[str, str]:
         environment = os.environ | {
             "OMP_NUM_THREADS": str(self._threads),
             "MKL_NUM_THREADS": str(self._threads),
@@ -219,8 +219,8 @@ class Launcher:
             with tempfile.TemporaryDirectory(dir=path.parent) as folder:
                 partial = Path(folder, path.name)
                 export = subprocess.run(
-                    [self._python("pytorch"), sources[0], name, partial],
-                    env=self._environment("pytorch"),
+                    [self.python("pytorch"), sources[0], name, partial],
+                    env=self.environment("pytorch"),
                     capture_output=True,
                     text=True,
                     check=False,

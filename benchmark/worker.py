@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from workloads import WORKLOADS
+from workloads import WORKLOADS, Workload
 
 
 def _memory(field: str) -> int:
@@ -28,10 +28,10 @@ def _memory(field: str) -> int:
 
 
 class Session:
-    def __init__(self, module: str, mode: str, workload: str) -> None:
+    def __init__(self, module: str, mode: str, workload: Workload) -> None:
         self._framework = importlib.import_module(f"frameworks.{module}")
         self._mode = mode
-        self._workload = WORKLOADS[workload]
+        self._workload = workload
         self._results: Sequence[Any] = []
 
     def version(self) -> str:
@@ -72,7 +72,8 @@ def main() -> None:
     # Whatever a framework prints must stay out of the answers.
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    session = Session(*sys.argv[1:])
+    module, mode, workload = sys.argv[1:]
+    session = Session(module, mode, WORKLOADS[workload])
     for line in sys.stdin:
         method, *arguments = json.loads(line)
         print(json.dumps(getattr(session, method)(*arguments)), file=answers, flush=True)

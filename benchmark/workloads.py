@@ -73,16 +73,20 @@ class Workload:
     baseline: str = ""  # A workload that mxweave runs in the place of peers.
     is_on_gpu: bool = False
     is_mixed: bool = False  # Computes in float16, and keeps the weights and their sums in float32.
+    # The input's shape is that of one rank's batch, and each rank has other examples.
+    rank: int = 0
+    num_ranks: int = 1
 
     @property
     def is_stored(self) -> bool:
         return self.network.endswith(".json")
 
     def inputs(self) -> Array:
-        return uniform(0, 0, 1, self.input_shape)
+        return uniform(self.rank, 0, 1, self.input_shape)
 
     def labels(self) -> NDArray[np.int64]:
-        return np.random.RandomState(1).randint(10, size=self.input_shape[0]).astype(np.int64)
+        generator = np.random.RandomState(1 + self.rank)
+        return generator.randint(10, size=self.input_shape[0]).astype(np.int64)
 
     def operand(self) -> Array:
         """Returns an array like the input, so near to 1 that a chain of products stays in range."""

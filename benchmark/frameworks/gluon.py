@@ -78,13 +78,14 @@ def _training(workload: Workload, mode: str) -> Job:
     options = {"learning_rate": workload.learning_rate}
     if workload.optimizer == "sgd":
         options["momentum"] = workload.momentum
-    trainer = gluon.Trainer(network.collect_params(), workload.optimizer, options)
+    store = "dist_sync" if workload.num_ranks > 1 else "device"
+    trainer = gluon.Trainer(network.collect_params(), workload.optimizer, options, store)
 
     def step() -> Any:
         with autograd.record():
             losses = criterion(network(inputs), labels)
         losses.backward()
-        trainer.step(workload.input_shape[0])
+        trainer.step(workload.input_shape[0] * workload.num_ranks)
         return losses
 
     return Job(step, lambda losses: [_fetch([losses])[0].mean()])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 import torch
@@ -13,12 +14,24 @@ from workloads import CHAIN_LENGTH, Workload
 VERSION = f"PyTorch {torch.__version__}"
 
 
+def _data_parallel(network: Any, workload: Workload) -> Any:
+    store = torch.distributed.FileStore(os.environ["BENCHMARK_RENDEZVOUS"], workload.num_ranks)
+    torch.distributed.init_process_group(
+        "gloo", store=store, rank=workload.rank, world_size=workload.num_ranks
+    )
+    return torch.nn.parallel.DistributedDataParallel(
+        network, broadcast_buffers=False, gradient_as_bucket_view=True, static_graph=True
+    )
+
+
 def _network_and_inputs(workload: Workload, mode: str) -> tuple[Any, Any]:
     network = pytorch_networks.build(workload.network).train(workload.kind != "inference")
     inputs = torch.from_numpy(workload.inputs()).clone()
     if mode != "eager" and inputs.ndim == 4:
         network.to(memory_format=torch.channels_last)
         inputs = inputs.to(memory_format=torch.channels_last)
+    if workload.num_ranks > 1:
+        network = _data_parallel(network, workload)
     if mode == "compiled":
         # Freezing folds BatchNorm and packs the weights. Tracing must know of it already, so
         # `torch.compile`'s options would set it too late.
