@@ -7,6 +7,7 @@
 #include "imperative/invoke.h"
 #include "imperative/mode.h"
 #include "imperative/tape.h"
+#include "operator/nn/batch_norm.h"
 #include "operator/nn/batch_norm_variants.h"
 #include "operator/nn/composing.h"
 #include "operator/registry.h"
@@ -14,16 +15,10 @@
 namespace mxnet::distributed {
 namespace {
 
+using namespace batch_norm_places;
 using Params = SyncBatchNormParams;
 
-// Places among the inputs and outputs.
-constexpr int kData = 0;
-constexpr int kGamma = 1;
-constexpr int kBeta = 2;
-constexpr int kMovingMean = 3;
-constexpr int kMovingVariance = 4;
-constexpr int kMean = 1;
-constexpr int kVariance = 2;
+constexpr int kVariance = kInverseStd;  // This operator gives that in its place.
 
 std::string NameOf(std::string_view what, const Params& params) {
   return Text("the ", what, " of SyncBatchNorm '", params.key, "'");

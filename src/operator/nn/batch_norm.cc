@@ -13,14 +13,7 @@
 namespace mxnet {
 namespace {
 
-// Places among the inputs and outputs of BatchNorm.
-constexpr int kData = 0;
-constexpr int kGamma = 1;
-constexpr int kBeta = 2;
-constexpr int kMovingMean = 3;
-constexpr int kMovingVariance = 4;
-constexpr int kMean = 1;
-constexpr int kInverseStd = 2;
+using namespace batch_norm_places;
 
 struct GradientParams {
   int64_t axis;

@@ -7,6 +7,17 @@
 
 namespace mxnet {
 
+// Places among the inputs and outputs of BatchNorm.
+namespace batch_norm_places {
+constexpr int kData = 0;
+constexpr int kGamma = 1;
+constexpr int kBeta = 2;
+constexpr int kMovingMean = 3;
+constexpr int kMovingVariance = 4;
+constexpr int kMean = 1;
+constexpr int kInverseStd = 2;
+}  // namespace batch_norm_places
+
 // Runs BatchNorm around a back end's kernel. It needs scratch memory.
 void RunBatchNorm(const KernelCall& call, FunctionRef<void(const BatchNormForward&)> kernel);
 
