@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import mxnet as mx
-from mxnet import autograd, gluon, nd
+from mxnet import amp, autograd, gluon, nd
 from mxnet import distributed as dist
 from ranks import call_on_ranks, on_ranks
 
@@ -164,6 +164,22 @@ def test_a_network_gets_the_gradients_of_the_joined_batch(style):
     for name, value in (expected[0] | expected[1]).items():
         result = (gradients | statistics)[name]
         np.testing.assert_allclose(result.asnumpy(), value.asnumpy(), atol=2e-5, err_msg=name)
+
+
+@on_ranks(2)
+@pytest.mark.parametrize("hybridized", [False, True])
+def test_mixed_precision_leaves_the_statistics_in_float32(hybridized):
+    batch, heads = np.random.normal(size=(7, 2, 2, 2)), np.random.normal(size=(7, 4))
+    rows = own_rows((5, 2))
+    with amp.autocast("float16"):
+        expected = gradients_in_gluon(network(gluon.nn.BatchNorm), batch, heads)[1]
+        net = network(gluon.contrib.nn.SyncBatchNorm)
+        net.hybridize(hybridized)
+        statistics = gradients_in_gluon(net, batch[rows], heads[rows])[1]
+        assert net(nd.array(batch)).dtype == np.float16
+    for name, value in expected.items():
+        assert statistics[name].dtype == np.float32
+        np.testing.assert_allclose(statistics[name].asnumpy(), value.asnumpy(), atol=1e-4)
 
 
 @on_ranks(2)

@@ -7,8 +7,9 @@ import mxnet as mx
 from distributed.test_sync_batch_norm import check_against_joined
 from gpu.devices import on_the_gpu_alone
 from gpu.several import NEEDS_NCCL, nccl_launches, own_gpu
-from mxnet import autograd, gluon, nd
+from mxnet import amp, autograd, gluon, nd
 from mxnet import distributed as dist
+from mxnet.accelerate import Accelerator
 from ranks import on_ranks
 
 pytestmark = NEEDS_NCCL
@@ -76,3 +77,56 @@ def test_dist_device_sync(options):
         return weights_of(net)
 
     check_against_cpus(train)
+
+
+@on_ranks(2)
+def test_automatic_mixed_precision():
+    def train(ctx):
+        net = network(ctx)
+        trainer = gluon.Trainer(
+            net.collect_params(), "sgd", {"learning_rate": 0.5}, "dist_device_sync"
+        )
+        scaler = amp.LossScaler(128)
+        amp.init_trainer(trainer, scaler)
+        for batch, factor in zip(batches(ctx), [1e4 if dist.rank() == 1 else 1, 1], strict=True):
+            with amp.autocast("float16"), autograd.record():
+                loss = net(batch).square() * factor
+            with amp.scale_loss(loss, trainer) as scaled:
+                scaled.backward()
+            trainer.step(8)
+        assert scaler.loss_scale == 64  # One rank's first step overflowed.
+        return weights_of(net)
+
+    check_against_cpus(train, 2**-9)
+
+
+@on_ranks(2)
+@pytest.mark.parametrize(
+    ("stage", "precision", "tolerance"),
+    [*((stage, "no", 1e-5) for stage in range(4)), (3, "bf16", 2**-6)],
+)
+def test_the_accelerator(stage, precision, tolerance, tmp_path):
+    def train(ctx):
+        accelerator = Accelerator(cpu=ctx == mx.cpu(), zero_stage=stage, mixed_precision=precision)
+        assert accelerator.device == ctx
+        net = network(mx.cpu())
+        trainer = gluon.Trainer(
+            net.collect_params(), "sgd", {"learning_rate": 0.5, "momentum": 0.9}
+        )
+        net, trainer = accelerator.prepare(net, trainer)
+        for batch in batches(ctx):
+            with autograd.record():
+                loss = net(batch).square()
+            accelerator.backward(loss)
+            accelerator.clip_grad_norm_(net.collect_params(), 1.0)
+            trainer.step(4)
+            folder = tmp_path / ctx.device_type
+            accelerator.save_state(folder)
+            accelerator.load_state(folder)
+        accelerator.save_model(net, folder.with_suffix(".params"))
+        accelerator.wait_for_everyone()
+        saved = network(mx.cpu())
+        saved.load_parameters(str(folder.with_suffix(".params")), cast_dtype=True)
+        return weights_of(saved)
+
+    check_against_cpus(train, tolerance)
