@@ -10,10 +10,11 @@ from typing import Any
 
 from .. import ndarray as nd
 from ..ndarray import NDArray
+from ..optimizer import Adam
 from ..optimizer._base import Index, Optimizer, zeros_like
 
 
-class AdamW(Optimizer):
+class AdamW(Adam):
     """Adam with decoupled weight decay (Loshchilov and Hutter, 2019).
 
     With the bias-corrected means of the gradient and of its square, a step is::
@@ -25,37 +26,22 @@ class AdamW(Optimizer):
 
     is_elementwise = True
 
-    def __init__(
-        self,
-        learning_rate: float = 0.001,
-        beta1: float = 0.9,
-        beta2: float = 0.999,
-        epsilon: float = 1e-8,
-        decoupled: bool = True,
-        **kwargs: Any,
-    ) -> None:
-        super().__init__(learning_rate=learning_rate, **kwargs)
-        self.beta1 = beta1
-        self.beta2 = beta2
-        self.epsilon = epsilon
+    def __init__(self, decoupled: bool = True, **kwargs: Any) -> None:
+        super().__init__(lazy_update=False, **kwargs)
         self.decoupled = decoupled
-
-    def create_state(self, index: Index, weight: NDArray) -> tuple[NDArray, NDArray]:
-        return zeros_like(weight), zeros_like(weight)
 
     def update(self, index: Index, weight: NDArray, grad: NDArray, state: Any) -> None:
         options = self._begin_step(index) | {"beta1": self.beta1, "beta2": self.beta2}
         step = self._index_update_count[index]
         # The operators know no bias correction, so it is folded into their constants.
-        root = math.sqrt(1 - self.beta2**step)
-        correction = root / (1 - self.beta1**step)
-        options |= {"epsilon": self.epsilon * root, "out": weight}
+        correction = self._bias_correction(step)
+        options |= {"epsilon": self.epsilon * math.sqrt(1 - self.beta2**step), "out": weight}
         if self.decoupled:
             options |= {"eta": options["lr"], "lr": correction}
             nd.contrib.adamw_update(weight, grad, *state, **options)
         else:
             options["lr"] *= correction
-            nd.adam_update(weight, grad, *state, **options)
+            nd.adam_update(weight, grad, *state, lazy_update=False, **options)
 
 
 class Lion(Optimizer):
