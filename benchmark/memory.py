@@ -8,11 +8,13 @@ import argparse
 import json
 import subprocess
 import sys
+from collections.abc import Callable
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import mxnet as mx
 from mxnet import autograd, gluon
+from mxnet.accelerate import Accelerator
 from mxnet.gluon.model_zoo import vision
 
 TOLERANCE = 0.15
@@ -43,6 +45,9 @@ OTHER_CASES = [
     Case("resnet50_v1", 16, is_training=False),
     Case("resnet50_v1", 1, is_training=False),
     Case("resnet50_v1", 4, dtype="float16"),
+    *(Case("resnet50_v1", 16, ranks=2, stage=stage) for stage in range(4)),
+    Case("resnet50_v1", 2, ranks=2, stage=3),
+    Case("resnet50_v1", 4, dtype="bfloat16", ranks=2, stage=3),
 ]
 
 
@@ -54,20 +59,27 @@ def peak_in_this_process(case: Case) -> int:
     mx.distributed.barrier()  # MPI's own memory is no part of the model's.
     before = status_bytes("VmRSS")
     network = vision.get_model(case.model)
-    network.cast(case.dtype)
+    dtype = case.dtype if case.stage is None else "float32"  # An Accelerator does its own casting.
+    network.cast(dtype)
     if not case.is_training:
         network.collect_params().setattr("grad_req", "null")
     network.initialize()
     network.hybridize()
-    images = mx.nd.random.uniform(shape=(case.batch_size, 3, 224, 224), dtype=case.dtype)
-    labels = mx.nd.zeros(case.batch_size, dtype=case.dtype)
+    images = mx.nd.random.uniform(shape=(case.batch_size, 3, 224, 224), dtype=dtype)
+    labels = mx.nd.zeros(case.batch_size, dtype=dtype)
     criterion = gluon.loss.SoftmaxCrossEntropyLoss()
     trainer = gluon.Trainer(network.collect_params(), "adam", {"multi_precision": True})
+    backward: Callable[[mx.nd.NDArray], None] = autograd.backward
+    if case.stage is not None:
+        precision = {"float32": "no", "bfloat16": "bf16"}[case.dtype]
+        accelerator = Accelerator(mixed_precision=precision, zero_stage=case.stage, cpu=True)
+        network, trainer = accelerator.prepare(network, trainer)
+        backward = accelerator.backward
     for _ in range(STEPS):
         if case.is_training:
             with autograd.record():
                 loss = criterion(network(images), labels)
-            loss.backward()
+            backward(loss)
             trainer.step(case.batch_size)
         else:
             network(images)

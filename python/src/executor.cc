@@ -10,6 +10,7 @@
 #include "executor/planning_flags.h"
 #include "handles.h"
 #include "imperative/grad_req.h"
+#include "storage/size_class.h"
 
 namespace mxnet::python {
 namespace {
@@ -141,7 +142,9 @@ void BindFootprint(nb::module_& module) {
       .def_ro("saved", &Footprint::saved)
       .def_ro("outputs", &Footprint::outputs)
       .def_ro("packed", &Footprint::packed)
-      .def_ro("working", &Footprint::working);
+      .def_ro("forward", &Footprint::forward)
+      .def_ro("backward", &Footprint::backward);
+  module.def("size_class", [](int64_t bytes) { return storage::SizeClass(bytes).index; });
 }
 
 void BindBoundGraph(nb::module_& module) {

@@ -1,7 +1,6 @@
 #include "executor/footprint.h"
 
 #include <algorithm>
-#include <map>
 #include <numeric>
 
 #include "base/settings.h"
@@ -9,46 +8,15 @@
 #include "executor/staged_graph.h"
 #include "kernel/cpu/tiled/convolution.h"
 #include "operator/nn/depthwise_block.h"
-#include "storage/size_class.h"
 
 namespace mxnet {
 namespace {
 
-using Sizes = std::vector<int64_t>;
+using Sizes = Footprint::Sizes;
 
 constexpr int64_t kFloatBytes = sizeof(float);
 
 int64_t BytesOf(const ArraySpec& spec) { return spec.shape.size() * ElementSize(spec.dtype); }
-
-// What the pool comes to hold for blocks that are taken and freed, again and again.
-class PoolModel {
- public:
-  void TakeTogether(const Sizes& requests) {
-    std::map<int, int64_t> counts;
-    for (const int64_t request : requests) {
-      const int index = storage::SizeClass(request).index;
-      Bin& bin = bins_[index];
-      bin.blocks = std::max(bin.blocks, ++counts[index]);
-      bin.touched = std::max(bin.touched, request);  // The pages beyond that are never resident.
-    }
-    peak_ = std::max(peak_, std::reduce(requests.begin(), requests.end()));
-  }
-
-  int64_t bytes() const {
-    int64_t kept = 0;
-    for (const auto& [index, bin] : bins_) kept += bin.blocks * bin.touched;
-    return std::min(kept, peak_ + (GetSetting(Setting::kPoolMegabytes) << 20));
-  }
-
- private:
-  struct Bin {
-    int64_t blocks = 0;
-    int64_t touched = 0;
-  };
-
-  std::map<int, Bin> bins_;
-  int64_t peak_ = 0;
-};
 
 Specs SpecsOf(const Plan& plan, const Indices& ids, bool widens) {
   Specs specs;
@@ -81,7 +49,7 @@ Sizes PackedWeights(const Plan& plan, const Plan::Instruction& instruction, bool
 }
 
 // Returns the bytes of the packed weights that outlast the run.
-int64_t Rehearse(const Plan& plan, const Plan::Run& run, PoolModel& pool) {
+int64_t Rehearse(const Plan& plan, const Plan::Run& run, std::vector<Sizes>& steps) {
   int64_t packed = 0;
   for (const Plan::Instruction& instruction : run.instructions) {
     const bool widens = instruction.kernel.widens;
@@ -98,7 +66,7 @@ int64_t Rehearse(const Plan& plan, const Plan::Run& run, PoolModel& pool) {
       }
     }
     blocks.push_back(run.arena_bytes);
-    pool.TakeTogether(blocks);
+    if (steps.empty() || steps.back() != blocks) steps.push_back(std::move(blocks));
   }
   return packed;
 }
@@ -118,15 +86,11 @@ Footprint FootprintOf(std::span<const Entry> heads, std::span<const ArraySpec> i
   const bool has_gradients = !plan.sources.empty();
   Require(plan.backward || !has_gradients, "an operator of the graph has no gradient");
 
-  PoolModel pool;
   Footprint footprint = {.saved = plan.saved_bytes};
-  footprint.packed = std::min(Rehearse(plan, plan.forward, pool),
+  footprint.packed = std::min(Rehearse(plan, plan.forward, footprint.forward),
                               GetSetting(Setting::kPackedWeightMegabytes) << 20);
-  if (plan.backward && has_gradients) Rehearse(plan, *plan.backward, pool);
-  footprint.working = pool.bytes();
-  for (const int id : plan.outputs) {
-    footprint.outputs += BytesOf(plan.specs[id]) * (has_gradients ? 2 : 1);
-  }
+  if (plan.backward && has_gradients) Rehearse(plan, *plan.backward, footprint.backward);
+  for (const int id : plan.outputs) footprint.outputs.push_back(BytesOf(plan.specs[id]));
   return footprint;
 }
 

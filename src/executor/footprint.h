@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "executor/graph.h"
 
@@ -10,10 +11,14 @@ namespace mxnet {
 
 // In bytes, apart from the inputs and their gradients.
 struct Footprint {
-  int64_t saved = 0;    // From the forward phase for the backward one.
-  int64_t outputs = 0;  // With their gradients.
-  int64_t packed = 0;   // Weights that are kept in the kernels' layouts between calls.
-  int64_t working = 0;  // The arenas and the kernels' scratch, as the pool keeps them for a loop.
+  using Sizes = std::vector<int64_t>;
+
+  int64_t saved = 0;   // From the forward phase for the backward one.
+  int64_t packed = 0;  // Weights that are kept in the kernels' layouts between calls.
+  Sizes outputs = {};
+  // For each step of a phase, the blocks that are in use only meanwhile: the arena, and scratch.
+  std::vector<Sizes> forward = {};
+  std::vector<Sizes> backward = {};
 };
 
 // Throws if the graph is not planned as a whole, or lacks a gradient that is needed.

@@ -7,6 +7,7 @@ import pytest
 
 import mxnet as mx
 from mxnet._command import main
+from mxnet._memory.pool import Pool
 from peak_memory import peaks_of
 
 MIB = 2**20
@@ -76,7 +77,7 @@ def test_state_falls_with_each_stage(estimate, saved, dtype):
     found = estimate(saved(perceptron()), "--input", "20", "--dtypes", dtype, "--ranks", 5)
     stages = found["dtypes"][dtype]["training"].values()
     state = [each["weights"] + each["gradients"] + each["optimizer"] for each in stages]
-    assert state == [size * 3110 // 5 for size in (16 * 5, 4 * 5 + 12, 2 * 5 + 14, 16)]
+    assert state == [size * 3110 // 5 for size in (16 * 5, 4 * 5 + 12, 2 * 5 + 14, 14)]
 
 
 @pytest.mark.parametrize(
@@ -86,6 +87,28 @@ def test_state_falls_with_each_stage(estimate, saved, dtype):
 def test_optimizers_differ_in_state(estimate, saved, words, copies):
     found = estimate(saved(perceptron()), "--input", "20", "--optimizer", *words)
     assert found["dtypes"]["float32"]["training"]["0"]["optimizer"] == copies * 12440
+
+
+def test_stage_2_counts_each_value_between_its_units_once(estimate, saved):
+    rows = mx.sym.var("data")
+    for _ in range(4):  # Each layer is too large to share a unit.
+        first, second = mx.sym.split(mx.sym.FullyConnected(rows, num_hidden=600), 2)
+        rows = first + second
+    found = estimate(saved(rows), "--input", 300, "--batch-size", 16, "--dtypes", "float32")
+    stages = found["dtypes"]["float32"]["training"]
+    # The batch, and each layer's result: saved by one plan, or handed from one to the next.
+    assert stages["0"]["activations"] == stages["2"]["activations"] == 5 * 16 * 300 * 4
+
+
+def test_the_pool_keeps_blocks_for_requests_of_their_size():
+    pool = Pool()
+    pool.borrow([1000, 1000])
+    pool.borrow([1020])
+    assert pool.peak == 2020
+    pool.borrow([4000])
+    assert pool.peak == 6020
+    with mx.config.override(MXNET_CPU_POOL_MB=0):
+        assert pool.peak == 4000
 
 
 def test_several_inputs_and_a_batch_axis_that_is_not_first(estimate, saved):

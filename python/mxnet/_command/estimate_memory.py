@@ -97,7 +97,9 @@ def run(arguments: argparse.Namespace) -> int:
         raise Misuse(f"--optimizer {arguments.optimizer}: {error}") from None
     model = _memory.Model(arguments.model, dict(arguments.input), arguments.batch_size)
     if model.is_guessed:
-        tell("assuming ImageNet's pictures, since the file declares no shape; --input gives another")
+        tell(
+            "assuming ImageNet's pictures, since the file declares no shape; --input gives another"
+        )
     results = {
         "model": arguments.model,
         "parameters": sum(model.sizes.values()),

@@ -19,6 +19,7 @@ from ..symbol._inference import UNKNOWN_CODE, is_known, listing, to_sizes
 # None stands for the batch size.
 InputShape = tuple[int | None, ...]
 
+FLOAT32_BYTES = 4
 _FLOAT32 = _core.dtype_code("float32")
 
 
@@ -28,7 +29,15 @@ class Variable:
     shape: tuple[int, ...]
     dtype: Any
     is_data: bool
-    is_trained: bool
+    has_gradient: bool
+
+    @property
+    def is_trained(self) -> bool:
+        return self.has_gradient and not self.is_data
+
+    @property
+    def itemsize(self) -> int:
+        return np.dtype(self.dtype).itemsize
 
     @property
     def size(self) -> int:
@@ -36,7 +45,7 @@ class Variable:
 
     @property
     def bytes(self) -> int:
-        return self.size * np.dtype(self.dtype).itemsize
+        return self.size * self.itemsize
 
 
 class Model:
@@ -49,7 +58,7 @@ class Model:
         self, source: Any, inputs: Mapping[str, InputShape] | None = None, batch_size: int = 1
     ) -> None:
         network = source if isinstance(source, symbol.Symbol) else _open(source)
-        self._json = network.tojson()
+        self._json = network.tojson(remove_amp_cast=False)
         self._nodes = json.loads(self._json)["nodes"]
         self._names = network.list_inputs()
         self._states = set(network.list_auxiliary_states())
