@@ -43,8 +43,8 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--dtype",
         choices=model.DTYPES,
-        default="float32",
-        help="of convolutions and dense layers; the weights stay float32 (default: float32)",
+        help="of convolutions and dense layers; the weights stay float32 "
+        f"(default: {Settings.dtype})",
     )
     add("--epochs", type=count, help=f"passes over the data, in all (default: {Settings.epochs})")
     add("--batch-size", type=count, help=f"images in a step (default: {Settings.batch_size})")
@@ -143,7 +143,7 @@ def run(arguments: argparse.Namespace) -> None:
     (context,) = arguments.contexts
     job: Job = arguments.job
     network = model.convnet(context)
-    learner = model.learner_for(arguments.mode, network, job, arguments.dtype)
+    learner = model.learner_for(arguments.mode, network, job, settings.dtype)
     if saved is not None:
         saved.restore(learner)
         print(f"resuming after epoch {saved.epoch}")

@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from common import TrainingError
 
@@ -28,6 +29,7 @@ class Settings:
     batch_size: int = 128
     lr: float = 0.001
     seed: int = 0
+    dtype: str = "float32"
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Checkpoint:
     settings: Settings
     epoch: int
     files: dict[str, bytes]
+    loss_scaling: dict[str, Any] | None = None
 
     def restore(self, learner: Learner) -> None:
         with tempfile.TemporaryDirectory() as scratch:
@@ -44,6 +47,8 @@ class Checkpoint:
                 Path(scratch, name).write_bytes(content)
             learner.network.load_parameters(Path(scratch, PARAMS))
             learner.load_states(Path(scratch, STATES))
+        if learner.loss_scaler is not None and self.loss_scaling is not None:
+            learner.loss_scaler.load_state_dict(self.loss_scaling)
 
 
 def prepare_folder(folder: Path) -> None:
@@ -56,13 +61,16 @@ def prepare_folder(folder: Path) -> None:
 
 
 def write(folder: Path, settings: Settings, epoch: int, learner: Learner) -> None:
+    progress = {"epoch": epoch, **asdict(settings)}
+    if learner.loss_scaler is not None:
+        progress["loss_scaling"] = learner.loss_scaler.state_dict()
     with tempfile.TemporaryDirectory(dir=folder) as name:
         scratch = Path(name)
         learner.network.save_parameters(scratch / PARAMS)
         learner.save_states(scratch / STATES)
         with (scratch / ARCHIVE).open("wb") as file:
             with zipfile.ZipFile(file, "w") as archive:
-                archive.writestr(PROGRESS, json.dumps({"epoch": epoch, **asdict(settings)}))
+                archive.writestr(PROGRESS, json.dumps(progress))
                 for member in (PARAMS, STATES):
                     archive.write(scratch / member, member)
             file.flush()
@@ -79,6 +87,7 @@ def read(folder: Path) -> Checkpoint:
             progress = json.loads(archive.read(PROGRESS))
             files = {member: archive.read(member) for member in (PARAMS, STATES)}
         epoch = int(progress.pop("epoch"))
-        return Checkpoint(Settings(**progress), epoch, files)
+        loss_scaling = progress.pop("loss_scaling", None)
+        return Checkpoint(Settings(**progress), epoch, files, loss_scaling)
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
         raise TrainingError(f"{path} is damaged, or is not a checkpoint: {error}") from None

@@ -50,6 +50,7 @@ class Learner(Protocol):
     """Trains a network with Adam. Any learner can load the states that another saved."""
 
     network: gluon.HybridBlock
+    loss_scaler: mx.amp.LossScaler | None
 
     @property
     def optimizer(self) -> mx.optimizer.Optimizer: ...
@@ -83,9 +84,9 @@ class GluonLearner:
         self._loss.hybridize(hybridize)
         network.hybridize(hybridize)
         self._trainer = gluon.Trainer(network.collect_params(), "adam", kvstore=job.kvstore)
-        self._scales_loss = scales_loss
-        if scales_loss:
-            mx.amp.init_trainer(self._trainer)
+        self.loss_scaler = mx.amp.LossScaler() if scales_loss else None
+        if self.loss_scaler is not None:
+            mx.amp.init_trainer(self._trainer, self.loss_scaler)
 
     @property
     def optimizer(self) -> mx.optimizer.Optimizer:
@@ -95,7 +96,7 @@ class GluonLearner:
         with autograd.record():
             scores = self.network(images)
             losses = self._loss(scores, labels)
-        if self._scales_loss:
+        if self.loss_scaler is not None:
             with mx.amp.scale_loss(losses, self._trainer) as scaled:
                 scaled.backward()
         else:
@@ -115,6 +116,7 @@ class SymbolLearner:
 
     def __init__(self, network: gluon.HybridBlock, job: Job) -> None:
         self.network = network
+        self.loss_scaler: mx.amp.LossScaler | None = None  # MakeLoss would ignore a scale.
         scores = network(mx.sym.var("data"))
         losses = gluon.loss.SoftmaxCrossEntropyLoss()(scores, mx.sym.var("label"))
         self._graph = mx.sym.Group([mx.sym.BlockGrad(scores), mx.sym.MakeLoss(losses)])

@@ -64,12 +64,18 @@ def test_every_mode_takes_the_same_path(data, finished, tmp_path, mode):
     assert run.stdout.splitlines()[-1] == "test accuracy 1.0000"
 
 
-@pytest.mark.parametrize(("dtype", "mode"), [("float16", "hybrid"), ("bfloat16", "symbolic")])
-def test_it_learns_in_mixed_precision(data, finished, tmp_path, dtype, mode):
-    run = train(data, tmp_path, *SETTINGS, "--dtype", dtype, "--mode", mode)
-    assert losses(run) != losses(finished[0])
-    assert run.stdout.splitlines()[-1] == "test accuracy 1.0000"
-    assert {array.dtype.name for array in weights(tmp_path).values()} == {"float32"}
+@pytest.fixture(scope="module")
+def in_float16(data, tmp_path_factory):
+    output = tmp_path_factory.mktemp("float16")
+    return train(data, output, *SETTINGS, "--dtype", "float16"), output
+
+
+def test_it_learns_in_mixed_precision(data, finished, in_float16, tmp_path):
+    symbolic = train(data, tmp_path, *SETTINGS, "--dtype", "bfloat16", "--mode", "symbolic")
+    for run, output in (in_float16, (symbolic, tmp_path)):
+        assert losses(run) != losses(finished[0])
+        assert run.stdout.splitlines()[-1] == "test accuracy 1.0000"
+        assert {array.dtype.name for array in weights(output).values()} == {"float32"}
 
 
 # Presses Ctrl-C, in effect, when the first checkpoint has been written.
@@ -86,18 +92,28 @@ runpy.run_path(sys.argv[0], run_name="__main__")
 """
 
 
-@pytest.mark.parametrize("mode", ["hybrid", "symbolic"])
-def test_a_resumed_run_ends_where_an_unbroken_one_does(data, finished, tmp_path, mode):
-    python, *arguments = command(data, tmp_path, *SETTINGS)
+def train_one_epoch(*arguments):
+    python, *arguments = command(*arguments)
     first = subprocess.run(
         [python, "-c", INTERRUPTED, *arguments], capture_output=True, check=False
     )
     assert first.returncode == 130, first.stderr
+
+
+@pytest.mark.parametrize("mode", ["hybrid", "symbolic"])
+def test_a_resumed_run_ends_where_an_unbroken_one_does(data, finished, tmp_path, mode):
+    train_one_epoch(data, tmp_path, *SETTINGS)
     run = train(data, tmp_path, "--resume", "--mode", mode)
     assert "resuming after epoch 1" in run.stdout
     np.testing.assert_allclose(losses(run), losses(finished[0])[1:], atol=0.001)
     if mode == "hybrid":
         assert_same(weights(tmp_path), weights(finished[1]), tolerance=0)
+
+
+def test_a_resumed_run_keeps_its_dtype_and_its_loss_scale(data, in_float16, tmp_path):
+    train_one_epoch(data, tmp_path, *SETTINGS, "--dtype", "float16")
+    assert losses(train(data, tmp_path, "--resume")) == losses(in_float16[0])[1:]
+    assert_same(weights(tmp_path), weights(in_float16[1]), tolerance=0)
 
 
 def assert_refused(run, message):
