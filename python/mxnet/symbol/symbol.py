@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import ctypes
+import json
 import numbers
 import operator
 import os
 import re
 import sys
+import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, MutableMapping, Sequence
 from typing import Any, NoReturn, Self
 
@@ -309,6 +311,12 @@ class Symbol(OperatorMethods):
 
     def save(self, fname: str | os.PathLike[str], remove_amp_cast: bool = True) -> None:
         """Writes `tojson` to a file. If that fails, the old file stays whole."""
+        if remove_amp_cast and _has_narrowed_variables(self.tojson(remove_amp_cast=False)):
+            warnings.warn(
+                "the symbol is saved without its casts, which its 16-bit weights need to run on "
+                "float32 data; pass remove_amp_cast=False",
+                stacklevel=2,
+            )
         self._graph.save(_path_bytes(fname), bool(remove_amp_cast))
 
     def debug_str(self) -> str:
@@ -421,6 +429,19 @@ class Symbol(OperatorMethods):
     def eval(self, ctx: Context | None = None, **kwargs: NDArray) -> list[NDArray]:
         """Runs the graph once on the named arrays, and returns its outputs."""
         return self.bind(ctx or current_context(), kwargs, aux_states=kwargs).forward()
+
+
+def _has_narrowed_variables(text: str) -> bool:
+    """Whether a variable already has the 16 bits of its cast, as after `cast_optional_params`."""
+    if '"amp_cast"' not in text:
+        return False
+    nodes = json.loads(text)["nodes"]
+    halves = {(name, str(_core.dtype_code(name))) for name in ("float16", "bfloat16")}
+    casts = ((node, nodes[node["inputs"][0][0]]) for node in nodes if node["op"] == "amp_cast")
+    return any(
+        (cast["attrs"]["dtype"], source.get("attrs", {}).get("__dtype__")) in halves
+        for cast, source in casts
+    )
 
 
 def _path_bytes(fname: str | os.PathLike[str]) -> bytes:

@@ -1,6 +1,7 @@
 """Symbols, models, blocks and bucketing modules with their casts written in."""
 
 import json
+import warnings
 
 import numpy as np
 import pytest
@@ -98,6 +99,16 @@ def test_saving_can_take_the_casts_out_again(tmp_path):
         mx.model.save_checkpoint(str(tmp_path / "m"), 0, converted, args, states, removes)
         loaded = mx.model.load_checkpoint(str(tmp_path / "m"), 0)
         assert_array_equal(output_of(*loaded), output_of(like, args, states))
+
+
+@halves
+def test_saving_16_bit_weights_without_their_casts_warns(half, tmp_path):
+    converted = amp.convert_model(*model(), half, cast_optional_params=True)
+    with pytest.warns(UserWarning, match="pass remove_amp_cast=False"):
+        mx.model.save_checkpoint(str(tmp_path / "m"), 0, *converted)
+    with warnings.catch_warnings(action="error"):
+        mx.model.save_checkpoint(str(tmp_path / "m"), 0, *converted, remove_amp_cast=False)
+        mx.model.save_checkpoint(str(tmp_path / "m"), 0, *amp.convert_model(*model(), half))
 
 
 def test_converting_twice_changes_no_result():
