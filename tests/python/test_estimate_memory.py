@@ -119,6 +119,18 @@ def test_several_inputs_and_a_batch_axis_that_is_not_first(estimate, saved):
     assert found["dtypes"]["float16"]["training"]["0"]["weights"] == 800
 
 
+def test_the_dtype_that_a_model_was_saved_in_makes_no_difference(estimate, saved):
+    def in_dtype(dtype):
+        weight = mx.sym.var("weight", dtype=dtype)
+        data = mx.sym.cast(mx.sym.var("data"), dtype)
+        scores = mx.sym.FullyConnected(data, weight, num_hidden=5, no_bias=True)
+        return estimate(saved(scores), "--input", "4")["dtypes"]
+
+    found = in_dtype("float16")
+    assert found == in_dtype("float32")
+    assert [found[name]["inference"]["weights"] for name in ("float32", "float16")] == [80, 40]
+
+
 def test_a_shape_that_the_file_declares(estimate, saved):
     path = saved(mx.sym.FullyConnected(mx.sym.var("data", shape=(7, 5)), num_hidden=2))
     assert estimate(path, "--batch-size", 3)["inputs"] == {"data": [3, 5]}

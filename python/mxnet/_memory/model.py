@@ -20,7 +20,8 @@ from ..symbol._inference import UNKNOWN_CODE, is_known, listing, to_sizes
 InputShape = tuple[int | None, ...]
 
 FLOAT32_BYTES = 4
-_FLOAT32 = _core.dtype_code("float32")
+_FLOATS = ("float32", "float16", "bfloat16")  # Those that casting a network replaces.
+_FLOAT_CODES = [str(_core.dtype_code(name)) for name in _FLOATS]
 
 
 @dataclass(frozen=True)
@@ -105,13 +106,13 @@ class Model:
         return list(map(tuple, shapes))
 
     def _graph(self, dtype: str) -> _core.Graph:
-        """With `dtype` in float32's place, and without hints that would bind it to the old ones."""
+        """With `dtype` for its floats, and without hints that would bind it to the old ones."""
         document = json.loads(self._json)
         for node in document["nodes"]:
             attrs = node.get("attrs", {})
-            if attrs.get("__dtype__") == str(_FLOAT32):
+            if attrs.get("__dtype__") in _FLOAT_CODES:
                 del attrs["__dtype__"]
-            if attrs.get("dtype", "float32" if "Embedding" in node["op"] else None) == "float32":
+            if attrs.get("dtype", "float32" if "Embedding" in node["op"] else None) in _FLOATS:
                 attrs["dtype"] = dtype
             if node["op"] == "null" and self._is_data(node["name"]):
                 attrs.pop("__shape__", None)
