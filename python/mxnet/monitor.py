@@ -11,6 +11,7 @@ from typing import Any
 from . import ndarray as nd
 from .executor import Executor
 from .ndarray import NDArray
+from .ndarray._dtypes import as_numbers
 
 __all__ = ["Monitor"]
 
@@ -24,7 +25,8 @@ def _text(statistic: Any) -> str:
     for array in arrays:
         if not isinstance(array, NDArray):
             raise AssertionError(f"stat_func gave a {type(array).__name__}; expected NDArrays")
-    return "".join(f"{a.asscalar() if a.shape == (1,) else a.asnumpy()!s}\t" for a in arrays)
+    values = (as_numbers(array.asnumpy()) for array in arrays)
+    return "".join(f"{each[0] if each.shape == (1,) else each!s}\t" for each in values)
 
 
 class Monitor:

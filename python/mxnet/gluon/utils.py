@@ -16,6 +16,7 @@ from .. import _files, autograd
 from .. import ndarray as nd
 from ..context import Context
 from ..ndarray import NDArray
+from ..ndarray._dtypes import BFLOAT16
 from ..ndarray.sparse import BaseSparseNDArray
 from ._download import _get_repo_file_url, _get_repo_url, check_sha1, download  # noqa: F401
 
@@ -74,7 +75,7 @@ def clip_global_norm(
     if not arrays:
         raise AssertionError("clip_global_norm needs at least one array")
     ctx = arrays[0].context
-    dtype = np.result_type(np.float32, *(array.dtype for array in arrays))
+    dtype = np.result_type(np.float32, *(x.dtype for x in arrays if x.dtype is not BFLOAT16))
     with autograd.pause():
         stored = (x.data if isinstance(x, BaseSparseNDArray) else x for x in arrays)
         squares = (nd.sum(nd.square(values.astype(dtype, copy=False))) for values in stored)

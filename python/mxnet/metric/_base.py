@@ -11,7 +11,7 @@ from numpy.typing import NDArray as HostArray
 
 from .. import registry
 from ..ndarray import NDArray
-from ..ndarray._dtypes import BFLOAT16
+from ..ndarray._dtypes import as_numbers
 
 _Arrays = NDArray | Sequence[NDArray]
 _Names = Sequence[str] | None
@@ -38,8 +38,7 @@ def check_label_shapes(
 
 
 def _to_host(array: NDArray) -> _Host:
-    """NumPy cannot compute with bfloat16, which mixed precision may give."""
-    return (array.astype("float32") if array.dtype is BFLOAT16 else array).asnumpy()
+    return as_numbers(array.asnumpy())
 
 
 def _host_pairs(labels: _Arrays, preds: _Arrays) -> Iterator[tuple[_Host, _Host]]:

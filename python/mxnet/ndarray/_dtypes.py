@@ -28,6 +28,15 @@ def canonical(dtype: Any) -> Any:
     return BY_CODE[_core.dtype_code(dtype)]
 
 
+def as_numbers(values: NDArray[Any]) -> NDArray[Any]:
+    """The same values in a dtype that NumPy can compute with, so float32 in place of bfloat16."""
+    if values.dtype != BFLOAT16:
+        return values
+    bits = values.view(np.uint16).astype(np.uint32)
+    bits <<= 16
+    return bits.view(np.float32)
+
+
 def to_numpy(source: ArrayLike, dtype: Any) -> NDArray[Any]:
     """The values in row-major order and this machine's byte order."""
     if source is None:  # NumPy would make NaN of it.

@@ -73,10 +73,10 @@ class NDArray(_core.Array):  # type: ignore[misc]
         return values
 
     def asscalar(self) -> Any:
-        """The only element, as a NumPy scalar."""
+        """The only element, as a NumPy scalar. That of a bfloat16 array is a float32."""
         if self.size != 1:
             raise ValueError(f"an array of shape {self.shape} is not a scalar")
-        return self.asnumpy().flat[0]
+        return _dtypes.as_numbers(self.asnumpy()).flat[0]
 
     def __bool__(self) -> bool:
         if self.size > 1:
