@@ -157,7 +157,7 @@ class Block:
         if deduplicate:
             last_paths = {param: path for path, param in params.items()}
             params = {path: param for param, path in last_paths.items()}
-        nd.save(os.fspath(filename), {path: param._reduce() for path, param in params.items()})
+        nd.save(os.fspath(filename), {path: param._as_saved() for path, param in params.items()})
 
     def load_parameters(
         self,
@@ -173,7 +173,8 @@ class Block:
         With `cast_dtype`, types may differ, and `dtype_source` says which holds: 'current' or
         'saved'. If anything does not fit, nothing is loaded.
         """
-        self._assign(
+        _assign_by_place(
+            self,
             read_arrays(filename),
             os.fspath(filename),
             ctx=ctx,
@@ -205,15 +206,7 @@ class Block:
         if arrays.keys() & (by_name.keys() - self._collect_params_with_prefix().keys()):
             by_name.load_dict(arrays, **options)
         else:
-            self._assign(arrays, "the dict", **options)
-
-    def _assign(self, arrays: Mapping[str, nd.NDArray], source: str, **options: Any) -> None:
-        by_path = self._collect_params_with_prefix()
-        if any("." in name for name in arrays) or arrays.keys() <= by_path.keys():
-            assign(by_path, arrays, source, **options)
-        else:
-            by_name = self.collect_params()
-            by_name.load_dict(arrays, restore_prefix=self.prefix, filename=source, **options)
+            _assign_by_place(self, arrays, "the dict", **options)
 
     def save_params(self, filename: FileName) -> None:
         """Saves the parameters by name, less the block's prefix. Prefer `save_parameters`."""
@@ -339,6 +332,17 @@ class Block:
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         """Computes the block's output from arrays."""
         raise NotImplementedError(f"{type(self).__name__} must define forward")
+
+
+def _assign_by_place(
+    block: Block, arrays: Mapping[str, nd.NDArray], source: str, **options: Any
+) -> None:
+    by_path = block._collect_params_with_prefix()
+    if any("." in name for name in arrays) or arrays.keys() <= by_path.keys():
+        assign(by_path, arrays, source, **options)
+    else:
+        by_name = block.collect_params()
+        by_name.load_dict(arrays, restore_prefix=block.prefix, filename=source, **options)
 
 
 def _blocks_in(value: object) -> Iterator[Block]:

@@ -18,7 +18,7 @@ from ._parameter import DeferredInitializationError
 from ._parameter_dict import ParameterDict
 from ._parameter_files import FileName
 from ._setup_lock import setup_lock
-from ._trace import CompiledTrace, Trace, finish_initialization
+from ._trace import CompiledTrace, Trace, finish_initialization, with_declared_dtypes
 
 # In MXNet, this back end fuses operators for oneDNN. Here every graph gets that when it is planned.
 _FUSING_BACKEND = "MKLDNN"
@@ -220,11 +220,9 @@ class HybridBlock(Block):
         graph = self._required_trace().output
         tags = dict.fromkeys(graph.list_arguments(), "arg")
         tags |= dict.fromkeys(graph.list_auxiliary_states(), "aux")
-        arrays = {
-            f"{tags[name]}:{name}": param._reduce()
-            for name, param in self.collect_params().items()
-            if name in tags
-        }
+        params = {name: param for name, param in self.collect_params().items() if name in tags}
+        arrays = {f"{tags[name]}:{name}": param._as_saved() for name, param in params.items()}
+        graph = with_declared_dtypes(graph, params)
         graph.save(f"{os.fspath(path)}-symbol.json", remove_amp_cast=remove_amp_cast)
         nd.save(f"{os.fspath(path)}-{epoch:04d}.params", arrays)
 

@@ -42,6 +42,8 @@ class _Pending(NamedTuple):
 class Keeper(Protocol):
     """Holds more of a parameter elsewhere: a float32 master, or parts on other ranks."""
 
+    declared_dtype: Any  # What the parameter had before it was narrowed for training.
+
     def fetch(self) -> None:
         """Brings the whole values of a split parameter to its array, or raises."""
 
@@ -311,7 +313,7 @@ class Parameter:
             raise AssertionError(
                 f"parameter {self.name!r} has shape {self._shape} but was saved as {data.shape}"
             )
-        if not cast_dtype and np.dtype(self._dtype) != np.dtype(data.dtype):
+        if not cast_dtype and not self._has_dtype(data.dtype):
             raise AssertionError(
                 f"parameter {self.name!r} is {np.dtype(self._dtype)} but was saved as "
                 f"{np.dtype(data.dtype)}; cast_dtype=True would convert it"
@@ -329,14 +331,28 @@ class Parameter:
         """Takes saved values, whether or not the parameter was initialized."""
         self._check_loadable(data, ctx, cast_dtype, dtype_source)
         self.shape = data.shape
-        if cast_dtype and dtype_source == "saved":
+        if cast_dtype and dtype_source == "saved" and not self._has_dtype(data.dtype):
             self.cast(data.dtype)
         if self._data is not None:
             self.set_data(data)
         elif self._deferred_init:
             self._init_impl(data, self._deferred_init.ctx)
+            if self._keeper is not None:  # It keeps what rounding drops.
+                self.set_data(data)
         else:
             self._init_impl(data, [cpu()] if ctx is None else _as_contexts(ctx))
+
+    @property
+    def _declared_dtype(self) -> Any:
+        return self._dtype if self._keeper is None else self._keeper.declared_dtype
+
+    def _has_dtype(self, dtype: Any) -> bool:
+        return np.dtype(dtype) in (np.dtype(self._dtype), np.dtype(self._declared_dtype))
+
+    def _as_saved(self) -> NDArray:
+        """Returns the values for a file, which a fresh network must be able to load."""
+        values = self._reduce()
+        return values if self._keeper is None else values.astype(self._declared_dtype, copy=False)
 
     def _reduce(self) -> NDArray:
         """Returns the mean of the copies, on the CPU. Running statistics differ between them."""

@@ -144,7 +144,7 @@ class ParameterDict:
                     f"cannot strip {strip_prefix!r} from {param.name!r}; create child blocks "
                     "inside `with self.name_scope():`, or use save_parameters"
                 )
-            arrays[param.name.removeprefix(strip_prefix)] = param._reduce()
+            arrays[param.name.removeprefix(strip_prefix)] = param._as_saved()
         nd.save(os.fspath(filename), arrays)
 
     def load(

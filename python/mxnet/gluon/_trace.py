@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from .. import _core
 from .. import ndarray as nd
 from .. import symbol as sym
 from ..base import MXNetError
@@ -103,6 +104,18 @@ def finish_initialization(
             raise ShapeInferenceError(f"cannot find the shapes of {names}: {error}") from error
     for param in waiting:
         param._finish_deferred_init()
+
+
+def with_declared_dtypes(graph: Symbol, params: Mapping[str, Parameter]) -> Symbol:
+    """Returns a graph as it was before an Accelerator narrowed its parameters."""
+    narrowed = {name: p for name, p in params.items() if p._declared_dtype is not p.dtype}
+    if not narrowed:
+        return graph
+    graph = sym.load_json(graph.tojson(remove_amp_cast=False))  # With variables of its own.
+    for part in graph.get_internals():
+        if part.name in narrowed and part.get_children() is None:
+            part._set_attr(__dtype__=str(_core.dtype_code(narrowed[part.name]._declared_dtype)))
+    return graph
 
 
 class ShapeInferenceError(MXNetError, ValueError):
