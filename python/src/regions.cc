@@ -96,6 +96,8 @@ void BindRegions(nb::module_& parent) {
 
   module.def("memory_id",
              [](nb::handle array) { return ToArray(array, "the array").chunk().id(); });
+  module.def("finished_writes",
+             [](nb::handle array) { return ToArray(array, "the array").chunk().version(); });
   module.def("vacate", [](nb::handle arrays, std::string reason, nb::handle turn) {
     Vacate(ToArrays(arrays, "an array"), std::move(reason), ToArray(turn, "the turn"));
   });

@@ -72,6 +72,7 @@ _RATE = {"lr": _auto(NUMBER), "weight_decay": _auto(NUMBER)}
 _ADAM = _RATE | {"betas": _auto(_BETAS), "eps": _auto(NUMBER)}
 _WARMUP = {"warmup_num_steps": _auto(whole(0)), "warmup_type": one_of("log", "linear")}
 _WARMUP_RATES = _WARMUP | {"warmup_min_lr": _auto(NUMBER), "warmup_max_lr": _auto(NUMBER)}
+_OFFLOAD = {"device": one_of("none", "cpu"), "pin_memory": FLAG}
 _TOTAL = {"total_num_steps": _auto(whole(1))}
 
 # For the sections of the form {type, params}, each type's params.
@@ -79,7 +80,7 @@ _TYPES: dict[str, dict[str, dict[str, Kind]]] = {
     "optimizer": {
         "Adam": _ADAM | {"adam_w_mode": FLAG, "bias_correction": _only(True)},
         "AdamW": _ADAM | {"bias_correction": _only(True)},
-        "Lamb": _ADAM | {"bias_correction": FLAG},
+        "Lamb": _ADAM | {"bias_correction": FLAG, "min_coeff": NUMBER, "max_coeff": NUMBER},
         "Lion": _RATE | {"betas": _auto(_BETAS)},
         "Adagrad": _RATE | {"eps": _auto(NUMBER)},
         "SGD": _RATE | {"momentum": _auto(_FRACTION), "nesterov": FLAG},
@@ -115,7 +116,14 @@ _KEYS: dict[str, Any] = {
     "train_micro_batch_size_per_gpu": _auto(whole(1)),
     "gradient_accumulation_steps": _auto(whole(1)),
     "gradient_clipping": _auto(NUMBER),
+    "steps_per_print": Kind(
+        "a whole number, at least 1, or Infinity", lambda x: x == math.inf or whole(1).accepts(x)
+    ),
     "wall_clock_breakdown": _only(False),
+    "memory_breakdown": _only(False),
+    "dump_state": _only(False),
+    "prescale_gradients": _only(False),
+    "sparse_gradients": _only(False),
     "fp16": {
         "enabled": _auto(FLAG),
         "loss_scale": NUMBER,
@@ -132,16 +140,27 @@ _KEYS: dict[str, Any] = {
         "allgather_bucket_size": _auto(whole(1)),
         "overlap_comm": FLAG,
         "reduce_scatter": _only(True),
+        "contiguous_gradients": _only(True),
+        "round_robin_gradients": _only(False),
+        "cpu_offload": _only(False),
+        "sub_group_size": _auto(whole(1)),
+        "stage3_max_live_parameters": _auto(whole(0)),
+        # Weights are freed after each use, which is within any such bound.
+        "stage3_max_reuse_distance": _auto(whole(0)),
         "allgather_partitions": _only(True),
         "stage3_prefetch_bucket_size": _auto(whole(0)),
         "stage3_param_persistence_threshold": _auto(whole(0)),
         "stage3_gather_16bit_weights_on_model_save": _auto(FLAG),
-        "offload_optimizer": {"device": one_of("none", "cpu")},
-        "offload_param": {"device": one_of("none", "cpu")},
+        "offload_optimizer": _OFFLOAD,
+        "offload_param": _OFFLOAD,
     },
     "activation_checkpointing": {
         "partition_activations": _only(False),
         "cpu_checkpointing": _only(False),
+        "contiguous_memory_optimization": _only(False),
+        "synchronize_checkpoint_boundary": _only(False),
+        "profile": _only(False),
+        "number_checkpoints": _only(None),
     },
 }
 

@@ -9,17 +9,17 @@ from typing import Any
 
 from ..contrib.amp import LossScaler
 from ..lr_scheduler import LRScheduler
-from ..optimizer import LAMB, NAG, SGD, Optimizer
+from ..optimizer import NAG, SGD, Optimizer
 from . import _schedules
 from ._config import AUTO
-from ._optimizers import AdamW, CoupledAdaGrad, Lion
+from ._optimizers import AdamW, BoundedLAMB, CoupledAdaGrad, Lion
 from ._settings import Settings
 from ._zero import Options
 
 _OPTIMIZERS: dict[str, Callable[..., Optimizer]] = {
     "adam": AdamW,
     "adamw": AdamW,
-    "lamb": lambda epsilon=1e-8, **options: LAMB(epsilon=epsilon, **options),
+    "lamb": BoundedLAMB,
     "lion": Lion,
     "adagrad": CoupledAdaGrad,
     "sgd": lambda nesterov=False, **options: (NAG if nesterov else SGD)(**options),
@@ -34,7 +34,9 @@ _TUNING = (
     "reduce_bucket_size",
     "allgather_bucket_size",
     "overlap_comm",
+    "sub_group_size",
     "stage3_prefetch_bucket_size",
+    "stage3_max_live_parameters",
     "stage3_param_persistence_threshold",
 )
 _SCHEDULES = {
@@ -78,6 +80,7 @@ def zero_options(settings: Settings) -> Options:
         stage=settings.zero_stage,
         dtype=settings.dtype if settings.narrow_weights else None,
         offload_optimizer=bool(offloaded),
+        pin_memory=any(section[key].get("pin_memory") for key in offloaded),
         **options,
     )
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from .. import ndarray as nd
 from ..ndarray import NDArray
-from ..optimizer import Adam
+from ..optimizer import LAMB, Adam
 from ..optimizer._base import Index, Optimizer, zeros_like
 
 
@@ -42,6 +42,38 @@ class AdamW(Adam):
         else:
             options["lr"] *= correction
             nd.adam_update(weight, grad, *state, lazy_update=False, **options)
+
+
+def _dense(array: NDArray) -> NDArray:
+    return array if array.stype == "default" else array.tostype("default")
+
+
+class BoundedLAMB(LAMB):
+    """LAMB whose trust ratio, a weight's norm over its direction's, stays between two bounds.
+
+    If either norm is 0, the ratio is 1.
+    """
+
+    def __init__(
+        self, epsilon: float = 1e-8, min_coeff: float = 0.01, max_coeff: float = 10.0, **kwargs: Any
+    ) -> None:
+        if min_coeff > max_coeff or max_coeff == 0:
+            raise ValueError(
+                f"Lamb's max_coeff is {max_coeff}; expected a number above 0, and no less than "
+                f"min_coeff, which is {min_coeff}"
+            )
+        super().__init__(epsilon=epsilon, **kwargs)
+        self.min_coeff = min_coeff
+        self.max_coeff = max_coeff
+
+    def _step(self, operator: str, jobs: list[Any]) -> None:
+        # The fused operators can bound only the weight's norm.
+        self._step_parts([(i, weight, _dense(grad), state) for i, weight, grad, state in jobs])
+
+    def _norms(self, indices: Any, weights: Any, directions: Any) -> NDArray:
+        own, steps = super()._norms(indices, weights, directions).reshape(2, -1)
+        bounded = nd.minimum(nd.maximum(own, steps * self.min_coeff), steps * self.max_coeff)
+        return nd.concat(bounded * (own > 0), steps, dim=0)
 
 
 class Lion(Optimizer):

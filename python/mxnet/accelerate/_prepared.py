@@ -33,6 +33,7 @@ class Prepared:
             settings.accumulation_steps,
             settings.gradient_clipping,
             _configured.loss_scaler(settings),
+            (settings.config or {}).get("steps_per_print"),
         )
         self.models: list[Block] = []
         self.trainers = self.stepping.trainers
@@ -80,7 +81,7 @@ class Prepared:
         own = set(trainer._params)
         models = [m for m in self.models if not own.isdisjoint(m.collect_params().values())]
         state = TrainingState(trainer, models, self._options, self.names)
-        self.trainers.append(PreparedTrainer(trainer, state, self.stepping))
+        self.trainers.append(PreparedTrainer(trainer, models, state, self.stepping))
         return self.trainers[-1]
 
     def add_loader(self, source: Any) -> PreparedLoader:

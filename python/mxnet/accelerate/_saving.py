@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import re
+from contextlib import suppress
 from typing import Any
 
 from .. import _files, checkpoint
@@ -93,22 +95,43 @@ def load(prepared: Prepared, directory: AnyPath, allow_pickle: bool) -> None:
     together("load_state", lambda: found.append(_Saved(prepared, directory, allow_pickle)))
     (saved,) = found
     state = saved.state
-    for number, (trainer, own) in enumerate(zip(prepared.trainers, state["trainers"], strict=True)):
-        trainer._state.load(saved.checkpoint, own["counters"], _prefix(number))
+    trainers = list(zip(prepared.trainers, state["trainers"], strict=True))
+    resumptions = [
+        trainer._state.read(saved.checkpoint, own["counters"], _prefix(number))
+        for number, (trainer, own) in enumerate(trainers)
+    ]
+    # These may still refuse, so they go before what cannot be undone.
+    _load_all_or_none([prepared.stepping, *prepared.custom], [state["stepping"], *state["custom"]])
+    for (trainer, own), resume in zip(trainers, resumptions, strict=True):
+        resume()
         trainer._resume(own["progress"])
     untrained = prepared.untrained()
     for name, values in saved.untrained.items():
         untrained[name]._load_init(values, None, cast_dtype=True)
-    prepared.stepping.load_state_dict(state["stepping"])
     # A program may have prepared further loaders, as for a test, by the time that it saved.
-    for key, objects in (
-        ("schedulers", prepared.schedulers),
-        ("loaders", prepared.loaders),
-        ("custom", prepared.custom),
-    ):
+    for key, objects in (("schedulers", prepared.schedulers), ("loaders", prepared.loaders)):
         for target, own in zip(objects, state[key], strict=False):
             target.load_state_dict(own)
     _generators.restore(saved.generators)
+
+
+def _load_all_or_none(objects: list[Any], states: list[Any]) -> None:
+    earlier = []
+    for target in objects:
+        with suppress(Exception):  # One that has never run may have no state to give.
+            earlier.append((target, copy.deepcopy(target.state_dict())))
+
+    def load_all() -> None:
+        for target, state in zip(objects, states, strict=True):
+            target.load_state_dict(state)
+
+    try:
+        together("load_state", load_all)
+    except CheckpointError:
+        for target, state in earlier:
+            with suppress(Exception):  # The first error is the one to report.
+                target.load_state_dict(state)
+        raise
 
 
 class AutomaticNames:

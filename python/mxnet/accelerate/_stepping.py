@@ -16,10 +16,13 @@ from ._trainer import Clip, PreparedTrainer, joint_norm
 
 
 class Stepping:
-    def __init__(self, steps: int, clipping: float, scaler: LossScaler | None) -> None:
+    def __init__(
+        self, steps: int, clipping: float, scaler: LossScaler | None, steps_per_print: float | None
+    ) -> None:
         self.steps = steps
         self.clipping = clipping
         self.scaler = scaler
+        self.steps_per_print = steps_per_print
         self.trainers: list[PreparedTrainer] = []
         self.micro_batches = 0  # Since the last that was synced.
         self.sync_gradients = True

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from .. import autograd
 from .. import distributed as dist
 from .. import ndarray as nd
-from ..gluon import Parameter, Trainer
+from ..gluon import Block, Parameter, Trainer
 from ..gluon._parameter_files import FileName
 from ..ndarray import NDArray
 from ..optimizer import Optimizer
@@ -60,14 +60,17 @@ def check_trainer(trainer: Trainer) -> None:
 class PreparedTrainer:
     """Stands for a `gluon.Trainer`. `Accelerator.prepare` makes it."""
 
-    def __init__(self, trainer: Trainer, state: TrainingState, stepping: Stepping) -> None:
+    def __init__(
+        self, trainer: Trainer, models: Sequence[Block], state: TrainingState, stepping: Stepping
+    ) -> None:
         self._trainer = trainer
         self._state = state
         self._stepping = stepping
         self._params = trainer._params
-        self._statistics = (
-            list(filter(is_running_statistic, self._params)) if dist.size() > 1 else []
-        )
+        # A Trainer of a network's head has none of the statistics that its passes move.
+        params = [*self._params, *(p for model in models for p in model.collect_params().values())]
+        statistics = dict.fromkeys(filter(is_running_statistic, params))
+        self._statistics = list(statistics) if dist.size() > 1 else []
         self._schedule_state = ScheduleState(self.optimizer.lr_scheduler)
         self._clips: list[Clip] = []
         self._batch_sizes: list[float] = []  # Of the steps that were held back.
@@ -120,8 +123,15 @@ class PreparedTrainer:
                 dist.broadcast(statistics)
         self._discard_gradients()
         stepping.note_step(self.step_was_skipped)
+        self._report()
 
     update = step
+
+    def _report(self) -> None:
+        period, steps = self._stepping.steps_per_print, self.optimizer.num_update
+        if period and steps % period == 0 and not self.step_was_skipped and dist.rank() == 0:
+            scale = f", loss scale {self._stepping.loss_scale:g}" if self._stepping.scaler else ""
+            print(f"step {steps}: learning rate {self.learning_rate:g}{scale}", flush=True)
 
     def allreduce_grads(self) -> None:
         """Has nothing left to do, since `Accelerator.backward` sums over the ranks."""

@@ -253,11 +253,15 @@ class LAMB(Optimizer):
             )
             for index, weight, grad, state in jobs
         ]
-        norms = self._sums_of_squares(indices * 2, [*weights, *directions]).sqrt()
+        norms = self._norms(indices, weights, directions)
         bounds = {"lower_bound": self.lower_bound or -1, "upper_bound": self.upper_bound or -1}
         for i, (weight, rate) in enumerate(zip(weights, self._get_lrs(indices), strict=True)):
             both = (norms[at].astype(weight.dtype, copy=False) for at in (i, len(jobs) + i))
             nd.lamb_update_phase2(weight, directions[i], *both, lr=rate, out=weight, **bounds)
+
+    def _norms(self, indices: Any, weights: Any, directions: Any) -> NDArray:
+        """Those of the whole weights, and then those of their directions."""
+        return self._sums_of_squares(indices * 2, [*weights, *directions]).sqrt()
 
     def _step(self, operator: str, jobs: list[Job]) -> None:
         if (wholes := self._wholes) is not None:

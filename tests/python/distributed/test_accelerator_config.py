@@ -1,5 +1,7 @@
 """Arguments, the launcher's variables, and DeepSpeed-style configurations."""
 
+import contextlib
+import io
 import json
 import math
 from unittest import mock
@@ -152,6 +154,30 @@ def test_files_as_people_save_them(tmp_path):
         Accelerator(deepspeed_config=tmp_path / "absent")
 
 
+@on_ranks(2)
+def test_a_configuration_with_the_usual_keys():
+    offload = {"device": "cpu", "pin_memory": True}
+    zero = {
+        "stage": 3,
+        "offload_optimizer": offload,
+        "offload_param": offload,
+        "contiguous_gradients": True,
+        "sub_group_size": 10,
+        "stage3_param_persistence_threshold": 0,
+        "stage3_max_live_parameters": 1,
+        "stage3_max_reuse_distance": 1e9,
+    }
+    config = {"zero_optimization": zero, "steps_per_print": 2, "prescale_gradients": False}
+    plain = network()
+    train_plainly(plain, trainer_of(plain), loader(6), 1)
+    accelerator, net = configured(config, cpu=True), network()
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        train(accelerator, *accelerator.prepare(net, trainer_of(net), loader(3)))
+    assert_close(weights(net, accelerator), weights(plain))
+    lines = [f"step {step}: learning rate 0.1" for step in (2, 4)]
+    assert printed.getvalue().splitlines() == lines * accelerator.is_main_process
+
+
 def test_zero_gets_its_settings():
     zero = {
         "stage": 3,
@@ -160,13 +186,15 @@ def test_zero_gets_its_settings():
         "overlap_comm": False,
         "stage3_prefetch_bucket_size": 0,
         "stage3_param_persistence_threshold": 9,
-        "offload_optimizer": {"device": "cpu"},
+        "offload_optimizer": {"device": "cpu", "pin_memory": True},
         "offload_param": {"device": "cpu"},
+        "stage3_max_live_parameters": 11,
+        "sub_group_size": 13,
     }
     accelerator, net = configured({"zero_optimization": zero}), network()
     _, trainer = accelerator.prepare(net, trainer_of(net))
     assert trainer._state.options == mx.accelerate._zero.Options(
-        3, None, 5000, 7, False, 0, 9, True
+        3, None, 5000, 7, False, 0, 9, True, True, 11, 13
     )
 
 
@@ -192,7 +220,7 @@ RATE, DECAY, BETAS, EPSILON = 0.1, 0.2, (0.5, 0.75), 0.01
 GRADIENTS = np.array([[0.1, -2, 0.01], [0.3, 1, -0.02], [-0.2, 1, 0.02]])
 
 
-def by_definition(name, coupled=False):
+def by_definition(name, coupled=False, bounds=(0.01, 10)):
     weight, mean, square, history = np.array([1.0, -2, 3]), 0, 0, 0
     for step, grad in enumerate(GRADIENTS, 1):
         grad = grad + coupled * DECAY * weight
@@ -212,7 +240,7 @@ def by_definition(name, coupled=False):
             spread = np.sqrt(square / (1 - BETAS[1] ** step)) + EPSILON
             change = mean / (1 - BETAS[0] ** step) / spread + decay
             trust = np.linalg.norm(weight) / np.linalg.norm(change) if name == "lamb" else 1
-            weight = weight - RATE * trust * change
+            weight = weight - RATE * np.clip(trust, *bounds) * change
     return weight
 
 
@@ -227,6 +255,14 @@ def by_definition(name, coupled=False):
         ),
         ("AdamW", {"betas": list(BETAS), "eps": EPSILON}, by_definition("adam")),
         ("Lamb", {"betas": BETAS, "eps": EPSILON}, by_definition("lamb")),
+        *(
+            (
+                "Lamb",
+                {"betas": BETAS, "eps": EPSILON, "min_coeff": least, "max_coeff": most},
+                by_definition("lamb", bounds=(least, most)),
+            )
+            for least, most in [(0.01, 0.3), (5, 10)]
+        ),
         ("Lion", {"betas": BETAS}, by_definition("lion")),
         ("Adagrad", {"eps": EPSILON}, by_definition("adagrad", True)),
         ("SGD", {"momentum": BETAS[0]}, by_definition("sgd", True)),

@@ -193,6 +193,26 @@ def test_what_does_not_fit_is_refused_and_changes_nothing(tmp_path):
         assert_close(weights(net), weights(network(1)), 0)
 
 
+@pytest.mark.parametrize("refuser", ["trainer", "object"])
+@on_ranks(2)
+def test_a_late_refusal_leaves_the_earlier_objects_as_they_were(refuser, tmp_path):
+    def prepared(seed, optimizer):
+        accelerator, boxes = accelerator_at(3), (Box(seed), Box(seed))
+        first, second = network(seed), network(seed)
+        accelerator.prepare(first, second, trainer_of(first), trainer_of(second, optimizer))
+        accelerator.register_for_checkpointing(*boxes)
+        return accelerator, first, boxes
+
+    prepared(0, "sgd")[0].save_state(tmp_path)
+    accelerator, first, boxes = prepared(1, "adam" if refuser == "trainer" else "sgd")
+    if refuser == "object" and dist.rank() == 1:
+        boxes[1].load_state_dict = lambda state: state["epoch"]
+    with pytest.raises(CheckpointError, match=r"not of Adam|on rank 1: KeyError: 'epoch'"):
+        accelerator.load_state(tmp_path)
+    assert_close(weights(first, accelerator), weights(network(1)), 0)
+    assert boxes == (Box(1), Box(1))
+
+
 @on_ranks(2)
 def test_automatic_names(tmp_path):
     def started():

@@ -36,7 +36,7 @@ def save(state, folder):
 
 def load(state, folder):
     saved = checkpoint.Checkpoint(folder)
-    state.load(saved, saved.client_state())
+    state.read(saved, saved.client_state())()
 
 
 def stop_inside_the_third_step(folder, stage, name):

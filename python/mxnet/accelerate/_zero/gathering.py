@@ -17,6 +17,7 @@ from ... import _core, autograd
 from ... import ndarray as nd
 from ...gluon._nesting import map_arrays
 from ...ndarray import NDArray
+from .options import Options
 from .slots import Bucket, Slot
 
 _regions = _core.regions
@@ -60,11 +61,11 @@ class _Visit:
 class Gatherer:
     """Gathers and frees buckets. All ranks must ask for the same ones, in the same order."""
 
-    def __init__(self, prefetch_size: float) -> None:
+    def __init__(self, options: Options) -> None:
         self.forward_route, self.backward_route = _Route(), _Route()
         self.is_in_backward = False
         self.is_all_whole = False
-        self._prefetch_size = prefetch_size
+        self._options = options
         self._buckets: list[Bucket] = []
         self._holds: Counter[Bucket] = Counter()
         self._spare: list[Bucket] = []  # Present but not held: fetched ahead, or just used.
@@ -89,13 +90,18 @@ class Gatherer:
         """Has the bucket whole until `release`, and fetches the one that is likely to follow."""
         self._holds[bucket] += 1
         ahead = None if route is None else route.visit(bucket)
-        if ahead is not None and ahead.size > self._prefetch_size:
+        if ahead is not None and not self._may_prefetch(ahead):
             ahead = None
         self._free_spare(but=(bucket, ahead))
         self._gather(bucket)
         if ahead is not None and not self._holds[ahead]:
             self._gather(ahead)
             self._spare.append(ahead)
+
+    def _may_prefetch(self, bucket: Bucket) -> bool:
+        held = sum(other.size for other, holds in self._holds.items() if holds)
+        room = min(self._options.prefetch_bucket_size, self._options.max_live_parameters - held)
+        return bucket.size <= room
 
     def release(self, bucket: Bucket) -> None:
         self._holds[bucket] -= 1

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ... import distributed
-from ...context import cpu
+from ...context import cpu, cpu_pinned
 from ...gluon import Block, HybridBlock, Parameter, SymbolBlock, Trainer
 from ...gluon._frozen_statistics import batch_norm_parameters
 from ...gluon._wrappers import walk
@@ -48,7 +48,7 @@ class Layout:
         ]
         self.buckets: list[Bucket] = []
         self.scatterer = Scatterer(options.overlap_comm) if options.stage >= 2 else None
-        self.gatherer = Gatherer(options.prefetch_bucket_size) if options.stage == 3 else None
+        self.gatherer = Gatherer(options) if options.stage == 3 else None
 
         for slot in self.slots:
             if slot.param._data is not None:
@@ -126,7 +126,8 @@ class Layout:
 
     def _bucket(self, slots: list[Slot], is_split: bool) -> Bucket:
         offloads, updater = self._options.offload_optimizer, self._trainer._updaters[0]
-        home = cpu() if offloads else slots[0].array.context
+        host = cpu_pinned() if self._options.pin_memory else cpu()
+        home = host if offloads else slots[0].array.context
         keeps_values = is_split or offloads or slots[0].master is not None
         bucket = Bucket(slots, home, keeps_values=keeps_values)
         for slot in slots:

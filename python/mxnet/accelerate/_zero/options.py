@@ -10,6 +10,8 @@ _SIZES = (
     "allgather_bucket_size",
     "prefetch_bucket_size",
     "param_persistence_threshold",
+    "max_live_parameters",
+    "sub_group_size",
 )
 
 
@@ -25,6 +27,9 @@ class Options:
     prefetch_bucket_size: float = 5e7
     param_persistence_threshold: float = 1e5
     offload_optimizer: bool = False
+    pin_memory: bool = False
+    max_live_parameters: float = 1e9
+    sub_group_size: float = 1e9
 
     def __post_init__(self) -> None:
         if self.stage not in (0, 1, 2, 3) or isinstance(self.stage, bool):

@@ -57,6 +57,7 @@ class Slot:
         self.factor: float | NDArray | None = None  # What the gradient is yet to be multiplied by.
         self.bucket: Bucket | None = None
         self.start = self.stop = self.offset = 0  # The offset is in the bucket's shard.
+        self.known_writes = 0  # To the whole array. Any beyond them may be the program's.
         self._receiver: _Receiver | None = None
 
     @property
@@ -114,11 +115,24 @@ class Slot:
         self._receiver = _Receiver(self, expect, receive)
         self.follow()
 
+    @property
+    def _is_copy(self) -> bool:
+        """Whether the whole array is filled from a master or from shards."""
+        source = self.master if self.bucket is None else self.bucket.values
+        return source is not None and self.array.stype == "default"
+
     def take_changes(self) -> None:
         """Keeps what was written to the whole array."""
-        copy = self.master if self.bucket is None else self.bucket.values
-        if copy is not None and self.array.stype == "default":
+        if self._is_copy:
             take_changes(self.weight, self.cut(self.array))
+
+    def take_any_changes(self) -> None:
+        """The same, at no cost if there were none. It waits for the last update, not for passes."""
+        if self._is_copy:
+            self.array.wait_to_read()
+            if (writes := _core.regions.finished_writes(self.array)) != self.known_writes:
+                self.take_changes()
+                self.known_writes = writes
 
     def fetch(self) -> None:
         assert self.bucket is not None and self.bucket.fetch is not None
@@ -129,6 +143,8 @@ class Slot:
             self.cut(data.tostype("default")).copyto(self.weight)
         elif self.master is not None:
             data.copyto(self.master)
+        elif self.bucket is None and self.is_trained and is_half(self.array.dtype):
+            self.master = data.astype(np.float32).as_in_context(self.array.context)
         if self.bucket is None or self.bucket.is_present:
             self.param._overwrite(data)
 
@@ -207,6 +223,8 @@ class Bucket:
         shard = self._shard_of(self.arrays) if self.values is None else self.values
         distributed.all_gather_shards(shard, self.arrays, self.names)
         self.is_present = True
+        for slot in self.slots:
+            slot.known_writes += 1
 
 
 def packed(slots: Sequence[Slot], limit: float) -> list[list[Slot]]:

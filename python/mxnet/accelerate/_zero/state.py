@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -140,13 +141,21 @@ class TrainingState:
             optimizer = self._updater.optimizer
             optimizer.rescale_grad = self._trainer._scale * rescale
             updates.share_counts(optimizer, due)
-            updates.update(self._updater, due)
+            self._take_writes()
+            updates.update(self._updater, due, self.options.sub_group_size)
             self._gradients.zero()
             self._tidy()
             changed = {slot.bucket for slot in due}
             for bucket in self._layout.buckets:
                 if bucket.is_present and bucket in changed:
                     bucket.gather()
+
+    def _take_writes(self) -> None:
+        """A program may have changed weights in place, as to clip or prune them."""
+        is_whole = self._layout.gatherer is None or self._layout.gatherer.is_all_whole
+        for slot in self._layout.slots:
+            if slot.param._data is not None and (is_whole or not slot.param._is_split):
+                slot.take_any_changes()
 
     def _require_all_reached(self, reached: set[Slot]) -> None:
         for slot in self._layout.slots:
@@ -177,6 +186,7 @@ class TrainingState:
         """
         with autograd.pause():
             self._layout.settle()
+            self._take_writes()
             reached = []
             if self._gradients.is_accumulating:
                 reached = self._gradients.reached()
@@ -184,10 +194,12 @@ class TrainingState:
             slots = [slot for slot in self._layout.slots if slot.param._data is not None]
             return collect(slots, self._updater, reached, prefix)
 
-    def load(self, checkpoint: Checkpoint, counters: dict[str, Any], prefix: str = "") -> None:
-        """Resumes from what `pieces` gave, at any stage and on any number of ranks.
+    def read(
+        self, checkpoint: Checkpoint, counters: dict[str, Any], prefix: str = ""
+    ) -> Callable[[], None]:
+        """Reads what `pieces` gave, at any stage and on any number of ranks, and changes nothing.
 
-        If that fails on any rank, all raise a CheckpointError and nothing has changed.
+        Returns the function that resumes from it. If any rank fails, all raise a CheckpointError.
         """
         reader, optimizer = Reader(checkpoint, counters, prefix), self._updater.optimizer
         settings: dict[str, Any] = {}
@@ -200,7 +212,11 @@ class TrainingState:
         with autograd.pause():
             self._layout.settle()
             together("reading the training state", read)
-            vars(optimizer).update(settings)
+        return partial(self._resume, settings, found)
+
+    def _resume(self, settings: dict[str, Any], found: dict[Slot, Saved]) -> None:
+        with autograd.pause():
+            vars(self._updater.optimizer).update(settings)
             self._tidy()
             gradients = {slot: self._restore(slot, saved) for slot, saved in found.items()}
             were_whole = {slot for slot in found if slot.bucket is None}
@@ -222,8 +238,6 @@ class TrainingState:
         param = slot.param
         if param._data is None:
             param._load_init(saved.weight, None, cast_dtype=True)
-            if slot.is_trained and is_half(param.dtype):
-                slot.master = saved.weight.astype(np.float32).copyto(slot.array.context)
         elif slot.bucket is None:
             param.set_data(saved.weight)
         elif saved.whole is not None:

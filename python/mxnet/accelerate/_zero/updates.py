@@ -128,13 +128,13 @@ def _times_sparse(gradient: NDArray, factor: float | NDArray) -> NDArray:
     return nd.elemwise_mul(gradient, factor.reshape((1,) * gradient.ndim).broadcast_like(gradient))
 
 
-def update(updater: Updater, slots: Sequence[Slot]) -> None:
+def update(updater: Updater, slots: Sequence[Slot], group_size: float) -> None:
     """Takes a step with each slot's `weight`, and passes it on if that is a whole master."""
     optimizer = updater.optimizer
     optimizer._wholes = _Wholes(slots)
     weights: list[NDArray] = []
     try:
-        for group in _portions(slots):
+        for group in _portions(slots, group_size):
             if weights:  # Or the engine would make all the float32 copies at once.
                 _core.regions.hold_back([slot.gradient for slot in group], weights)
             weights = [slot.weight for slot in group]
@@ -145,17 +145,19 @@ def update(updater: Updater, slots: Sequence[Slot]) -> None:
     for slot in slots:
         if slot.master is not None:
             slot.param._overwrite(slot.master)
+            slot.known_writes += 1
 
 
-def _portions(slots: Sequence[Slot]) -> Iterator[list[Slot]]:
+def _portions(slots: Sequence[Slot], group_size: float) -> Iterator[list[Slot]]:
     """Bounds the float32 copies of 16-bit gradients, alike on every rank and at every stage."""
     limit = portion_of(sum(slot.array.size for slot in slots))
-    group, widened = [], 0
+    group, size, widened = [], 0, 0
     for slot in slots:
         group.append(slot)
+        size += slot.array.size
         widened += slot.array.size * is_half(slot.array.dtype)
-        if widened >= limit:
+        if widened >= limit or size >= group_size:
             yield group
-            group, widened = [], 0
+            group, size, widened = [], 0, 0
     if group:
         yield group
