@@ -50,7 +50,17 @@ class Recomputation final : public TapeRegion {
   }
 
   void Enter(std::span<const NDArray> grads) override {
-    if (!has_forgotten_) return;
+    if (has_forgotten_ && passes_inside_ == 0) Recall(grads);
+    ++passes_inside_;
+  }
+
+  // A tape that is retained would otherwise keep all that was recomputed.
+  void Leave() override {
+    if (--passes_inside_ == 0 && has_forgotten_) Forget();
+  }
+
+ private:
+  void Recall(std::span<const NDArray> grads) {
     const std::vector<std::shared_ptr<TapeNode>> repeated = RunAgain(grads);
     bool is_same = repeated.size() == nodes_.size() && random_.WasRepeated();
     for (size_t i = 0; is_same && i < nodes_.size(); ++i) {
@@ -63,12 +73,6 @@ class Recomputation final : public TapeRegion {
             " cannot be recomputed, because it called other operators the second time");
   }
 
-  // A tape that is retained would otherwise keep all that was recomputed.
-  void Leave() override {
-    if (has_forgotten_) Forget();
-  }
-
- private:
   bool Collect(const std::shared_ptr<TapeNode>& node) override {
     if (is_collecting_) nodes_.push_back(node);
     return is_collecting_;
@@ -96,6 +100,7 @@ class Recomputation final : public TapeRegion {
   std::vector<std::weak_ptr<TapeNode>> nodes_;  // In the order of their calls.
   bool is_collecting_ = true;
   bool has_forgotten_ = false;
+  int passes_inside_ = 0;  // For a higher order, a graph's node runs a pass within the pass.
 };
 
 }  // namespace

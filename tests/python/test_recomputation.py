@@ -144,6 +144,23 @@ def test_second_derivatives():
     assert_same(second(True), second(False))
 
 
+def test_a_gradient_penalty_through_several_graphs_in_one_block():
+    def second(recomputes):
+        mx.random.seed(1)
+        net, x = nn.Sequential(), nd.ones((2, 3))
+        net.add(nn.Dense(3, "tanh", in_units=3), nn.Dense(3, "tanh", in_units=3))
+        net.initialize(mx.init.Xavier())
+        net.hybridize()
+        net.recompute(recomputes)
+        x.attach_grad()
+        with autograd.record():
+            total = autograd.grad(net(x), [x], create_graph=True)[0].square()
+        total.backward()
+        return [x.grad.asnumpy(), *(layer.weight.grad().asnumpy() for layer in net)]
+
+    assert_same(second(True), second(False))
+
+
 def test_a_block_that_does_something_else_the_second_time_is_named():
     operators = [nd.tanh, nd.exp]
     block = nn.Lambda(lambda x: operators.pop()(x), prefix="fickle_")
