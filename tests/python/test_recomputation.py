@@ -150,7 +150,8 @@ def test_a_gradient_penalty_through_several_graphs_in_one_block():
         net, x = nn.Sequential(), nd.ones((2, 3))
         net.add(nn.Dense(3, "tanh", in_units=3), nn.Dense(3, "tanh", in_units=3))
         net.initialize(mx.init.Xavier())
-        net.hybridize()
+        for layer in net:
+            layer.hybridize()
         net.recompute(recomputes)
         x.attach_grad()
         with autograd.record():
