@@ -109,9 +109,10 @@ def load(prepared: Prepared, directory: AnyPath, allow_pickle: bool) -> None:
     for name, values in saved.untrained.items():
         untrained[name]._load_init(values, None, cast_dtype=True)
     # A program may have prepared further loaders, as for a test, by the time that it saved.
-    for key, objects in (("schedulers", prepared.schedulers), ("loaders", prepared.loaders)):
-        for target, own in zip(objects, state[key], strict=False):
-            target.load_state_dict(own)
+    for loader, own in zip(prepared.loaders, state["loaders"], strict=False):
+        loader.load_state_dict(own)
+    for scheduler, own in zip(prepared.schedulers, state["schedulers"], strict=True):
+        scheduler.load_state_dict(own)
     _generators.restore(saved.generators)
 
 
