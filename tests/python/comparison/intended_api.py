@@ -49,7 +49,7 @@ INTENDED = [
         r"""(onnx|quant|quantization)(\..*)? _sg_mkldnn_\w+
         (_contrib_)?((de|re)?quantize\w*|calibrate_entropy|intgemm_\w+)""",
     ),
-    Intended("Parameter servers", r"set_kvstore_handle"),
+    Intended("Separate parameter servers", r"set_kvstore_handle"),
     Intended("`mx.library`", r"library(\..*)?"),
     Intended(
         "Names that only MXNet's own code uses",

@@ -245,7 +245,7 @@ ONLY_THERE = [
              "expected lengths of at most|labels run from|out of range"),
     we_raise("`Reshape` may drop elements", "Reshape", "cannot reshape an array"),
     it_raises("refuses many mixes of storage types", ANY, "", lambda d: d.call.stypes),
-    we_raise("quantization", "Convolution", "got int8"),
+    we_raise("Quantization", "Convolution", "got int8"),
 ]
 
 OTHER_RESULTS = [

@@ -97,7 +97,8 @@ def test_signatures_are_those_of_mxnet(reference):
         members = inspect.getmembers(getattr(gluon, klass), inspect.isfunction)
         names += [klass, *(f"{klass}.{name}" for name, _ in members if name[0] != "_")]
     names.remove("Block.forward")  # Only ever overridden.
-    names = [name for name in names if not name.endswith("freeze_batch_norm")]  # Our own.
+    our_own = ("freeze_batch_norm", "Block.load_dict", "recompute", "recompute_automatically")
+    names = [name for name in names if not name.endswith(our_own)]
     source = """
         import inspect, operator
         def describe(p):
