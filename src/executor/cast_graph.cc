@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "operator/registry.h"
 
@@ -117,7 +118,7 @@ class Converter {
       return source;
     }
     NodePtr& cast = casts_[{IdOf(source), dtype}];
-    if (!cast) {
+    if (!cast || IsHalf(dtype)) {  // One for each reader, as in InputCaster.
       cast = AddNode("amp_cast", Text(OutputName(node, source.index), "_amp_cast_", dtype),
                      {{"dtype", Text(dtype)}}, {source});
     }
@@ -153,9 +154,13 @@ void InputCaster::Convert(const OpAttrs& attrs, Values& inputs) {
   Specs specs = SpecsOf(inputs);
   policy_->Convert(attrs, specs);
   for (size_t i = 0; i < inputs.size(); ++i) {
-    Value& converted = converted_[{inputs[i].id, specs[i].dtype}];
-    if (!converted) converted = Cast(inputs[i], specs[i].dtype);
-    inputs[i] = converted;
+    if (specs[i].dtype != DType::kFloat32) {
+      inputs[i] = Cast(inputs[i], specs[i].dtype);
+      continue;
+    }
+    Value& widened = widened_[inputs[i].id];
+    if (!widened) widened = Cast(inputs[i], DType::kFloat32);
+    inputs[i] = widened;
   }
 }
 

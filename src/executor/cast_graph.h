@@ -4,7 +4,6 @@
 #include <map>
 #include <set>
 #include <string>
-#include <utility>
 
 #include "executor/symbol.h"
 #include "operator/builder.h"
@@ -12,7 +11,8 @@
 
 namespace mxnet {
 
-// Converts the inputs of a plan's calls, and each value only once to each dtype.
+// Converts the inputs of a plan's calls. A value is widened once, but narrowed for each reader, so
+// that the readers' gradients add up in float32. Merging common steps then leaves one narrow copy.
 class InputCaster {
  public:
   explicit InputCaster(const CastPolicy* policy) : policy_(policy) {}  // Null converts nothing.
@@ -21,7 +21,7 @@ class InputCaster {
 
  private:
   const CastPolicy* policy_;
-  std::map<std::pair<int, DType>, Value> converted_;
+  std::map<int, Value> widened_;
 };
 
 // A copy of the symbol with amp_cast and amp_multicast nodes, which give its outputs in float32.

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+from .. import _core
 from ..base import MXNetError
 from ..context import Context
 from ..ndarray import NDArray
@@ -65,8 +66,13 @@ class Updater:
             jobs = zip(keys, weight, grad, states, strict=True)
             if self.aggregate_updates and self.optimizer.aggregate_num > 0:
                 jobs = _grouped(jobs, self.optimizer.aggregate_num)
-        for job in jobs:
-            self.optimizer.update_multi_precision(*job)
+        # An update computes in the dtypes of its arrays, whatever mixed precision says.
+        casts = _core.amp.exchange(_core.amp.Casts())
+        try:
+            for job in jobs:
+                self.optimizer.update_multi_precision(*job)
+        finally:
+            _core.amp.exchange(casts)
 
     def _state(self, index: Index, weight: NDArray, place: tuple[int, int]) -> Any:
         if index not in self.states:

@@ -168,6 +168,33 @@ def test_gradients_and_states_are_float32_and_near_the_exact_ones(half, limit, h
     assert 0 < np.linalg.norm(found - exact) < limit * np.linalg.norm(exact)
 
 
+@pytest.mark.parametrize("front", ["direct", "hybridized", "converted"])
+def test_the_gradients_of_a_shared_weight_add_up_in_float32(front):
+    uses = 300  # As in an unrolled cell. bfloat16 stops counting at 256.
+
+    def body(F, steps, w):
+        return F.concat(*(dense(F, x, w) for x in F.split(steps, uses, axis=0)), dim=0)
+
+    steps, w = nd.ones((uses, 1)), nd.ones((4, 1))
+    w.attach_grad()
+    with amp.autocast(None if front == "converted" else "bfloat16"), autograd.record():
+        if front == "converted":
+            symbol = body(mx.sym, mx.sym.var("steps"), mx.sym.var("w"))
+            y = nd.CachedOp(amp.convert_symbol(symbol, "bfloat16"))(steps, w)
+        else:
+            y = run(body, front == "hybridized", steps, w)
+    y.backward()
+    assert_array_equal(w.grad.asnumpy(), uses)
+
+
+def test_a_plan_narrows_a_shared_weight_once():
+    x, w = random(3, 4).astype("bfloat16"), random(4, 4)
+    w.attach_grad()
+    with amp.autocast("bfloat16"), autograd.record(), operators_run() as counts:
+        run(lambda F, x, w: dense(F, dense(F, dense(F, x, w), w), w), True, x, w)
+    assert counts["Cast"] == 1
+
+
 @halves
 def test_a_plan_stays_channels_last_and_fuses_batch_norm(half):
     net, x = convnet(), random(6, 2, 6, 6)
@@ -227,6 +254,22 @@ def test_updates_keep_their_dtypes():
     with amp.autocast("bfloat16"):
         nd.mp_sgd_update(weight, nd.ones(2, dtype="float16"), master, lr=2.0**-20, out=weight)
     assert_array_equal(master.asnumpy(), 1 - 2.0**-20)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+@pytest.mark.filterwarnings("ignore:small updates vanish")
+def test_an_optimizer_computes_in_the_dtypes_of_its_arrays(dtype):
+    class Preconditioned(mx.optimizer.Optimizer):
+        def update(self, index, weight, grad, state):
+            nd.sgd_update(weight, nd.batch_dot(grad, grad).square(), lr=1, out=weight)
+
+    grad, weights = random(1, 4, 4).astype(dtype), []
+    for half in (None, "bfloat16"):
+        weights.append(nd.zeros_like(grad))
+        with amp.autocast(half):
+            mx.optimizer.get_updater(Preconditioned())(0, grad, weights[-1])
+            assert dense_dtype() == (half or "float32")
+    assert_array_equal(*(weight.asnumpy() for weight in weights))
 
 
 @both_fronts
