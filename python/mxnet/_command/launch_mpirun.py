@@ -34,6 +34,9 @@ _ABRIDGEMENTS = {
     ),
     rb"\A\0": b"",  # The end of that one, if it comes apart.
 }
+# mpirun writes the first of those a line at a time, so what may be its start is held for a moment.
+_UNFINISHED_ACCOUNT = re.compile(rb"-{70,}\n(\w+ detected that (.*\n){1,6})?\Z")
+_HOLD_SECONDS = 1
 _PATIENCE_SECONDS = 10
 
 
@@ -112,14 +115,27 @@ def _abridged(text: bytes) -> bytes:
     return text
 
 
+def _show(text: bytes) -> None:
+    with contextlib.suppress(OSError), open(2, "wb", closefd=False) as stream:
+        stream.write(text)
+
+
 def _relay(errors: int, timeout: float) -> bool:
     """Passes on what comes of mpirun's standard error in that time. False once it has closed."""
-    if not select.select([errors], [], [], timeout)[0]:
-        return True
-    text = os.read(errors, 1 << 16)  # All that a pipe holds, so no message is cut in two.
-    with contextlib.suppress(OSError), open(2, "wb", closefd=False) as stream:
-        stream.write(_abridged(text))
-    return bool(text)
+    held = b""
+    deadline = time.monotonic() + timeout + _HOLD_SECONDS
+    while select.select([errors], [], [], timeout)[0]:
+        piece = os.read(errors, 1 << 16)  # All that a pipe holds, so no write is cut in two.
+        text = _abridged(held + piece)
+        timeout = deadline - time.monotonic()
+        start = _UNFINISHED_ACCOUNT.search(text) if piece and timeout > 0 else None
+        if start is None:
+            _show(text)
+            return bool(piece)
+        _show(text[: start.start()])
+        held = start[0]
+    _show(held)
+    return True
 
 
 def _follow(process: subprocess.Popen[bytes], interruptions: list[int]) -> None:

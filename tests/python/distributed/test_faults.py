@@ -4,12 +4,14 @@ import os
 import re
 import shutil
 import signal
+import socket
 import sys
 import textwrap
 
 import pytest
 
 from launched import LAUNCH, LAUNCHERS, Launched, wait_until
+from mxnet._command import launch_mpirun
 
 PRELUDE = """
 import ctypes, os, re, signal, subprocess, sys, threading, time
@@ -157,3 +159,17 @@ def test_ranks_end_with_a_plain_mpirun_that_is_killed(tmp_path):
         wait_until(lambda: not job.processes())
         for session in job.temporary.iterdir():  # Only mpirun could have removed its files.
             shutil.rmtree(session)
+
+
+def test_mpiruns_account_is_left_out_even_if_it_comes_in_pieces(capfd):
+    rule = "-" * 74 + "\n"
+    own = ["results\n", rule, "of the rank\n", rule]
+    account = ["prterun detected that one or more processes exited with non-zero status,\n", "\n"]
+    reader, writer = socket.socketpair(type=socket.SOCK_SEQPACKET)  # A read takes one write.
+    with reader, writer:
+        for line in [*own, rule, *account, rule, *own]:
+            writer.send(line.encode())
+        writer.close()
+        while launch_mpirun._relay(reader.fileno(), 0):
+            pass
+    assert capfd.readouterr().err == "".join(own * 2)
