@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from . import distributed
 from . import kvstore as kvs
 from ._sparse_tables import as_parameter
 from .ndarray import NDArray
@@ -33,9 +34,13 @@ def is_asynchronous(store: Any) -> bool:
     return is_distributed(store) and "async" in store.type
 
 
-def workers_in_step(store: Any) -> int:
-    """How many workers' gradients one update sums."""
-    return store.num_workers if is_distributed(store) and not is_asynchronous(store) else 1
+def samples_in_step(store: Any, batch_size: int) -> int:
+    """How many samples' gradients one update sums. Every worker must get the same answer."""
+    if not is_distributed(store) or is_asynchronous(store):
+        return batch_size
+    if isinstance(store, kvs.KVStore):
+        return sum(distributed.all_gather_object(batch_size, "a Module's init_optimizer"))
+    return batch_size * store.num_workers
 
 
 def check_compression(compression_params: Mapping[str, Any]) -> None:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..ndarray import NDArray
-from ..ndarray._dtypes import BFLOAT16
+from ..ndarray._dtypes import BFLOAT16, dtype_name
 from ._errors import CheckpointError
 
 
@@ -52,10 +52,6 @@ class Span(NamedTuple):
     start: int
     stop: int
     is_piece: bool
-
-
-def dtype_name(dtype: Any) -> str:
-    return "bfloat16" if dtype is BFLOAT16 else np.dtype(dtype).name
 
 
 def numpy_dtype(name: str) -> Any:

@@ -12,10 +12,11 @@ import numpy as np
 from .. import _files, autograd
 from .._files import AnyPath, shown
 from ..ndarray import NDArray
+from ..ndarray._dtypes import dtype_name
 from . import _description, _layout, _slicing
 from ._description import Description
 from ._errors import CheckpointError, blaming
-from ._pieces import dtype_name, info_of, numpy_dtype
+from ._pieces import info_of, numpy_dtype
 from ._reading import Checkpoint
 from ._weight_files import read_weights
 

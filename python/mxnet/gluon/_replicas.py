@@ -6,17 +6,17 @@ from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .. import autograd, distributed
 from .. import ndarray as nd
 from ..base import MXNetError
 from ..context import cpu
 from ..ndarray import NDArray
+from ..ndarray._dtypes import BY_CODE, dtype_name
 from ._parameter import Parameter
 from ._parameter_dict import ParameterDict
 
 _HOST = cpu()
+_NOT_UPDATED = -1  # In place of the code of a dtype.
 
 
 class _Description(NamedTuple):
@@ -28,7 +28,8 @@ def _describe(param: Parameter) -> _Description:
     if param._data is None:
         return _Description(param.name, None)
     storage = "" if param._stype == "default" else f" {param._stype}"
-    return _Description(param.name, f"{np.dtype(param.dtype).name}{storage} of shape {param.shape}")
+    dtype = dtype_name(values_of(param).dtype)
+    return _Description(param.name, f"{dtype}{storage} of shape {param.shape}")
 
 
 def _disagreement(first: _Description | None, other: _Description | None, rank: int) -> MXNetError:
@@ -75,6 +76,9 @@ class Replicas:
         indices = {param: index for index, param in enumerate(self.params)}
         self.declared = [(indices[param], param) for param in declared]
         self._all_fresh = nd.ones(len(declared) or 1, _HOST, "int32")
+        # Of the last step that the ranks agreed on, and what one more of the same would have.
+        self._batch_size: float | None = None
+        self._expected: list[float] | None = None
 
     @staticmethod
     def _check_alike(params: Sequence[Parameter], allows_missing: bool) -> list[Parameter]:
@@ -114,6 +118,46 @@ class Replicas:
                 param._table = store._value_of(index)
             else:
                 store._follow(index, values_of(param))  # Frees the store's copy.
+
+    def agree_on_step(
+        self, batch_size: float, settings: dict[str, float], due: Mapping[int, Parameter]
+    ) -> float:
+        """Returns the batch size that all are to divide by: the last, if any rank gives it again,
+        and otherwise the largest. So a rank on which nothing has changed need not wait.
+
+        Each makes its own updates, so other differences would part their weights for good. They
+        are refused, by the ranks on which something has changed.
+        """
+        codes = [_NOT_UPDATED] * len(self.params)
+        for index, param in due.items():
+            codes[index] = param._copies()[0]._dtype_code
+        own = [*codes, *settings.values()]
+        is_repeated = batch_size == self._batch_size
+        bounds = nd.array([is_repeated, batch_size, *own, *(-x for x in own)], _HOST, "float64")
+        distributed.all_reduce(bounds, "max", names=["a Trainer's settings"])
+        if not is_repeated or own != self._expected:
+            is_repeated_anywhere, largest, *rest = bounds.asnumpy().tolist()
+            for place, value in enumerate(own):
+                for other in (rest[place], -rest[len(own) + place]):
+                    if other != value:
+                        raise self._difference(list(settings), place, value, other)
+            if not is_repeated_anywhere:
+                self._batch_size = largest
+        self._expected = [*codes, *(settings | {"num_update": settings["num_update"] + 1}).values()]
+        assert self._batch_size is not None
+        return self._batch_size
+
+    def _difference(self, settings: list[str], place: int, own: float, other: float) -> MXNetError:
+        def told(value: float) -> str:
+            if place >= len(self.params):
+                return f"has {settings[place - len(self.params)]}={value:.16g}"
+            name = self.params[place].name
+            if value == _NOT_UPDATED:
+                return f"does not update parameter {name!r}"
+            return f"updates parameter {name!r} as {dtype_name(BY_CODE[int(value)])}"
+
+        rank = distributed.rank()
+        return MXNetError(f"the ranks disagree: rank {rank} {told(own)}, but another {told(other)}")
 
     def agree_on_freshness(self) -> None:
         """Where a gradient is stale here but fresh elsewhere, makes it a fresh one of zeros."""

@@ -41,7 +41,8 @@ class Trainer:
     Row_sparse parameters are always updated by the store, even on one context.
 
     With 'dist_sync' or 'dist_device_sync' the sum is also over the ranks of a job, so `step` takes
-    the size of all their batches together. Every rank must make the trainer and take each step.
+    the size of all their batches together; if they give different sizes, all use one of those.
+    Every rank must make the trainer and take each step.
     Rank 0's weights replace the others' when the trainer is made, and again at its first step.
     `compression_params` goes to the store's `set_gradient_compression`.
     """
@@ -262,8 +263,19 @@ class Trainer:
                         f"{weight.context} since the last step; if the network is meant to leave "
                         "it out, pass ignore_stale_grad=True"
                     )
+        if self._replicas is not None and self._is_synchronous():
+            batch_size = self._replicas.agree_on_step(batch_size, self._shared_settings(), due)
         self._optimizer.rescale_grad = self._scale / batch_size
         return due
+
+    def _shared_settings(self) -> dict[str, float]:
+        """Those that a program is apt to change on one rank alone, as by loading states there."""
+        optimizer = self._optimizer
+        settings = {"learning_rate": optimizer.lr or 0, "num_update": optimizer.num_update}
+        # A loss's scale is taken out of what goes to the store's optimizer, and so may differ.
+        if self._amp_scaling is None or not self._update_on_kvstore:
+            settings["rescale_grad"] = self._scale
+        return {name: float(value) for name, value in settings.items()}
 
     def _allreduce_grads(self) -> None:
         if self._kvstore is None:

@@ -393,7 +393,7 @@ class Module(BaseModule):
         arg_params, _ = self.get_params()
         store, on_store = _updating._create_kvstore(kvstore, len(self._context), arg_params)
         names = _updating.index_names(self._param_names, 1 if on_store else len(self._context))
-        batch_size = self._exec_group.batch_size * _updating.workers_in_step(store)
+        batch_size = _updating.samples_in_step(store, self._exec_group.batch_size)
         optimizer = self._resolve_optimizer(optimizer, optimizer_params, names, batch_size)
         copies = self._exec_group.param_copies
         sparse = [name for name in copies if copies[name][0].stype == "row_sparse"]

@@ -37,6 +37,10 @@ def as_numbers(values: NDArray[Any]) -> NDArray[Any]:
     return bits.view(np.float32)
 
 
+def dtype_name(dtype: Any) -> str:
+    return "bfloat16" if dtype is BFLOAT16 else np.dtype(dtype).name
+
+
 def to_numpy(source: ArrayLike, dtype: Any) -> NDArray[Any]:
     """The values in row-major order and this machine's byte order."""
     if source is None:  # NumPy would make NaN of it.

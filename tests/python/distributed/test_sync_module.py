@@ -41,6 +41,18 @@ def assert_alike(train, on_store="1"):
     assert_array_equal(results[0], dist.broadcast_object(results[0]))
 
 
+@on_ranks(2)
+def test_the_ranks_batches_may_differ_in_size():
+    def train(kvstore, rank, size):
+        rows = np.split(np.arange(BATCH), [4][: size - 1])[rank]
+        module = mx.mod.Module(classifier())
+        data = mx.io.NDArrayIter(X[rows], Y[rows], len(rows))
+        module.fit(data, kvstore=kvstore, optimizer_params=SGD, num_epoch=2)
+        return module.get_params()[0]
+
+    assert_alike(train)
+
+
 @on_ranks(2, 3)
 @both_ways
 @pytest.mark.parametrize("devices", [1, 2])

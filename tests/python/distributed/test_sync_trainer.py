@@ -2,6 +2,7 @@
 
 import copy
 import json
+import time
 
 import numpy as np
 import pytest
@@ -215,7 +216,7 @@ def test_sparse_embeddings(kind):
 
 @on_ranks(2)
 @both_ways
-def test_a_step_is_one_collective(on_store):
+def test_a_step_sums_all_gradients_in_one_collective(on_store):
     net, trainer, _, _ = pair(on_store)
     train(net, trainer, share(X), 1)
     nd.waitall()
@@ -243,16 +244,69 @@ def test_ranks_that_disagree_are_told_the_parameter(on_store):
     with pytest.raises(mx.MXNetError, match=message):
         train(net, trainer, np.ones((1, 4 + is_odd)))
 
-    # The last layer's bias goes first: it is key 2, since 'b_bias' sorts before 'b_weight'.
     net = network(0)
     trainer = gluon.Trainer(net.collect_params(), "sgd", None, "dist_sync", None, on_store)
     train(net, trainer, share(X), 1)
     before = weights_of(net)
-    net.cast("float64" if is_odd else "float32")
-    with pytest.raises(mx.MXNetError, match=r"key 2 as float32.*key 2 as float64"):
+    net[dist.rank()].bias.grad_req = "null"
+    with pytest.raises(mx.MXNetError, match=r"does not update parameter 'a_bias'"):
         train(net, trainer, share(X), 1)
-        nd.waitall()
-    assert_array_equal(weights_of(net), before)
+    net.collect_params().setattr("grad_req", "write")
+    net.cast("float64" if is_odd else mx.amp.amp.bfloat16)
+    message = f"rank {dist.rank()} updates parameter 'a_bias' as .*another .* as "
+    with pytest.raises(mx.MXNetError, match=message + ("bfloat16" if is_odd else "float64")):
+        train(net, trainer, share(X), 1)
+    if is_odd:
+        assert_array_equal(weights_of(net), before)
+
+
+@on_ranks(2)
+@both_ways
+def test_settings_that_would_part_the_weights_are_refused(on_store, tmp_path):
+    net, trainer, alone, lone_trainer = pair(on_store)
+    train(net, trainer, share(X), 1)
+    train(alone, lone_trainer, X, 1)
+    rates = [0.25, 0.5][:: -1 if dist.rank() else 1]
+    trainer.set_learning_rate(rates[0])
+    message = "has learning_rate={}, but another has learning_rate={}".format(*rates)
+    with pytest.raises(mx.MXNetError, match=message):
+        train(net, trainer, share(X), 1)
+
+    lone_trainer.save_states(path := tmp_path / f"states{dist.rank()}")
+    trainer = trainer_of(net, "dist_sync", on_store)
+    if dist.rank() == 0:
+        trainer.load_states(path)
+    with pytest.raises(mx.MXNetError, match=f"another has num_update={dist.rank()}"):
+        train(net, trainer, share(X), 1)
+    assert_alike(net, alone)
+
+
+@on_ranks(2)
+@both_ways
+def test_batches_of_unequal_sizes(on_store):
+    net, alone = network(dist.rank()), network(0)
+    trainer = gluon.Trainer(net.collect_params(), "sgd", None, "dist_sync", None, on_store)
+    lone_trainer = gluon.Trainer(alone.collect_params(), "sgd")
+    for *sizes, divisor in ((3, 3, 3), (3, 2, 3), (1, 2, 2), (2, 4, 2), (0, 5, 5), (3, 3, 3)):
+        rows = np.split(X, np.cumsum(sizes))[dist.rank()]
+        if len(rows):
+            backward(net, rows)
+        trainer.step(len(rows), ignore_stale_grad=True)
+        backward(alone, X[: sum(sizes)])
+        lone_trainer.step(divisor)
+    assert_alike(net, alone)
+
+
+@on_ranks(2)
+def test_a_step_like_the_last_waits_for_no_other_rank(tmp_path):
+    net, trainer, alone, lone_trainer = pair()
+    train(net, trainer, share(X), 1)
+    while dist.rank() == 1 and not (tmp_path / "ahead").exists():
+        time.sleep(0.001)
+    train(net, trainer, share(X), 2)
+    (tmp_path / "ahead").touch()
+    train(alone, lone_trainer, X)
+    assert_alike(net, alone)
 
 
 class SummingStore(mx.kv.KVStoreBase):
