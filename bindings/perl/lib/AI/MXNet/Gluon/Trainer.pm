@@ -21,7 +21,7 @@ sub signature ($) {
 
 sub BUILD ($self) {
     my ($optimizer, $settings) = ($self->{optimizer}, $self->{optimizer_params} // {});
-    one_of(kvstore => $self->{kvstore}, qw(device local));
+    one_of(kvstore => $self->{kvstore}, qw(device local dist_sync dist_device_sync));
     fail("optimizer_params is ${\ shown($settings)}; expected a hash") if ref $settings ne 'HASH';
     fail('optimizer_params goes with a name, not with an optimizer')
         if ref $optimizer && %$settings;
@@ -31,6 +31,10 @@ sub BUILD ($self) {
 
     my $params = $self->{params} = [_ordered($self->{params})];
     $optimizer->{param_dict} = { map { $_ => $params->[$_] } keys @$params };
+    if ($self->{kvstore} =~ /^dist/) {
+        require AI::MXNet::Gluon::Replicas;
+        $self->{_replicas} = AI::MXNet::Gluon::Replicas->new($self->{kvstore}, $params);
+    }
     return;
 }
 
@@ -57,7 +61,13 @@ sub step ($self, @args) {
     return $self->_update(@due);
 }
 
-sub allreduce_grads ($self) { return $self->_sum_gradients($self->_trained) }
+sub allreduce_grads ($self) {
+    if (my $replicas = $self->{_replicas}) {
+        $replicas->share_new_weights;
+        $replicas->agree_on_freshness;
+    }
+    return $self->_sum_gradients($self->_trained);
+}
 
 sub update ($self, @args) {
     return $self->_update($self->_begin_update(arguments(\@args, @STEP)));
@@ -65,8 +75,13 @@ sub update ($self, @args) {
 
 # Returns the positions of the parameters to update. Nothing has changed if this fails.
 sub _begin_update ($self, $batch_size, $ignores_stale) {
-    fail("batch_size is $batch_size; expected more than 0")
-        if number_of(batch_size => $batch_size) <= 0;
+    number_of(batch_size => $batch_size);
+    if (my $replicas = $self->{_replicas}) {
+        $replicas->share_new_weights;
+        $replicas->agree_on_freshness if $ignores_stale;
+        $batch_size = $replicas->mean_batch_size($batch_size);
+    }
+    fail("batch_size is $batch_size; expected more than 0") if $batch_size <= 0;
     my @due;
     for my $index ($self->_trained) {
         my $param  = $self->{params}[$index];
@@ -83,6 +98,7 @@ sub _begin_update ($self, $batch_size, $ignores_stale) {
 }
 
 sub _sum_gradients ($self, @indices) {
+    return $self->{_replicas}->sum_gradients(@indices) if $self->{_replicas};
     for my $index (@indices) {
         my ($copies, $grads) = map { $self->{params}[$index]->$_ } qw(list_data list_grad);
         next if @$grads == 1;
@@ -145,6 +161,12 @@ AI::MXNet::Gluon::Trainer - applies an optimizer to a network's parameters
 The parameters are a ParameterDict, a hash or a list. The optimizer is an L<AI::MXNet::Optimizer>,
 or its name with C<optimizer_params>. Where a parameter has several contexts, a C<device> or a
 C<local> store sums their gradients; the first copy is then updated, and the others follow it.
+
+With C<dist_sync> or C<dist_device_sync> the sum is also over the ranks of a job, so C<step> takes
+the size of all their batches together; if they give different sizes, all use the mean. Every rank
+must make the trainer, from parameters of the same names, and take each step at the same rate.
+Rank 0's weights replace the others' when the trainer is made, or at the first step if their shapes
+were deferred.
 
 =head1 METHODS
 
