@@ -216,17 +216,21 @@ def test_sparse_embeddings(kind):
 
 @on_ranks(2)
 @both_ways
-def test_a_step_sums_all_gradients_in_one_collective(on_store):
+def test_a_step_sums_all_gradients_in_one_collective(on_store, tmp_path):
     net, trainer, _, _ = pair(on_store)
     train(net, trainer, share(X), 1)
     nd.waitall()
-    mx.profiler.set_config(aggregate_stats=True, profile_all=True, continuous_dump=False)
+    trace = str(tmp_path / f"{dist.rank()}.json")
+    mx.profiler.set_config(
+        filename=trace, aggregate_stats=True, profile_all=True, continuous_dump=False
+    )
     mx.profiler.dumps(reset=True)
     mx.profiler.set_state("run")
     train(net, trainer, share(X), 3)
     nd.waitall()
     mx.profiler.set_state("stop")
     operators = json.loads(mx.profiler.dumps(reset=True, format="json"))["Time"]["operator"]
+    mx.profiler.dump()  # Or the events would be left for the next test's trace.
     assert operators["all_reduce"]["Count"] == 3
 
 
