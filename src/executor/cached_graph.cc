@@ -23,7 +23,7 @@ class RecordedGraph final : public TapeFunction {
 };
 
 bool IsUnscalable(const Node* node) {
-  return !node->is_variable() && DefeatsLossScaling(node->op->op());
+  return !node->is_variable() && node->op->op().defeats_loss_scaling;
 }
 
 // In mixed precision, a result may not have the dtype of the array that was made for it.

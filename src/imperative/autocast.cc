@@ -53,7 +53,7 @@ NDArrays InvokeWithCasts(const CastPolicy& policy, const OpAttrsPtr& attrs,
   Mode inside = ThreadMode();
   if (attrs->subgraphs().empty()) inside.casts = {};
   const ModeScope scope(inside);
-  if (ShouldRecord(inputs) && DefeatsLossScaling(attrs->op())) ++UnscalableCalls();
+  if (ShouldRecord(inputs) && attrs->op().defeats_loss_scaling) ++UnscalableCalls();
 
   Specs specs = SpecsOf(inputs);
   policy.Convert(*attrs, specs);

@@ -122,9 +122,4 @@ std::vector<CallCondition> ConditionsForSingle() {
   return conditions;
 }
 
-bool DefeatsLossScaling(const Op& op) {
-  return op.name.ends_with("Output") || op.name == "MakeLoss" || op.name == "make_loss" ||
-         op.name == "IdentityAttachKLSparseReg" || op.name == "_contrib_table_batched_embedding";
-}
-
 }  // namespace mxnet

@@ -48,8 +48,4 @@ bool FollowsPrecision(const OpAttrs& attrs, int input);
 // The choices of a parameter that make an operator run in float32, when others do not.
 std::vector<CallCondition> ConditionsForSingle();
 
-// Whether the operator's backward pass would go wrong under a loss scale: it makes gradients of its
-// own, which lack the scale, or it applies the scaled ones.
-bool DefeatsLossScaling(const Op& op);
-
 }  // namespace mxnet

@@ -293,6 +293,7 @@ struct Op {
 
   PrecisionRule precision;
   FPrecision precision_by_params = nullptr;
+  bool defeats_loss_scaling = false;
 };
 
 inline bool OpAttrs::is_driven() const {

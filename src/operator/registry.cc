@@ -207,6 +207,11 @@ OpDefinition& OpDefinition::MixedPrecision(FPrecision rule) {
   return *this;
 }
 
+OpDefinition& OpDefinition::DefeatsLossScaling() {
+  op_.defeats_loss_scaling = true;
+  return *this;
+}
+
 OpDefinition& OpDefinition::DrivesSparse() {
   op_.drives_sparse = true;
   return *this;

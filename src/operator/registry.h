@@ -105,6 +105,9 @@ class OpDefinition {
   // What mixed precision does to the inputs. By default it widens them until they agree.
   OpDefinition& MixedPrecision(Precision precision, Slots inputs = Slots::All());
   OpDefinition& MixedPrecision(FPrecision rule);
+  // The backward pass would go wrong under a loss scale: it makes gradients of its own, which lack
+  // the scale, or it applies the scaled ones.
+  OpDefinition& DefeatsLossScaling();
 
  private:
   Op& op_;

@@ -236,6 +236,7 @@ void RegisterWhole() {
         return Operands(attrs, kWhole)
             .PositionsOf({kWeights, kLearningRate, kSums, kStep, kAverages});
       })
+      .DefeatsLossScaling()
       .MixedPrecision(Precision::kSingle)
       .Compose(Compose)
       .Gradient({.inputs = Slots::All(), .outputs = {1, 2}}, Differentiate);

@@ -186,6 +186,7 @@ OpDefinition RegisterRegression(std::string_view name, std::string_view doc, FCo
       .WidenHalves()
       .InplaceOption({0})
       .Gradient({.inputs = {1}, .outputs = {0}}, gradient)
+      .DefeatsLossScaling()
       .MixedPrecision(Precision::kSingle);
 }
 
@@ -206,6 +207,7 @@ const OperatorFamily kFamily([] {
       .WidenHalves()
       .InplaceOption({0})
       .Gradient({.inputs = {1}, .outputs = {0}}, SoftmaxOutputGradient)
+      .DefeatsLossScaling()
       .MixedPrecision(Precision::kSingle);
 
   Register("softmax_cross_entropy",

@@ -66,6 +66,7 @@ const OperatorFamily kFamily([] {
       .Gradient(
           Saves{},
           [](GradientCall& call) { call.Set(0, Full(call.builder(), call.input_spec(0), 1)); })
+      .DefeatsLossScaling()
       .MixedPrecision(Precision::kSingle);
 
   Register<MakeLossParams>("MakeLoss", "A copy whose gradient is fixed, whatever reaches it.")
@@ -73,6 +74,7 @@ const OperatorFamily kFamily([] {
       .InferShape(SameShapes)
       .View()
       .Gradient(MakeLossSaves, MakeLossGradient)
+      .DefeatsLossScaling()
       .MixedPrecision(Precision::kSingle);
 
   OfOneInput(Register<SmoothL1Params>(

@@ -97,6 +97,7 @@ OpDefinition RegisterSparsity(std::string_view name, std::string_view doc) {
       .InferShape(InferSparsityShape)
       .InferType(SameFloatTypes)
       .MutateInputsInTraining([](const OpAttrs&) { return Indices{1}; })
+      .DefeatsLossScaling()
       .MixedPrecision(Precision::kSingle);
 }
 
@@ -110,6 +111,7 @@ const OperatorFamily kFamily([] {
       .Portable()
       .InplaceOption({0})
       .Gradient({.inputs = {1}, .outputs = {0}}, SvmGradient)
+      .DefeatsLossScaling()
       .MixedPrecision(Precision::kSingle);
 
   RegisterSparsity("IdentityAttachKLSparseReg",

@@ -171,8 +171,14 @@ def test_sparse_gradients_are_checked_and_unscaled():
 
 
 @pytest.mark.parametrize("hybridize", [False, True])
-def test_an_operator_that_makes_its_own_gradient_suspends_scaling(hybridize):
-    head = nn.HybridLambda(lambda F, x, label: F.SoftmaxOutput(x, label))
+@pytest.mark.parametrize(
+    "name", ["SoftmaxOutput", "SVMOutput", "MAERegressionOutput", "MakeLoss", "make_loss"]
+)
+def test_an_operator_that_makes_its_own_gradient_suspends_scaling(name, hybridize):
+    def loss(F, x, label):
+        return getattr(F, name)(x, label) if name.endswith("Output") else getattr(F, name)(x)
+
+    head = nn.HybridLambda(loss)
     head.hybridize(hybridize)
     (net, trainer), (plain, plain_trainer) = prepared(LossScaler()), prepared(None)
     x, label = nd.ones((1, 3)), nd.zeros(1)
