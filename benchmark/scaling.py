@@ -85,6 +85,11 @@ class Team:
         except (EOFError, OSError):
             raise WorkerError(f"a rank ended in {method}") from None
 
+    def time(self, steps: int) -> float:
+        """The seconds for each step of the slowest process."""
+        self.ask("run", 1)  # The others have taken the caches since its last turn.
+        return max(self.ask("run", steps))
+
     def first_losses(self) -> list[Any]:
         """Rank 0's. Those after the first depend on every rank's gradients."""
         self.ask("prepare")
@@ -107,10 +112,30 @@ class Team:
         self._folder.cleanup()
 
 
+class Soloist(Team):
+    """One rank. It is timed on each core in turn, since cores may differ in speed."""
+
+    def __init__(self, workload: Workload, cores: int, launcher: Launcher) -> None:
+        super().__init__(OURS, workload, cores, launcher, are_apart=True)
+        self.examples = workload.input_shape[0]
+
+    def time(self, steps: int) -> float:
+        seconds = []
+        for core in range(len(self._ranks)):
+            self.ask("run", 1, ranks=slice(core, core + 1))
+            seconds += self.ask("run", steps, ranks=slice(core, core + 1))
+        return statistics.mean(seconds)
+
+
 def speed_over(team: Team, other: Team) -> float:
     """In examples a second."""
     ratios = (theirs / ours for ours, theirs in zip(team.seconds, other.seconds, strict=True))
     return statistics.median(ratios) * team.examples / other.examples
+
+
+def times_of(team: Team) -> str:
+    times = [1000 * seconds for seconds in team.seconds]
+    return f"{statistics.median(times):7.1f} ms a step ({min(times):.1f} to {max(times):.1f})"
 
 
 def time_in_turns(teams: list[Team], rounds: int) -> None:
@@ -118,8 +143,7 @@ def time_in_turns(teams: list[Team], rounds: int) -> None:
     for first in range(rounds):
         for position in range(len(teams)):
             team = teams[(first + position) % len(teams)]
-            team.ask("run", 1)  # The others have taken the caches since its last turn.
-            team.seconds.append(max(team.ask("run", steps[team])))
+            team.seconds.append(team.time(steps[team]))
 
 
 def compare(workload: Workload, size: int, rounds: int, launcher: Launcher, peers: bool) -> None:
@@ -131,7 +155,7 @@ def compare(workload: Workload, size: int, rounds: int, launcher: Launcher, peer
             own = dataclasses.replace(workload, input_shape=(own_batch, *rest))
             return stack.enter_context(closing(Team(contender, own, ranks, launcher, are_apart)))
 
-        alone = start(OURS, batch, 1)
+        alone = stack.enter_context(closing(Soloist(workload, size, launcher)))
         alone.first_losses()
         tables = {}
         for title, own_batch in batches.items():
@@ -145,15 +169,12 @@ def compare(workload: Workload, size: int, rounds: int, launcher: Launcher, peer
             tables[f"{size} ranks, {title} ({own_batch} each)"] = teams
         time_in_turns([alone, *(t for teams in tables.values() for t in teams.values())], rounds)
 
-    print(f"1 rank: {1000 * statistics.median(alone.seconds):.1f} ms a step")
+    print(f"1 rank, batch {batch}:\n  {OURS:28} {times_of(alone)}")
     for title, teams in tables.items():
         print(f"{title}:")
         for name, team in teams.items():
-            times = [1000 * seconds for seconds in team.seconds]
-            print(
-                f"  {name:28} {statistics.median(times):7.1f} ms ({min(times):.1f} to "
-                f"{max(times):.1f})  {speed_over(team, alone):.2f} times one rank of ours"
-            )
+            speed = speed_over(team, alone)
+            print(f"  {name:28} {times_of(team)}  {speed:.2f} times one rank of ours")
         if peers:
             speed = min(speed_over(teams[OURS], teams[name]) for name in PYTORCH)
             print(f"  mxweave has {speed:.2f} times the speed of the fastest DDP")
@@ -165,7 +186,7 @@ def main() -> None:
     add = parser.add_argument
     add("--workload", choices=training, default="convnet", help="default: %(default)s")
     add("--ranks", type=positive, default=2, help="default: %(default)s")
-    add("--rounds", type=positive, default=15, help="turns for each (default: %(default)s)")
+    add("--rounds", type=positive, default=21, help="turns for each (default: %(default)s)")
     add("--without-peers", action="store_true", help="time only mxweave")
     add("--python", type=peer_and_python, action="append", default=[], metavar="pytorch=PATH")
     arguments = parser.parse_args()

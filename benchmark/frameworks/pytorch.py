@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 from typing import Any
 
@@ -19,9 +20,11 @@ def _data_parallel(network: Any, workload: Workload) -> Any:
     torch.distributed.init_process_group(
         "gloo", store=store, rank=workload.rank, world_size=workload.num_ranks
     )
-    return torch.nn.parallel.DistributedDataParallel(
-        network, broadcast_buffers=False, gradient_as_bucket_view=True, static_graph=True
-    )
+    wrapper = torch.nn.parallel.DistributedDataParallel
+    # As ours, BatchNorm's statistics stay each rank's own. The option's name has changed.
+    is_new = "forward_sync_buffers" in inspect.signature(wrapper).parameters
+    unshared = {"forward_sync_buffers" if is_new else "broadcast_buffers": False}
+    return wrapper(network, gradient_as_bucket_view=True, static_graph=True, **unshared)
 
 
 def _network_and_inputs(workload: Workload, mode: str) -> tuple[Any, Any]:

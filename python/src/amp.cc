@@ -39,7 +39,7 @@ void BindTraits(nb::module_& module) {
       .value("SINGLE", Precision::kSingle);
   module.def("precision_of", [](const Op& op) { return op.precision.precision; });
   module.def("converts_input", [](const Op& op, int i) { return op.precision.inputs.contains(i); });
-  module.def("defeats_loss_scaling", DefeatsLossScaling);
+  module.def("defeats_loss_scaling", [](const Op& op) { return op.defeats_loss_scaling; });
   module.def("conditions_for_single", [] {
     std::vector<NamedCondition> named;
     for (const auto& [op, param, values] : ConditionsForSingle()) {

@@ -10,7 +10,7 @@ from ..accelerate._zero import Options
 from ..accelerate._zero.slots import portion_of
 from .model import FLOAT32_BYTES, Variable
 from .pool import Block, Pool
-from .units import Unit, divided, planned
+from .units import divided, planned
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from .._sparse_tables import as_parameter
 from ..base import MXNetError
 from ..context import Context, cpu, current_context, num_gpus
 from ..ndarray import NDArray
+from ..ndarray._dtypes import for_numpy
 from ..symbol import Symbol
 from ._setup_lock import setup_lock
 from .utils import shape_is_known
@@ -123,7 +124,7 @@ class Parameter:
         self._shape: Shape | None = None
         if shape is not None:
             self._shape = tuple(shape) if isinstance(shape, Iterable) else (shape,)
-        self._dtype = dtype
+        self._dtype = for_numpy(dtype)
         self._stype = stype
         self._grad_stype = grad_stype
         self._allow_deferred_init = allow_deferred_init
@@ -403,6 +404,7 @@ class Parameter:
 
     def cast(self, dtype: Any) -> None:
         """Converts the values and gradients to `dtype`."""
+        dtype = for_numpy(dtype)
         is_same = np.dtype(dtype) == np.dtype(self._dtype)
         if not is_same and self._keeper is not None:
             raise RuntimeError(

@@ -11,6 +11,7 @@ import numpy as np
 from .. import symbol as sym
 from .._files import shown
 from ..context import Context
+from ..ndarray._dtypes import is_half
 from ..symbol import Symbol
 from ._frozen_statistics import batch_norm_parameters
 from ._hybrid_block import HybridBlock
@@ -108,10 +109,9 @@ class SymbolBlock(HybridBlock):
         self.collect_params().reset_ctx(ctx)
 
     def cast(self, dtype: Any) -> None:
-        """Converts the parameters to `dtype`; beside float16, BatchNorm's are float32."""
+        """Converts the parameters to `dtype`; beside 16 bits, BatchNorm's are float32."""
         self._clear_cached_op()
-        is_half = np.dtype(dtype) == np.float16
-        wide = batch_norm_parameters(self._graph.output) if is_half else set()
+        wide = batch_norm_parameters(self._graph.output) if is_half(dtype) else set()
         for name, param in self._params.items():
             param.cast(np.float32 if name in wide else dtype)
 

@@ -28,6 +28,15 @@ def canonical(dtype: Any) -> Any:
     return BY_CODE[_core.dtype_code(dtype)]
 
 
+def for_numpy(dtype: Any) -> Any:
+    """`dtype` as it is, but for the one name that NumPy does not know."""
+    return BFLOAT16 if isinstance(dtype, str) and dtype == "bfloat16" else dtype
+
+
+def is_half(dtype: Any) -> bool:
+    return np.dtype(for_numpy(dtype)) in (np.float16, BFLOAT16)
+
+
 def as_numbers(values: NDArray[Any]) -> NDArray[Any]:
     """The same values in a dtype that NumPy can compute with, so float32 in place of bfloat16."""
     if values.dtype != BFLOAT16:

@@ -174,8 +174,11 @@ def test_sparse_gradients_are_checked_and_unscaled():
 @pytest.mark.parametrize(
     "name", ["SoftmaxOutput", "SVMOutput", "MAERegressionOutput", "MakeLoss", "make_loss"]
 )
+@pytest.mark.filterwarnings("ignore:the block never uses input")
 def test_an_operator_that_makes_its_own_gradient_suspends_scaling(name, hybridize):
     def loss(F, x, label):
+        if name == "MAERegressionOutput":
+            return F.MAERegressionOutput(x, F.zeros_like(x))
         return getattr(F, name)(x, label) if name.endswith("Output") else getattr(F, name)(x)
 
     head = nn.HybridLambda(loss)

@@ -8,8 +8,7 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
+from ...ndarray._dtypes import is_half
 from .. import _frozen_statistics
 from ..block import HybridBlock
 from ..parameter import Parameter, ParameterDict
@@ -83,8 +82,8 @@ class _BatchNorm(_Normalization):
         _frozen_statistics.choose([self.running_mean], bool(frozen))
 
     def cast(self, dtype: Any) -> None:
-        """Converts the parameters to `dtype`; for float16 data they stay float32."""
-        super().cast("float32" if np.dtype(dtype) == np.float16 else dtype)
+        """Converts the parameters to `dtype`; for 16-bit data they stay float32."""
+        super().cast("float32" if is_half(dtype) else dtype)
 
     def hybrid_forward(
         self, F: Any, x: Any, gamma: Any, beta: Any, running_mean: Any, running_var: Any
