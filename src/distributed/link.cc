@@ -14,11 +14,14 @@ Link::Link(CollectiveCall::Begin begin) : is_alone_(ThisWorld().size == 1) {
   if (goes_directly) member_ = MemberOfJobGroup(*transport_, stream_->device());
 }
 
-void Link::AllReduce(const Tensor& values, Reduction reduction) const {
-  if (is_alone_ || values.size() == 0) return;
+void Link::AllReduce(const Tensor& source, const Tensor& values, Reduction reduction) const {
+  if (values.size() == 0) return;
+  if (stream_ == nullptr) return transport_->AllReduce(source, values, reduction);
+  OnDevice<cpu::Copy>(source, values);
+  if (is_alone_) return;
   if (member_ != nullptr) return member_->AllReduce(stream_->queue(), values, reduction);
   OnHost(values, values,
-         [&](const Tensor&, const Tensor& copy) { transport_->AllReduce(copy, reduction); });
+         [&](const Tensor&, const Tensor& copy) { transport_->AllReduce(copy, copy, reduction); });
 }
 
 void Link::ReduceScatter(const Tensor& whole, const Tensor& part) const {

@@ -15,7 +15,7 @@ class Link {
   explicit Link(CollectiveCall::Begin begin);
 
   // As Transport has them, except that the parts are all of one size.
-  void AllReduce(const Tensor& values, Reduction reduction) const;
+  void AllReduce(const Tensor& source, const Tensor& values, Reduction reduction) const;
   void ReduceScatter(const Tensor& whole, const Tensor& part) const;
   void AllGather(const Tensor& whole) const;
   void Broadcast(const Tensor& values, int root) const;

@@ -13,7 +13,9 @@ class LoneTransport final : public Transport {
   World world() const override { return {}; }
 
   void Meet(std::span<int64_t> /*numbers*/) override {}
-  void AllReduce(const Tensor& /*values*/, Reduction /*reduction*/) override {}
+  void AllReduce(const Tensor& source, const Tensor& values, Reduction /*reduction*/) override {
+    cpu::Copy(source, values);
+  }
   void ReduceScatter(const Tensor& whole, const Tensor& part) override { cpu::Copy(whole, part); }
   void AllGather(std::byte* /*whole*/, std::span<const int64_t> /*sizes*/) override {}
   void Broadcast(void* /*data*/, int64_t /*bytes*/, int /*root*/) override {}

@@ -111,11 +111,9 @@ void MoveInParcels(Begin begin, Arrays sources, Arrays targets, DType (*wire_typ
   }
   const Link link(begin);
   link.Together([&] {
-    for (const size_t i : alone) {
-      OnDevice<cpu::Copy>(sources[i].tensor(), targets[i].tensor());
-      move(link, targets[i].tensor());
-    }
-    for (const auto& [wire, parcel] : parcels) move(link, parcel.packed.tensor());
+    for (const size_t i : alone) move(link, sources[i].tensor(), targets[i].tensor());
+    for (const auto& [wire, parcel] : parcels)
+      move(link, parcel.packed.tensor(), parcel.packed.tensor());
   });
   for (const auto& [wire, parcel] : parcels) Unpack(parcel.packed, parcel.targets);
 }
@@ -135,7 +133,9 @@ SparseParts CopyOf(const SparseParts& parts) {
 void AllReduce(const CollectiveCall& call, Arrays sources, Arrays targets, Reduction reduction) {
   PushRound(call, sources, targets, [reduction](Begin begin, Arrays inputs, Arrays outputs) {
     MoveInParcels(begin, inputs, outputs, WireType,
-                  [&](const Link& link, const Tensor& data) { link.AllReduce(data, reduction); });
+                  [&](const Link& link, const Tensor& source, const Tensor& target) {
+                    link.AllReduce(source, target, reduction);
+                  });
   });
 }
 
@@ -144,7 +144,9 @@ void Broadcast(const CollectiveCall& call, Arrays arrays, int root) {
   PushRound(call, arrays, arrays, [root](Begin begin, Arrays inputs, Arrays outputs) {
     const auto same = [](DType dtype) { return dtype; };
     MoveInParcels(begin, inputs, outputs, same,
-                  [&](const Link& link, const Tensor& data) { link.Broadcast(data, root); });
+                  [&](const Link& link, const Tensor& /*same*/, const Tensor& data) {
+                    link.Broadcast(data, root);
+                  });
   });
 }
 

@@ -37,8 +37,8 @@ class Transport {
   // Each number becomes the greatest of the ranks'. It sleeps until all have come, whereas the
   // others expect them to be there, and keep a core busy.
   virtual void Meet(std::span<int64_t> numbers) = 0;
-  // In place. The two reductions take no 16-bit floats and no booleans.
-  virtual void AllReduce(const Tensor& values, Reduction reduction) = 0;
+  // The source may be the values. The two reductions take no 16-bit floats and no booleans.
+  virtual void AllReduce(const Tensor& source, const Tensor& values, Reduction reduction) = 0;
   // Sums `whole`, which is an equal part for each rank, and gives each rank its own.
   virtual void ReduceScatter(const Tensor& whole, const Tensor& part) = 0;
   // `whole` is a part for each rank, of these sizes in bytes. Each rank has filled in its own.

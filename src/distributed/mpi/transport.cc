@@ -3,27 +3,23 @@
 #include <mpi.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <numeric>
 #include <vector>
 
 #include "base/plugin.h"
+#include "distributed/mpi/check.h"
+#include "distributed/mpi/shared_sum.h"
 #include "distributed/poll.h"
+#include "kernel/cpu/convert.h"
 
 namespace mxnet::distributed {
 namespace {
 
 // MPI counts with an int, so longer runs go in pieces.
 constexpr int64_t kMaxCount = 1 << 30;
-
-void Check(int status) {
-  if (status == MPI_SUCCESS) return;
-  std::array<char, MPI_MAX_ERROR_STRING> text{};
-  int length = 0;
-  MPI_Error_string(status, text.data(), &length);
-  Fail("MPI failed: ", text.data());
-}
+// Below this many elements, the barriers of a shared sum cost more than it saves.
+constexpr int64_t kSharedSumSize = 1 << 12;
 
 MPI_Datatype TypeOf(DType dtype) {
   switch (dtype) {
@@ -81,6 +77,8 @@ bool StartMpi() {
     setenv("OMPI_MCA_mpi_yield_when_idle", "1", /*replace=*/0);  // NOLINT(concurrency-mt-unsafe)
     // Open MPI aborts a rank whose peer's socket closes. mpirun should hear of the peer first.
     setenv("OMPI_MCA_opal_abort_delay", "5", /*replace=*/0);  // NOLINT(concurrency-mt-unsafe)
+    // Asked for any window, UCX's component may print an error, although another then serves.
+    setenv("OMPI_MCA_osc", "^ucx", /*replace=*/0);  // NOLINT(concurrency-mt-unsafe)
     Check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level));
   }
   Require(level == MPI_THREAD_MULTIPLE, "MPI was started without MPI_THREAD_MULTIPLE");
@@ -105,6 +103,7 @@ class MpiTransport final : public Transport {
     Check(MPI_Comm_rank(machine, &world_.local_rank));
     Check(MPI_Comm_size(machine, &world_.local_size));
     Check(MPI_Comm_free(&machine));
+    if (owns_mpi_ && world_.local_size == world_.size) shared_sum_ = SharedSum::Open(all_);
   }
 
   World world() const override { return world_; }
@@ -119,7 +118,12 @@ class MpiTransport final : public Transport {
     Await(request);  // NOLINT(clang-analyzer-optin.mpi.MPI-Checker): it knows only MPI_Wait.
   }
 
-  void AllReduce(const Tensor& values, Reduction reduction) override {
+  void AllReduce(const Tensor& source, const Tensor& values, Reduction reduction) override {
+    if (shared_sum_ && reduction == Reduction::kSum && IsFloat(values.dtype) &&
+        values.size() >= kSharedSumSize) {
+      return shared_sum_->Run(source, values);
+    }
+    cpu::Copy(source, values);
     InPieces(values.shape.size(), [&](int64_t begin, int count) {
       Check(MPI_Allreduce(MPI_IN_PLACE, ElementOf(values, begin), count, TypeOf(values.dtype),
                           OperationOf(reduction), all_));
@@ -165,7 +169,9 @@ class MpiTransport final : public Transport {
   void Close() override {
     int has_ended = 0;
     Check(MPI_Finalized(&has_ended));
-    if (owns_mpi_ && has_ended == 0) Check(MPI_Finalize());
+    if (has_ended != 0) return;
+    if (shared_sum_) shared_sum_->Close();
+    if (owns_mpi_) Check(MPI_Finalize());
   }
 
   void Send(int rank, int box, std::span<const std::byte> bytes) override {
@@ -195,6 +201,7 @@ class MpiTransport final : public Transport {
   MPI_Comm all_;
   MPI_Comm post_;
   World world_;
+  std::unique_ptr<SharedSum> shared_sum_;
 };
 
 constexpr TransportFactory kFactory = {

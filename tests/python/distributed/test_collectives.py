@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 import mxnet as mx
 from mxnet import distributed as dist
 from mxnet import nd
-from ranks import on_ranks
+from ranks import on_ranks, run_job
 
 DTYPES = ["float32", "float64", "float16", "bfloat16", "uint8", "int8", "int32", "int64"]
 # Empty, packed with others, and sent alone.
@@ -55,6 +55,26 @@ def test_all_reduce(op, bucket):
         dist.all_reduce(arrays, op)
     for array in arrays + out:
         assert_array_equal(read(array), getattr(everyones(array.shape), op)(axis=0))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@on_ranks(2, 3)
+def test_sums_that_end_anywhere_in_a_piece_of_shared_memory(dtype):
+    for size in (4095, 4096, 21504, 21505, 32768, 32769, 64512, 65535, 65536, 65537, 200001):
+        array, out = own((size,), dtype), nd.empty(size, dtype=dtype)
+        dist.all_reduce(array, out=out)
+        assert_array_equal(read(array), values_of(dist.rank(), (size,)))
+        assert_array_equal(read(out), everyones((size,)).sum(axis=0))
+
+
+def test_sums_without_a_window_of_shared_memory():
+    source = """
+        array, out = mx.nd.arange(100000) * (dist.rank() + 1), mx.nd.empty(100000)
+        dist.all_reduce(array, out=out)
+        assert (out.asnumpy() == 3 * np.arange(100000)).all()
+    """
+    job = run_job(2, source, OMPI_MCA_osc="^sm,ucx")
+    assert (job.returncode, job.stderr) == (0, "")
 
 
 @on_ranks(3)
