@@ -1,4 +1,4 @@
-"""The parts of a graph that are planned apart. ZeRO stages 2 and 3 divide a network into several."""
+"""The parts of a graph that are planned apart, as at ZeRO stages 2 and 3."""
 
 from __future__ import annotations
 
