@@ -23,7 +23,8 @@ std::unique_ptr<SharedSum> SharedSum::Open(MPI_Comm ranks) {
   sum->slot_bytes_ = std::max<int64_t>(kPieceBytes / size / kPageBytes, 1) * kPageBytes;
   void* own = nullptr;
   int failed = static_cast<int>(MPI_Win_allocate_shared(sum->slot_bytes_ * size, 1, MPI_INFO_NULL,
-                                                        ranks, &own, &sum->window_) != MPI_SUCCESS);
+                                                        ranks, static_cast<void*>(&own),
+                                                        &sum->window_) != MPI_SUCCESS);
   Check(MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_MAX, ranks));
   if (failed != 0) return nullptr;
   for (int rank = 0; rank < size; ++rank) {
