@@ -19,6 +19,7 @@ _RECIPES = {
         ("python=3.12", "numpy", "pytorch-cpu>=2.5", "torchvision"),
         ("onnx", "onnxscript"),
     ),
+    "timm": (("python=3.12", "numpy", "pytorch-cpu>=2.5", "torchvision", "timm"), ()),
     "pytorch-gpu": (("python=3.12", "numpy", "pip"), ("torch>=2.9",)),
     "onnxruntime": (("python=3.12", "numpy", "pip"), ("onnxruntime",)),
     # The one dependency that this leaves out reports usage over the network.
