@@ -1,0 +1,1 @@
+"""Translates ONNX graphs into symbols. `node.py` says how to write a translator."""
