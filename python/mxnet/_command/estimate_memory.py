@@ -13,27 +13,19 @@ import argparse
 import ast
 import dataclasses
 import json
-import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from .. import _memory, optimizer
 from ..base import MXNetError
 from .console import Misuse, counted, report, tell
+from .options import InputShape, count, named_shape
 
 _PARTS = [field.name for field in dataclasses.fields(_memory.Estimate)]
 
 
-def _count(text: str) -> int:
-    if not text.strip().isdecimal() or not 0 < int(text) < 2**31:
-        raise argparse.ArgumentTypeError(f"got {text!r}; expected a whole number from 1 to 2^31-1")
-    return int(text)
-
-
-def _input(text: str) -> tuple[str, tuple[int | None, ...]]:
-    name, _, sizes = text.rpartition("=")
-    words = re.split("[,x]", sizes.strip("()[] ").rstrip(","))
-    shape = tuple(None if word.strip() == "N" else _count(word) for word in words)
+def _input(text: str) -> tuple[str, InputShape]:
+    name, shape = named_shape(text)
     return name or "data", shape if None in shape else (None, *shape)
 
 
@@ -65,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the shape of one sample, as in data=3,224,224, or of the batch with N for its size, "
         "as in tokens=35,N; once for each input (default: what the file says, or else ImageNet's)",
     )
-    add("--batch-size", type=_count, default=1, metavar="N", help="on each rank (default: 1)")
+    add("--batch-size", type=count, default=1, metavar="N", help="on each rank (default: 1)")
     add("--optimizer", default="adam", metavar="NAME", help="(default: adam)")
     add(
         "--optimizer-params",
@@ -75,7 +67,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="KEY=VALUE",
         help="such as momentum=0.9",
     )
-    add("--ranks", type=_count, default=1, metavar="N", help="in the job (default: 1)")
+    add("--ranks", type=count, default=1, metavar="N", help="in the job (default: 1)")
     add(
         "--zero-stages",
         type=int,

@@ -22,14 +22,18 @@ class Listing:
     validation_ratio: Fraction
 
 
-def _walk(
-    path: str, name: str, listing: Listing, ancestors: frozenset[str] = frozenset()
+def walk(
+    path: str,
+    extensions: tuple[str, ...],
+    is_recursive: bool,
+    name: str = "",
+    ancestors: frozenset[str] = frozenset(),
 ) -> Iterator[tuple[str, list[str]]]:
     """Each folder's name under the root, and the names of its images under the root."""
     identity = path if _files.is_remote(path) else os.path.realpath(path)
     if identity in ancestors:  # A link that leads back up.
         return
-    endings = tuple(f".{extension.lower().lstrip('.')}" for extension in listing.extensions)
+    endings = tuple(f".{extension.lower().lstrip('.')}" for extension in extensions)
     # Hidden files are other programs' notes and thumbnails, such as macOS's "._cat.jpg".
     entries = [entry for entry in _files.list_folder(path) if not entry.name.startswith(".")]
     yield (
@@ -41,9 +45,9 @@ def _walk(
         ],
     )
     for entry in entries:
-        if entry.is_folder and listing.is_recursive:
+        if entry.is_folder and is_recursive:
             inner = os.path.join(name, entry.name)
-            yield from _walk(entry.path, inner, listing, ancestors | {identity})
+            yield from walk(entry.path, extensions, is_recursive, inner, ancestors | {identity})
 
 
 def _fits_a_list(name: str) -> bool:
@@ -55,7 +59,8 @@ def _find_lines(root: str, listing: Listing) -> tuple[list[str], int]:
     """A line for each image, and how many were left out. Prints each folder's label."""
     lines: list[str] = []
     left_out = 0
-    folders = ((folder, images) for folder, images in _walk(root, "", listing) if images)
+    found = walk(root, listing.extensions, listing.is_recursive)
+    folders = ((folder, images) for folder, images in found if images)
     for label, (folder, images) in enumerate(folders):
         if listing.is_recursive:
             report(f"{folder} {label}")
