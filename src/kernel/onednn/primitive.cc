@@ -9,12 +9,26 @@
 namespace mxnet::onednn {
 namespace {
 
-dnnl::memory::data_type TypeOf(DType dtype) {
-  return dtype == DType::kBFloat16 ? dnnl::memory::data_type::bf16 : dnnl::memory::data_type::f32;
-}
-
 storage::Buffer TakeRoom(const Desc& desc, Scratch scratch) {
   return scratch.Take(static_cast<int64_t>(desc.get_size()));
+}
+
+}  // namespace
+
+dnnl::memory::data_type TypeOf(DType dtype) {
+  using Type = dnnl::memory::data_type;
+  switch (dtype) {
+    case DType::kBFloat16:
+      return Type::bf16;
+    case DType::kUint8:
+      return Type::u8;
+    case DType::kInt8:
+      return Type::s8;
+    case DType::kInt32:
+      return Type::s32;
+    default:
+      return Type::f32;
+  }
 }
 
 // The "reference" RNN is not slow: it is built on the fast matrix products.
@@ -23,15 +37,13 @@ bool IsSlow(const dnnl::primitive_desc_base& descriptor) {
          descriptor.get_kind() != dnnl::primitive::kind::rnn;
 }
 
-}  // namespace
-
-bool HasNativeBFloat16() {
+bool HasIsa(dnnl::cpu_isa isa) {
   // Each instruction set's value has the bits of those that it includes.
-  constexpr auto kNeeded = static_cast<unsigned>(dnnl::cpu_isa::avx512_core_bf16);
-  static const bool has =
-      (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & kNeeded) == kNeeded;
-  return has;
+  static const auto kEffective = static_cast<unsigned>(dnnl::get_effective_cpu_isa());
+  return (kEffective & static_cast<unsigned>(isa)) == static_cast<unsigned>(isa);
 }
+
+bool HasNativeBFloat16() { return HasIsa(dnnl::cpu_isa::avx512_core_bf16); }
 
 const dnnl::engine& Engine() {
   // Never destroyed, like the caches: workers may outlive static destructors.
@@ -60,10 +72,10 @@ Desc AnyLayout(const Sizes& sizes, DType dtype) {
   return {sizes, TypeOf(dtype), dnnl::memory::format_tag::any};
 }
 
-Primitive::Step::Step(const dnnl::primitive_desc_base& descriptor)
+Step::Step(const dnnl::primitive_desc_base& descriptor)
     : primitive(descriptor.get()), scratchpad(descriptor.scratchpad_desc()) {}
 
-void Primitive::Step::Run(std::unordered_map<int, dnnl::memory> arguments, Scratch scratch) const {
+void Step::Run(Arguments arguments, Scratch scratch) const {
   storage::Buffer room;
   if (scratchpad.get_size() > 0) {
     room = TakeRoom(scratchpad, scratch);
@@ -102,7 +114,7 @@ void Primitive::Connect(const dnnl::primitive_desc_base& descriptor, const Port&
 bool Primitive::Run(std::initializer_list<Operand> operands, Scratch scratch) const {
   if (!step_) return false;
   std::vector<std::shared_ptr<const storage::Buffer>> copies(links_.size());
-  std::unordered_map<int, dnnl::memory> arguments;
+  Arguments arguments;
   for (size_t i = 0; i < links_.size(); ++i) {
     const Link& link = links_[i];
     const Operand& operand = operands.begin()[i];

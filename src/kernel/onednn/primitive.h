@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include <oneapi/dnnl/dnnl.hpp>
@@ -22,10 +23,27 @@ const dnnl::engine& Engine();
 // Every primitive needs these. They leave scratch memory to us, so that calls can run together.
 dnnl::primitive_attr Attributes();
 
+dnnl::memory::data_type TypeOf(DType dtype);
 // The sizes are in oneDNN's order, but in memory `last_axis`, if given, comes last.
 Desc Dense(const Sizes& sizes, int last_axis = -1, DType dtype = DType::kFloat32);
 // Lets the primitive choose the layout.
 Desc AnyLayout(const Sizes& sizes, DType dtype = DType::kFloat32);
+
+// Whether oneDNN may use this instruction set here.
+bool HasIsa(dnnl::cpu_isa isa);
+// Whether it is one of oneDNN's slow reference implementations.
+bool IsSlow(const dnnl::primitive_desc_base& descriptor);
+
+using Arguments = std::unordered_map<int, dnnl::memory>;
+
+// One primitive, which takes its scratchpad from the call.
+struct Step {
+  explicit Step(const dnnl::primitive_desc_base& descriptor);
+  void Run(Arguments arguments, Scratch scratch) const;
+
+  dnnl::primitive primitive;
+  Desc scratchpad;
+};
 
 // Where an operand is, for one call.
 struct Operand {
@@ -50,7 +68,7 @@ class Primitive {
 
   // Declines every call.
   Primitive() = default;
-  // Does so too if `descriptor` is empty, or is one of oneDNN's slow reference implementations.
+  // Does so too if `descriptor` is empty, or slow.
   Primitive(const dnnl::primitive_desc_base& descriptor, std::initializer_list<Port> inputs,
             std::initializer_list<Port> outputs);
 
@@ -58,13 +76,6 @@ class Primitive {
   bool Run(std::initializer_list<Operand> operands, Scratch scratch) const;
 
  private:
-  struct Step {
-    dnnl::primitive primitive;
-    Desc scratchpad;
-
-    explicit Step(const dnnl::primitive_desc_base& descriptor);
-    void Run(std::unordered_map<int, dnnl::memory> arguments, Scratch scratch) const;
-  };
   struct Link : Port {
     Desc wanted;
     bool is_output;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "kernel/cpu/int8/pooling.h"
 #include "kernel/cpu/pooling.h"
 #include "kernel/cpu/tiled/pooling.h"
 #include "kernel/on_device.h"
@@ -163,7 +164,7 @@ bool PoolingChannelsLast(ChannelsLastCall& call) {
   if (IsChannelsLast(call.params<PoolingParams>().layout) || !call.is_channels_last(0))
     return false;
   const Layout layout = ChannelsLastLayout(call.input_spec(0).shape.rank() - 2);
-  call.SetChannelsLast(0, Call("Pooling", {call.channels_last_input(0)},
+  call.SetChannelsLast(0, Call(call.attrs.op().name, {call.channels_last_input(0)},
                                With(call.attrs.text(), {{"layout", layout}})));
   return true;
 }
@@ -202,6 +203,16 @@ void SpreadGradient(GradientCall& call) {
   call.Set(0, Call("Pooling", {call.grad()}, std::move(attrs)));
 }
 
+void InferByteTypes(TypeInference& types) {
+  const PoolType type = types.params<PoolingParams>().pool_type;
+  Require(type == PoolType::kMax || type == PoolType::kAverage,
+          "expected pool_type 'max' or 'avg'");
+  SameTypes(types);
+  const DType dtype = types.input(0);
+  Require(dtype == DType::kUnknown || dtype == DType::kUint8 || dtype == DType::kInt8, "data is ",
+          dtype, "; expected uint8 or int8");
+}
+
 const OperatorFamily kFamily([] {
   RegisterPooling<PoolingParams>(
       "Pooling",
@@ -214,6 +225,17 @@ const OperatorFamily kFamily([] {
       })
       .ComputeEx(SuitsTiledPooling, TiledPooling)
       .Gradient(PoolingSaves, PoolingGradient)
+      .ChannelsLast(PoolingChannelsLast);
+
+  Register<PoolingParams>("_int8_pooling", "The maximum or the rounded average of 8-bit windows.")
+      .Inputs({{"data", "The images, in uint8 or int8."}})
+      .InferShape(InferPoolingShape)
+      .InferType(InferByteTypes)
+      .Compute([](const KernelCall& call) {
+        cpu::PoolBytes(PoolingOf(call.attrs, call.inputs[0].shape), call.inputs[0],
+                       call.outputs[0]);
+      })
+      .StopGradient()
       .ChannelsLast(PoolingChannelsLast);
 
   RegisterPooling<SpreadParams>(kSpread, "Shares each value out over its pooling window.")

@@ -1,5 +1,5 @@
-// Gives oneDNN convolution and matrix products in float32 and bfloat16, and pooling and BatchNorm
-// in float32.
+// Gives oneDNN convolution and matrix products in float32 and bfloat16, pooling and BatchNorm in
+// float32, and 8-bit convolution.
 #include "kernel/onednn/kernels.h"
 
 #include <algorithm>
@@ -11,6 +11,7 @@
 #include "operator/nn/convolution.h"
 #include "operator/nn/matmul.h"
 #include "operator/nn/pooling.h"
+#include "operator/quantization/int8_convolution.h"
 #include "operator/registry.h"
 
 namespace mxnet {
@@ -47,7 +48,7 @@ struct OneDnnCall : KernelCall {
 using OneDnnKernel = bool (*)(const OneDnnCall&);  // Returns false to decline.
 
 bool Try(OneDnnKernel kernel, const KernelCallEx& call) {
-  SmallVector<Tensor, 5> inputs;
+  SmallVector<Tensor, 6> inputs;
   SmallVector<Tensor, 3> outputs;
   for (const NDArray& array : call.inputs) inputs.push_back(array.tensor());
   for (const NDArray& array : call.outputs) outputs.push_back(array.tensor());
@@ -115,6 +116,14 @@ bool ConvolutionWeightGradient(const OneDnnCall& call) {
                                            IfPresent(call.outputs, 1), call.scratch);
 }
 
+bool AcceptsInt8(const Signature& call) {
+  return GetSetting(Setting::kUseOneDnn) != 0 && call.inputs[0].shape.size() > 0;
+}
+
+bool ConvolveInt8(const OneDnnCall& call) {
+  return onednn::Convolve(Int8ConvolutionOf(call), {call.arrays[1], true}, call.scratch);
+}
+
 bool Pool(const OneDnnCall& call) {
   return onednn::Pool(PoolingOf(call.attrs, call.inputs[0].shape), call.inputs[0], call.outputs[0],
                       call.scratch);
@@ -149,6 +158,7 @@ const KernelFamily kFamily([] {
   Attach("_convolution", Accepts, Run<Convolve>);
   Attach("_convolution_data_gradient", Accepts, Run<ConvolutionDataGradient>);
   Attach("_convolution_weight_gradient", Accepts, Run<ConvolutionWeightGradient>);
+  Attach("_int8_convolution_last", AcceptsInt8, Run<ConvolveInt8>);
   Attach("Pooling", Accepts, Run<Pool>);
   Attach("BatchNorm", Accepts, Run<BatchNorm>);
   Attach("_batch_norm_gradient", Accepts, Run<BatchNormGradient>);
