@@ -3,13 +3,11 @@
 #include <algorithm>
 #include <atomic>
 #include <mutex>
-#include <unordered_map>
 
-#include "executor/passes/dead_steps.h"
 #include "executor/passes/fusion.h"
+#include "executor/passes/side_steps.h"
 #include "kernel/cpu/convert.h"
 #include "kernel/on_device.h"
-#include "operator/dispatch.h"
 #include "operator/fused.h"
 
 namespace mxnet {
@@ -25,12 +23,9 @@ std::atomic<int64_t>& BytesOfProcess() {
 
 class Constants {
  public:
-  Constants(std::vector<Step> steps, ValueIds results, const Program& program)
-      : steps_(std::move(steps)), results_(std::move(results)) {
-    for (const Step& step : steps_) {
-      for (const int id : step.outputs) specs_[id] = program.SpecOf(id);
-    }
-    for (const int id : results_) bytes_ += specs_[id].bytes();
+  Constants(std::vector<Step> steps, const ValueIds& results, const Program& program)
+      : steps_(std::move(steps), results, program) {
+    for (const int id : results) bytes_ += program.SpecOf(id).bytes();
     fits_ = (BytesOfProcess() += bytes_) <= kMaxBytesOfProcess;
   }
   Constants(const Constants&) = delete;
@@ -41,39 +36,16 @@ class Constants {
 
   Tensor Get(int id, const KernelCallEx& call) {
     const std::scoped_lock lock(mutex_);
-    if (values_.empty()) Compute(call.outputs[0].context(), call.is_train);
+    if (values_.empty()) values_ = steps_.Run({}, call.outputs[0].context(), call.is_train);
     return values_.at(id).tensor();
   }
 
  private:
-  void Compute(Context context, bool is_train) {
-    std::unordered_map<int, NDArray> values;
-    for (const Step& step : steps_) {
-      Specs specs;
-      NDArrays arrays;
-      for (const int id : step.outputs) values[id] = Temporary(specs_.at(id), context);
-      for (const Indices* ids : {&step.inputs, &step.outputs}) {
-        for (const int id : *ids) {
-          specs.push_back(specs_.at(id));
-          arrays.push_back(values.at(id));
-        }
-      }
-      const size_t count = step.inputs.size();
-      const std::span<const ArraySpec> all_specs = specs;
-      const std::span<const NDArray> all = arrays;
-      Dispatch({{*step.attrs}, all_specs.first(count), all_specs.subspan(count)}, context)
-          .Run(*step.attrs, all.first(count), all.subspan(count), is_train, {});
-    }
-    for (const int id : results_) values_[id] = values.at(id);
-  }
-
-  std::vector<Step> steps_;
-  ValueIds results_;
-  std::unordered_map<int, ArraySpec> specs_;
+  SideSteps steps_;
   int64_t bytes_ = 0;
   bool fits_ = false;
   std::mutex mutex_;
-  std::unordered_map<int, NDArray> values_;
+  SideSteps::Arrays values_;
 };
 
 struct ConstantAttrs : OpAttrs {
@@ -120,10 +92,7 @@ std::vector<bool> FindConstantSteps(const StepIndex& index) {
 
 void FoldConstants(StepIndex& index) {
   const std::vector<bool> is_constant = FindConstantSteps(index);
-  const auto is_wanted = [&](int id) {
-    return index.IsKept(id) ||
-           std::ranges::any_of(index.ReadersOf(id), [&](int at) { return !is_constant[at]; });
-  };
+  const auto is_wanted = [&](int id) { return index.IsWantedBeyond(id, is_constant); };
   // A step without inputs only fills an array, which is as quick as a copy. So are views of that.
   std::vector<bool> is_costly(index.size());
   std::vector<Step> steps;
@@ -136,7 +105,6 @@ void FoldConstants(StepIndex& index) {
     if (is_costly[position]) std::ranges::copy_if(step.outputs, back_inserter(results), is_wanted);
   }
   if (results.empty()) return;
-  RemoveDeadSteps(steps, results, index.program());
   const auto constants = std::make_shared<Constants>(std::move(steps), results, index.program());
   if (!constants->fits()) return;
   for (int position = 0; position < index.size(); ++position) {

@@ -16,7 +16,9 @@ void Fuse(Program& program, std::vector<Step>& steps, const ValueIds& kept) {
       RemoveDeadSteps(steps, kept, program);
     }
   };
-  run({MergeCommonSteps, FoldConstants, FuseEpilogues});
+  run({MergeCommonSteps});
+  if (!program.is_for_gpu()) run({RememberScales});
+  run({FoldConstants, FuseEpilogues});
   if (!program.is_for_gpu()) run({FuseDepthwiseBlocks, FuseFixedBatchNorms, FuseStridedProducts});
   run({FuseElementwiseChains});
 }

@@ -16,6 +16,9 @@ void Fuse(Program& program, std::vector<Step>& steps, const ValueIds& kept);
 // Computes once what several pure steps compute from the same values.
 void MergeCommonSteps(StepIndex& index);
 
+// In a plan with 8-bit layers, has the arithmetic on their scales run only when its inputs change.
+void RememberScales(StepIndex& index);
+
 // Has the steps that depend on no input run only once.
 void FoldConstants(StepIndex& index);
 

@@ -49,6 +49,10 @@ int StepIndex::SoleReaderOf(int value) const {
   return readers_[value].size() == 1 && !is_kept_[value] ? readers_[value][0] : kNoStep;
 }
 
+bool StepIndex::IsWantedBeyond(int value, const std::vector<bool>& group) const {
+  return is_kept_[value] || std::ranges::any_of(readers_[value], [&](int at) { return !group[at]; });
+}
+
 bool StepIndex::AreSteady(const Indices& values) const {
   return std::ranges::none_of(values, [&](int id) -> bool { return is_unsteady_[id]; });
 }

@@ -30,6 +30,8 @@ class StepIndex {
   const std::vector<int>& ReadersOf(int value) const { return readers_[value]; }
   bool IsKept(int value) const { return is_kept_[value]; }
   bool IsUnused(int value) const { return readers_[value].empty() && !is_kept_[value]; }
+  // Whether it is kept, or read by a step whose position is not marked in `group`.
+  bool IsWantedBeyond(int value, const std::vector<bool>& group) const;
   // Whether no step changes any of these in place, so that a step which reads them may move.
   // The operands of a sparse call are not steady either, which keeps every pass away from it.
   bool AreSteady(const Indices& values) const;

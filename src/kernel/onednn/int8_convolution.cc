@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <utility>
 
 #include "base/parallel.h"
 #include "base/settings.h"
@@ -43,8 +44,11 @@ struct Method {
     gathers = shape.taps() == 1 && std::ranges::any_of(shape.axes, [](const WindowAxis& axis) {
                 return axis.stride > 1;
               });
-    if (!gathers) return;
-    for (WindowAxis& axis : shape.axes) axis = {.input = axis.output, .output = axis.output};
+    for (WindowAxis& axis : shape.axes) {
+      if (gathers) axis = {.input = axis.output, .output = axis.output};
+      // With a zero point, oneDNN gets windows wrong that hold nothing but padding.
+      if (flips_sign) axis.input += 2 * std::exchange(axis.pad, 0);
+    }
   }
 
   bool copies_data() const { return flips_sign || spreads || gathers; }
@@ -70,40 +74,40 @@ void CopyChannels(const uint8_t* source, int64_t count, uint8_t flip, bool sprea
   }
 }
 
-// Where the data has the one pixel that an output pixel reads, or -1 if that is padding.
-int64_t SourceOf(const Convolution& shape, int64_t pixel) {
-  int64_t source = 0;
-  int64_t stride = 1;
-  for (int i = Window::kMaxRank - 1; i >= 0; --i) {
-    const WindowAxis& axis = shape.axes[i];
-    const int64_t place = (pixel % axis.output * axis.stride) - axis.pad;
-    if (place < 0 || place >= axis.input) return -1;
-    source += place * stride;
-    stride *= axis.input;
-    pixel /= axis.output;
-  }
-  return source + (pixel * stride);
-}
-
 storage::Buffer CopyData(const Int8Convolution& call, const Method& method, Scratch scratch) {
-  const int64_t pixels = method.shape.batch * method.shape.input_pixels();
-  const int64_t from = call.shape.channels;
-  const int64_t to = method.shape.channels;
+  const Convolution& from = call.shape;
+  const Convolution& to = method.shape;
   const uint8_t flip = method.flips_sign ? kZeroPoint : 0;
-  storage::Buffer copy = scratch.Take(pixels * to);
-  const auto* const source = static_cast<const uint8_t*>(call.data.address);
-  auto* const target = copy.data<uint8_t>();
-  ParallelFor(pixels, 1 + (to / 4), [&](int64_t begin, int64_t end) {
-    if (!method.gathers) {
-      CopyChannels(source + (begin * from), (end - begin) * from, flip, method.spreads,
-                   target + (begin * to));
-      return;
-    }
-    for (int64_t pixel = begin; pixel < end; ++pixel) {
-      if (const int64_t at = SourceOf(call.shape, pixel); at >= 0) {
-        CopyChannels(source + (at * from), from, flip, method.spreads, target + (pixel * to));
-      } else {
-        std::memset(target + (pixel * to), flip, to);
+  // Where the data has what the copy has at `place` of an axis, or -1 for padding.
+  const auto source_of = [&](int index, int64_t place) {
+    const WindowAxis& axis = from.axes[index];
+    place = (place * (method.gathers ? axis.stride : 1)) - axis.pad + to.axes[index].pad;
+    return place >= 0 && place < axis.input ? place : -1;
+  };
+  const auto& [depth, height, width] = to.axes;
+  const int64_t lines = to.batch * depth.input * height.input;
+  const int64_t line_bytes = width.input * to.channels;
+  storage::Buffer copy = scratch.Take(lines * line_bytes);
+  ParallelFor(lines, 16 + (line_bytes / 4), [&](int64_t begin, int64_t end) {
+    for (int64_t line = begin; line < end; ++line) {
+      uint8_t* const target = copy.data<uint8_t>() + (line * line_bytes);
+      std::memset(target, flip, line_bytes);
+      const int64_t y = source_of(1, line % height.input);
+      const int64_t z = source_of(0, line / height.input % depth.input);
+      if (y < 0 || z < 0) continue;
+      const int64_t plane = (line / height.input / depth.input * from.axes[0].input) + z;
+      const uint8_t* const source =
+          static_cast<const uint8_t*>(call.data.address) +
+          (((plane * from.axes[1].input) + y) * from.axes[2].input * from.channels);
+      if (!method.gathers) {
+        CopyChannels(source, from.axes[2].input * from.channels, flip, method.spreads,
+                     target + ((from.axes[2].pad - width.pad) * to.channels));
+        continue;
+      }
+      for (int64_t x = 0; x < width.input; ++x) {
+        if (source_of(2, x) < 0) continue;
+        CopyChannels(source + (source_of(2, x) * from.channels), from.channels, flip,
+                     method.spreads, target + (x * to.channels));
       }
     }
   });
@@ -136,7 +140,7 @@ class Int8Primitive {
  public:
   Int8Primitive(const Int8Convolution& call, const Method& method) {
     const Convolution& shape = method.shape;
-    if (!IsModerate(shape, shape.filters)) return;
+    if (!IsModerate(call.shape, shape.filters) || !IsModerate(shape, shape.filters)) return;
     const WindowSizes sizes(shape, shape.filters);
     Sizes weight = {shape.filters / shape.groups, shape.channels / shape.groups};
     if (shape.groups > 1) weight.insert(weight.begin(), shape.groups);
