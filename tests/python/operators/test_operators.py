@@ -243,6 +243,7 @@ def test_every_operator_has_a_row():
     covered |= {mx._core.get_operator(row.op).name for _, row in SPARSE_ROWS}
     # Driven operators have subgraphs, Python code or open shapes, and test files of their own.
     wanted = {op.name for op in mx._core.list_operators() if not op.is_driven}
+    wanted = {name for name in wanted if not name.startswith("_sg_")}  # These have subgraphs too.
     if not HAS_OPENCV:
         wanted -= {"_cvcopyMakeBorder", "_cvimresize", "_image_resize"}
     wanted.remove("_write_back")  # It is reached through the rows that fall back and mutate.
