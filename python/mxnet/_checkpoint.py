@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import logging
 import os
+import warnings
 from collections.abc import Mapping
 
+from . import _files
 from . import ndarray as nd
 from . import symbol as sym
 from ._files import shown
@@ -24,6 +26,27 @@ def symbol_path(prefix: Path) -> str:
 
 def epoch_path(prefix: Path, epoch: int, extension: str = "params") -> str:
     return f"{os.fspath(prefix)}-{int(epoch):04d}.{extension}"
+
+
+def params_to_write(prefix: Path, epoch: int, params_format: str) -> str:
+    if params_format not in ("params", "safetensors"):
+        raise ValueError(f"params_format is {params_format!r}; expected 'params' or 'safetensors'")
+    path, usual = epoch_path(prefix, epoch, params_format), epoch_path(prefix, epoch)
+    if path != usual and _files.exists(usual):
+        warnings.warn(
+            f"{shown(usual)} is there too, and loading by prefix prefers it to {shown(path)}",
+            stacklevel=3,
+        )
+    return path
+
+
+def params_to_read(prefix: Path, epoch: int) -> str:
+    """The `.params` file, unless there is only one in another format."""
+    paths = [epoch_path(prefix, epoch, ending) for ending in ("params", "safetensors", "npz")]
+    try:
+        return next(filter(_files.exists, paths), paths[0])
+    except OSError:  # A server may let a file be read, and yet not say whether it is there.
+        return paths[0]
 
 
 def write_params(
@@ -61,9 +84,14 @@ def save_checkpoint(
     arg_params: Mapping[str, NDArray],
     aux_params: Mapping[str, NDArray],
     remove_amp_cast: bool = True,
+    *,
+    params_format: str = "params",
 ) -> None:
-    """Saves the parameters for `epoch`, and the symbol unless it is None."""
-    path = epoch_path(prefix, epoch)
+    """Saves the parameters for `epoch`, and the symbol unless it is None.
+
+    `params_format` is 'params' or 'safetensors', and is also the file's extension.
+    """
+    path = params_to_write(prefix, epoch, params_format)
     # The parameters go first: theirs is the save that may fail, and earlier epochs need the symbol.
     write_params(path, arg_params, aux_params)
     if symbol is not None:
@@ -73,7 +101,7 @@ def save_checkpoint(
 
 def load_params(prefix: Path, epoch: int) -> tuple[Params, Params]:
     """Reads a checkpoint's arguments and auxiliary states, each as a dict by name."""
-    return read_params(epoch_path(prefix, epoch))
+    return read_params(params_to_read(prefix, epoch))
 
 
 def load_checkpoint(prefix: Path, epoch: int) -> tuple[Symbol, Params, Params]:

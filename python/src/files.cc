@@ -1,4 +1,6 @@
 // Streams and folders, for mxnet/_files.py, and files of arrays.
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include <memory>
@@ -9,8 +11,8 @@
 #include "bindings.h"
 #include "borrowed_bytes.h"
 #include "file_errors.h"
-#include "kernel/cpu/convert.h"
 #include "ndarray/array_file.h"
+#include "ndarray/safetensors_file.h"
 
 namespace mxnet::python {
 namespace {
@@ -76,24 +78,22 @@ nb::tuple FileContents(const ArrayFile& file) {
   return nb::make_tuple(ToPython(file.arrays), names);
 }
 
-void Save(const nb::bytes& path, nb::handle array_list, const std::vector<nb::bytes>& names) {
+ArrayFile ToArrayFile(nb::handle array_list, const std::vector<nb::bytes>& names) {
   const NDArrays arrays = ToArrays(array_list, "a value to save");
   ArrayFile file = {{arrays.begin(), arrays.end()}};
   for (const nb::bytes& name : names) file.names.push_back(FromBytes(name));
-  SaveArrays(FromBytes(path), file);
+  return file;
 }
 
-// Fills a new sparse array from the members of an npz file. `indptr` is None unless it is csr.
-void SparseFromFile(nb::handle array, nb::handle members, IndexOrder order) {
-  NDArrays parts = ToArrays(members, "a part of a sparse array", /*allows_none=*/true);
-  Require(parts.size() == 3 && parts[0] && parts[1], "expected data, indices and indptr");
-  for (NDArray& part : parts) {
-    if (!part) continue;
-    const NDArray copy = Temporary(part.spec(), part.context());
-    part.Read([&](const Tensor& values) { cpu::Copy(values, copy.tensor()); });
-    part = copy;
-  }
-  StoreFromFile(ToArray(array, "the sparse array"), {parts[0], parts[1], parts[2]}, order);
+void Save(const nb::bytes& name, nb::handle arrays, const std::vector<nb::bytes>& names,
+          const Metadata& metadata) {
+  const std::string path = FromBytes(name);
+  const ArrayFile file = ToArrayFile(arrays, names);
+  if (metadata.empty()) return SaveArrays(path, file);
+  Blame(path, [&] {
+    Require(HasSafetensorsExtension(path), "only a .safetensors file has room for metadata");
+    SaveSafetensors(path, file, metadata);
+  });
 }
 
 void BindArrayFiles(nb::module_& module) {
@@ -101,7 +101,9 @@ void BindArrayFiles(nb::module_& module) {
       .value("REQUIRE", IndexOrder::kRequire)
       .value("SORT", IndexOrder::kSort);
   module.def("save_arrays", Save);
-  module.def("sparse_from_file", SparseFromFile);
+  module.def("load_metadata", [](const Reader& file) {
+    return Blame(file.path, [&] { return LoadSafetensorsMetadata(*file.stream); });
+  });
   module.def("load_arrays", [](const Reader& file, IndexOrder order) {
     return FileContents(Blame(file.path, [&] { return LoadArrays(*file.stream, order); }));
   });

@@ -7,7 +7,10 @@
 #include "base/file.h"
 #include "base/gpu.h"
 #include "base/stream.h"
+#include "ndarray/numpy_file.h"
+#include "ndarray/safetensors_file.h"
 #include "ndarray/schedule_transfer.h"
+#include "ndarray/zip_archive.h"
 
 namespace mxnet {
 namespace {
@@ -187,8 +190,6 @@ void ReadMagic(ByteReader& reader) {
   const std::string_view magic(reinterpret_cast<const char*>(&kFileMagic), sizeof(kFileMagic));
   if (magic.starts_with(start)) return;
   std::string_view hint;
-  if (start.starts_with("PK")) hint = " (it is a zip or npz archive)";
-  if (start.starts_with("\x93NUMPY")) hint = " (it is a NumPy file)";
   if (start.starts_with("\x1f\x8b")) hint = " (it is compressed with gzip)";
   if (start.starts_with("{")) hint = " (it looks like JSON, perhaps the symbol file)";
   if (start.starts_with("version ")) hint = " (it looks like a Git LFS pointer)";
@@ -219,12 +220,37 @@ ArrayFile ReadContents(ByteReader reader, IndexOrder order) {
   return contents;
 }
 
+class MemoryStream final : public InputStream {
+ public:
+  explicit MemoryStream(std::string_view bytes) : bytes_(bytes) {}
+
+  size_t Read(void* target, size_t size) override {
+    const size_t count = bytes_.copy(static_cast<char*>(target), size, position_);
+    position_ += count;
+    return count;
+  }
+  size_t Write(const void* /*source*/, size_t /*size*/) override { Fail("it is open for reading"); }
+  void Seek(size_t position) override { position_ = std::min(position, bytes_.size()); }
+  size_t Tell() override { return position_; }
+  int64_t size() const override { return std::ssize(bytes_); }
+
+ private:
+  std::string_view bytes_;
+  size_t position_ = 0;
+};
+
 }  // namespace
 
 void SaveArrays(const std::string& path, const ArrayFile& contents) {
   Blame(path, [&] {
     Require(contents.names.empty() || contents.names.size() == contents.arrays.size(),
             contents.names.size(), " names for ", contents.arrays.size(), " arrays");
+    if (HasSafetensorsExtension(path)) {
+      const std::string obstacle = ObstacleToSafetensors(contents);
+      if (obstacle.empty()) return SaveSafetensors(path, contents);
+      // A program that has always saved these under such a name still can, and can load them.
+      Warn(Text(path, " is saved in MXNet's format, not as safetensors, since ", obstacle));
+    }
     AtomicFileWriter writer(path);
     writer.WriteValue(kFileMagic);
     writer.WriteValue<uint64_t>(0);
@@ -252,11 +278,17 @@ ArrayFile LoadArrays(const std::string& path) {
 }
 
 ArrayFile LoadArrays(InputStream& file, IndexOrder order) {
+  ByteReader probe = ByteReader::OpenStream(file);
+  const std::string start = probe.ReadString(std::min<int64_t>(probe.remaining(), 10), "the start");
+  if (IsNpy(start)) return LoadNpy(file);
+  if (IsSafetensors(start)) return LoadSafetensors(file, order);
+  if (IsZipArchive(start)) return LoadNpz(file, order);
   return ReadContents(ByteReader::OpenStream(file), order);
 }
 
 ArrayFile LoadArraysFromMemory(std::string_view bytes, IndexOrder order) {
-  return Blame("buffer", [&] { return ReadContents(ByteReader::OpenMemory(bytes), order); });
+  MemoryStream stream(bytes);
+  return Blame("buffer", [&] { return LoadArrays(stream, order); });
 }
 
 std::string EncodeArray(const NDArray& array) {

@@ -1,9 +1,11 @@
 """The calls that existing clients of c_predict_api.h make, here and in MXNet's own library."""
 
+import io
 import json
 
 import numpy as np
 import pytest
+import safetensors.numpy
 
 import mxnet as mx
 from test_published_models import MODELS, TOLERANCE, here
@@ -111,3 +113,13 @@ def test_an_input_is_float32_whatever_its_variable_declares(reference, tmp_path)
     mx.nd.save(tmp_path / "params", {"arg:scale": mx.nd.array([[1, 2, 3]])})
     files = net.tojson().encode(), (tmp_path / "params").read_bytes()
     assert_predicts_alike(reference, *files, {"data": (1, 3)}, 1)
+
+
+def test_the_parameters_may_be_safetensors_or_npz():
+    graph = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=1, name="fc").tojson().encode()
+    arrays = {"arg:fc_weight": np.float32([[1, 2]]), "fc_bias": np.float32([5])}
+    np.savez_compressed(npz := io.BytesIO(), **arrays)
+    values = {"graph": graph, "shapes": {"data": (1, 2)}, "outputs": (), "count": 1}
+    for params in (safetensors.numpy.save(arrays), npz.getvalue()):
+        (output,) = here(CLIENT + PREDICT, params=params, data=np.float32([3, 4]), **values)
+        assert output.tolist() == [[16]]

@@ -1,6 +1,7 @@
 """Loading the npz and npy files in which MXNet 2.0 saves parameters."""
 
 import io
+import struct
 import zipfile
 
 import numpy as np
@@ -23,9 +24,9 @@ def saved(save, *args, **kwargs):
     return file.getvalue()
 
 
-def archive_of(name, contents):
+def archive_of(name, contents, method=zipfile.ZIP_STORED):
     file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
+    with zipfile.ZipFile(file, "w", method) as archive:
         archive.writestr(name, contents)
     return file.getvalue()
 
@@ -44,6 +45,34 @@ def test_named_arrays(save, tmp_path):
 def test_arrays_without_names_are_a_list(save, count):
     loaded = nd.load_frombuffer(saved(save, *(np.array([i], ">f4") for i in range(count))))
     assert [array.asscalar() for array in loaded] == list(range(count))
+
+
+@pytest.mark.parametrize("dtype", [">f8", ">i2", "<u4"])
+@pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
+def test_every_order_of_bytes_and_axes(dtype, version):
+    values = np.asfortranarray(np.arange(24).reshape(2, 3, 4).astype(dtype))
+    (loaded,) = nd.load_frombuffer(saved(np.lib.format.write_array, values, version))
+    assert_array_equal(loaded.asnumpy(), values)
+
+
+def test_zip64(monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 10)
+    contents = saved(np.savez_compressed, a=np.ones(3), b=np.arange(2))
+    assert b"PK\x06\x06" in contents
+    assert_array_equal(nd.load_frombuffer(contents)["b"].asnumpy(), [0, 1])
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_other_compressors(method, tmp_path):
+    (tmp_path / "a.npz").write_bytes(archive_of("a.npy", ONES, method))
+    assert_array_equal(nd.load(tmp_path / "a.npz")["a"].asnumpy(), np.ones(3))
+
+
+def with_last_entry(archive, offset, value):
+    """Changes a u32 in the last entry of the directory."""
+    changed = bytearray(archive)
+    struct.pack_into("<I", changed, archive.rindex(b"PK\x01\x02") + offset, value)
+    return bytes(changed)
 
 
 def test_bfloat16():
@@ -66,6 +95,10 @@ REFUSED = {
     "the dtype '<c16'": saved(np.save, np.array([1j])),
     "weight/shape.npy is missing": archive_of("weight/format.npy", b"csr"),
     "notes.txt: not an array": archive_of("notes.txt", b"some words"),
+    "a structured dtype": saved(np.save, np.zeros(1, [("a", "f4")])),
+    "a PyTorch pickle": archive_of("archive/data.pkl", b"\x80\x02"),
+    "cannot hold the 4000000000": with_last_entry(saved(np.savez_compressed, 1), 24, 4 * 10**9),
+    "overlaps another member": with_last_entry(saved(np.savez, 1, 2), 42, 0),
     "version 9.0": ONES[:6] + b"\x09" + ONES[7:],
     "cut short": ONES.replace(b"(3,), }" + b" " * 14, b"(300000000000000,), }"),
 }
@@ -92,3 +125,12 @@ def test_damage_gives_arrays_or_a_named_error(save):
                 assert loaded.startswith("buffer")
             elif loaded and save is not np.save:  # An archive has checksums.
                 assert_array_equal(loaded[0].asnumpy(), np.ones(3))
+
+
+def test_a_file_that_mxnet_2_wrote(real_files):
+    path = real_files / "params-npz-sockeye-2.4" / "params.best"
+    loaded = nd.load(path)
+    with np.load(path) as expected:
+        assert list(loaded) == list(expected) != []
+        for name, array in loaded.items():
+            assert_array_equal(array.asnumpy(), expected[name], strict=True)

@@ -21,7 +21,7 @@ def refuse_pytorch(path: str, start: bytes) -> None:
         raise CheckpointError(f"cannot read {shown(path)}: {_layout.PYTORCH_ADVICE}")
 
 
-def read_weights(path: str, version: float) -> dict[str, NDArray]:
+def named_arrays(path: str) -> dict[str, NDArray]:
     refuse_pytorch(path, _layout.read_start(path))
     try:
         arrays = nd.load(path)
@@ -29,6 +29,11 @@ def read_weights(path: str, version: float) -> dict[str, NDArray]:
         raise CheckpointError(str(error)) from None
     if not isinstance(arrays, dict):
         raise CheckpointError(f"{shown(path)} has no arrays with names")
+    return arrays
+
+
+def read_weights(path: str, version: float) -> dict[str, NDArray]:
+    arrays = named_arrays(path)
     if any(name.startswith(PIECE_PREFIX) for name in arrays):
         raise CheckpointError(
             f"{shown(path)} holds pieces of weights; load the {_layout.DESCRIPTION} that was "

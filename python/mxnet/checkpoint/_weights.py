@@ -13,7 +13,7 @@ from .. import _files, autograd
 from .._files import AnyPath, shown
 from ..ndarray import NDArray
 from ..ndarray._dtypes import dtype_name
-from . import _description, _layout, _slicing
+from . import _description, _layout, _safetensors, _slicing
 from ._description import Description
 from ._errors import CheckpointError, blaming
 from ._pieces import info_of, numpy_dtype
@@ -40,9 +40,18 @@ def load(
     `source` is a directory, in which `tag` may choose a checkpoint; or the path of a JSON
     description; or that description as a dict. Tensor-parallel slices are merged into whole
     weights, or else merged or split into those of rank `mp_rank` among `mp_size`.
+
+    It may also be a `.safetensors` file, a `.safetensors.index.json`, or a directory that has
+    either under the name `model`. Those are loaded whole.
     """
     if not 0 <= operator.index(mp_rank) < operator.index(mp_size):
         raise ValueError(f"mp_rank is {mp_rank} and mp_size {mp_size}; expected 0 <= rank < size")
+    if tag is None and (file := _find_safetensors(source)):
+        if mp_size > 1:
+            raise ValueError(
+                f"mp_size is {mp_size}; to split {shown(file)}, list it in a description"
+            )
+        return _safetensors.read(file)
     description = _describe(source, tag)
     weights: dict[str, _Found] = {}
     with autograd.pause():
@@ -56,6 +65,16 @@ def load(
             if not any(_slicing.matches(name, pattern) for name in weights):
                 raise CheckpointError(f"{description.name}: no weight matches {pattern!r} in axes")
         return {name: _cast(found.array, description.dtype) for name, found in weights.items()}
+
+
+def _find_safetensors(source: object) -> str | None:
+    if not isinstance(source, str | bytes | os.PathLike):
+        return None
+    path = _files.path_text(source)  # Not resolved: in the hub's cache, every file is a link.
+    with blaming(path):
+        if _layout.is_on_web(path) or not _files.is_folder(path):
+            return path if _safetensors.is_named_so(path) else None
+        return None if _layout.find_description(path, None) else _safetensors.find_in(path)
 
 
 def _describe(source: AnyPath | Mapping[str, Any], tag: str | int | None) -> Description:

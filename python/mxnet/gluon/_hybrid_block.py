@@ -8,6 +8,7 @@ from typing import Any
 
 from .. import ndarray as nd
 from .. import symbol as sym
+from .._checkpoint import params_to_write
 from ..context import Context, current_context
 from ..ndarray import NDArray
 from ..symbol import Symbol
@@ -212,11 +213,20 @@ class HybridBlock(Block):
         with setup_lock():
             self._trace_for(args).settle_types(self.collect_params(), args)
 
-    def export(self, path: FileName, epoch: int = 0, remove_amp_cast: bool = True) -> None:
+    def export(
+        self,
+        path: FileName,
+        epoch: int = 0,
+        remove_amp_cast: bool = True,
+        *,
+        params_format: str = "params",
+    ) -> None:
         """Writes `path-symbol.json` and `path-0000.params`, which `SymbolBlock.imports` reads.
 
-        The inputs are named `data`, or `data0`, `data1` and so on if there are several.
+        The inputs are named `data`, or `data0`, `data1` and so on if there are several. With
+        `params_format='safetensors'`, the second file has that format and extension.
         """
+        params_path = params_to_write(path, epoch, params_format)
         graph = self._required_trace().output
         tags = dict.fromkeys(graph.list_arguments(), "arg")
         tags |= dict.fromkeys(graph.list_auxiliary_states(), "aux")
@@ -224,7 +234,7 @@ class HybridBlock(Block):
         arrays = {f"{tags[name]}:{name}": param._as_saved() for name, param in params.items()}
         graph = with_declared_dtypes(graph, params)
         graph.save(f"{os.fspath(path)}-symbol.json", remove_amp_cast=remove_amp_cast)
-        nd.save(f"{os.fspath(path)}-{epoch:04d}.params", arrays)
+        nd.save(params_path, arrays)
 
     def hybrid_forward(self, F: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
         """Computes the output with the operators of `F`, which is `mx.nd` or `mx.sym`.

@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import ndarray as nd
 from .. import symbol as sym
-from .._checkpoint import Params, Path, epoch_path, load_params, symbol_path
+from .._checkpoint import Params, Path, load_params, params_to_write, symbol_path
 from ..context import Context
 from ..io._protocol import Descriptions
 from ..name import NameManager
@@ -288,12 +288,19 @@ class BucketingModule(BaseModule):
             if module.binded:
                 module.install_monitor(mon)
 
-    def save_checkpoint(self, prefix: Path, epoch: int, remove_amp_cast: bool = False) -> None:
+    def save_checkpoint(
+        self,
+        prefix: Path,
+        epoch: int,
+        remove_amp_cast: bool = False,
+        *,
+        params_format: str = "params",
+    ) -> None:
         """Saves PREFIX-EPOCH.params, the keys in PREFIX.buckets, and PREFIX-KEY-symbol.json."""
         keys = np.array(list(self._buckets))
         if not np.issubdtype(keys.dtype, np.integer):
             raise ValueError(f"only integer bucket keys can be saved, not {list(self._buckets)}")
-        self.save_params(epoch_path(prefix, epoch))
+        self.save_params(params_to_write(prefix, epoch, params_format))
         for key, module in self._buckets.items():
             module._symbol.save(_bucket_path(prefix, key), remove_amp_cast)
         nd.save(f"{os.fspath(prefix)}.buckets", nd.array(keys, dtype=np.int32))

@@ -161,9 +161,21 @@ class Module(BaseModule):
         epoch: int,
         save_optimizer_states: bool = False,
         remove_amp_cast: bool = True,
+        *,
+        params_format: str = "params",
     ) -> None:
-        """Saves PREFIX-symbol.json and PREFIX-EPOCH.params, and may save PREFIX-EPOCH.states."""
-        save_checkpoint(prefix, epoch, self._symbol, *self.get_params(), remove_amp_cast)
+        """Saves PREFIX-symbol.json and PREFIX-EPOCH.params, and may save PREFIX-EPOCH.states.
+
+        With `params_format='safetensors'`, the second has that format and extension.
+        """
+        save_checkpoint(
+            prefix,
+            epoch,
+            self._symbol,
+            *self.get_params(),
+            remove_amp_cast,
+            params_format=params_format,
+        )
         if save_optimizer_states:
             path = epoch_path(prefix, epoch, "states")
             self.save_optimizer_states(path)

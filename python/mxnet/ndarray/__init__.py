@@ -33,7 +33,7 @@ from ._creation import arange, array, empty, eye, from_numpy, full, linspace, on
 from ._rearranging import concatenate, moveaxis, split_v2
 from ._statistics import histogram, onehot_encode
 from .ndarray import NDArray, waitall
-from .utils import load, load_frombuffer, save
+from .utils import load, load_frombuffer, load_metadata, save
 
 from . import contrib, sparse  # isort: skip
 

@@ -1,13 +1,13 @@
-"""Saving and loading arrays in MXNet's file format."""
+"""Saving and loading arrays in files."""
 
+import contextlib
 import io
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from .. import _core, _files
 from ..base import MXNetError
-from . import _numpy_files
 from ._index_order import index_order
 from .ndarray import NDArray
 
@@ -15,10 +15,20 @@ Path = str | bytes | os.PathLike[str]
 
 # Python 2 saved names as any bytes. Those that are not UTF-8 survive a load and a save unchanged.
 _NAME_CODING = ("utf-8", "surrogateescape")
+_ZIP_START = 10  # Up to the first member's method of compression.
 
 
-def save(fname: Path, data: NDArray | Sequence[NDArray] | Mapping[str, NDArray]) -> None:
-    """Saves an array, or a list or dict of them. An old file stays until this one is whole."""
+def save(
+    fname: Path,
+    data: NDArray | Sequence[NDArray] | Mapping[str, NDArray],
+    *,
+    metadata: Mapping[str, str] | None = None,
+) -> None:
+    """Saves an array, or a list or dict of them. An old file stays until this one is whole.
+
+    A name that ends in `.safetensors` gets that format, which may have `metadata`. Any other gets
+    MXNet's.
+    """
     names: list[str]
     if isinstance(data, NDArray):
         data = [data]
@@ -31,31 +41,65 @@ def save(fname: Path, data: NDArray | Sequence[NDArray] | Mapping[str, NDArray])
     for name in names:
         if not isinstance(name, str):
             raise TypeError(f"the names of saved arrays must be strings; got {name!r}")
+    texts = dict(metadata or {})
+    if not all(isinstance(text, str) for pair in texts.items() for text in pair):
+        raise TypeError(f"the keys and values of metadata must be strings; got {metadata!r}")
     path = _files.path_text(fname)
-    _core.save_arrays(os.fsencode(path), arrays, [name.encode(*_NAME_CODING) for name in names])
+    _core.save_arrays(
+        os.fsencode(path), arrays, [name.encode(*_NAME_CODING) for name in names], texts
+    )
 
 
 def load(fname: Path) -> Any:
     """Loads arrays onto `cpu(0)`: a dict if they were saved with names, and otherwise a list.
 
-    It also reads the npz and npy files that MXNet 2.0 writes. A sparse array with unsorted
-    indices is refused, except inside `sparse.sort_on_load()`.
+    The file's content tells its format: MXNet's, safetensors, or the npz and npy that MXNet 2.0
+    writes. A sparse array with unsorted indices is refused, except inside `sparse.sort_on_load()`.
     """
-    try:
-        reader = _files.Reader(fname)
-        with io.BufferedReader(reader) as file:
-            if _numpy_files.is_numpy_file(file.peek(_numpy_files.MAGIC_SIZE)):
-                return _numpy_files.read(file, file.name)
-            return _contents(*_core.load_arrays(reader.stream, index_order.get()))
-    except OSError as error:
-        raise MXNetError(f"{_files.shown(fname)}: {error.strerror or error}") from None
+    with _opened(fname) as reader:
+        if _is_oddly_compressed(reader.read(_ZIP_START) or b""):
+            return _contents(*_load_repacked(_files.read_bytes(fname), _files.shown(fname)))
+        return _contents(*_core.load_arrays(reader.stream, index_order.get()))
 
 
 def load_frombuffer(buf: bytes) -> Any:
     """As `load`, from the bytes of a file."""
-    if _numpy_files.is_numpy_file(bytes(memoryview(buf)[: _numpy_files.MAGIC_SIZE])):
-        return _numpy_files.read(io.BytesIO(buf), "buffer")
+    if _is_oddly_compressed(bytes(memoryview(buf)[:_ZIP_START])):
+        return _contents(*_load_repacked(buf, "buffer"))
     return _contents(*_core.load_arrays_from_memory(buf, index_order.get()))
+
+
+def load_metadata(fname: Path) -> dict[str, str]:
+    """The metadata of a safetensors file, without reading its arrays. Other formats have none."""
+    with _opened(fname) as reader:
+        return _core.load_metadata(reader.stream)
+
+
+@contextlib.contextmanager
+def _opened(fname: Path) -> Iterator[_files.Reader]:
+    try:
+        with _files.Reader(fname) as reader:
+            yield reader
+    except OSError as error:
+        raise MXNetError(f"{_files.shown(fname)}: {error.strerror or error}") from None
+
+
+def _is_oddly_compressed(start: bytes) -> bool:
+    """Whether it is a zip archive in bzip2 or LZMA, which Python has, and the library lacks."""
+    return start.startswith(b"PK\x03\x04") and start[8:] in (b"\x0c\0", b"\x0e\0")
+
+
+def _load_repacked(archive: bytes, name: str) -> Any:
+    import zipfile
+
+    stored = io.BytesIO()
+    try:
+        with zipfile.ZipFile(io.BytesIO(archive)) as old, zipfile.ZipFile(stored, "w") as new:
+            for member in dict.fromkeys(old.namelist()):
+                new.writestr(member, old.read(member))
+        return _core.load_arrays_from_memory(stored.getbuffer(), index_order.get())
+    except Exception as error:  # Each decompressor has errors of its own.
+        raise MXNetError(f"{name}: {str(error).removeprefix('buffer: ')}") from None
 
 
 def _contents(arrays: list[NDArray], names: list[bytes]) -> list[NDArray] | dict[str, NDArray]:
