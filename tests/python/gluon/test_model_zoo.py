@@ -153,6 +153,20 @@ def test_pretrained_weights_are_downloaded_once(server, published):
     assert [path.name for path in published.root.iterdir()] == ["notes.txt"]
 
 
+def test_without_a_server_the_error_says_what_to_do(server, published):
+    server.replies = [(403, 0, b"")]
+    advice = r"put the file at .*resnet50_v1-0aee57f9\.params.*MXNET_GLUON_REPO.*hf:timm/resnet50\."
+    with pytest.raises(OSError, match=advice):
+        vision.resnet50_v1(pretrained=True, root=published.root)
+
+
+def test_a_file_in_the_users_folder_needs_no_server(server, published):
+    published.root.mkdir()
+    published.path.write_bytes(published.content)
+    net = vision.mobilenet0_25(pretrained="yes", root=published.root, classes=3)
+    assert (net.output.bias.data().shape, server.paths) == ((3,), [])
+
+
 def test_mxnet_asks_for_the_same_address_and_keeps_the_same_file(server, published, reference):
     source = """
         import os

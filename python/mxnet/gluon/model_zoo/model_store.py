@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from ... import _files
 from ...base import data_dir
@@ -71,7 +72,15 @@ def get_model_file(name: str, root: str | os.PathLike[str] = _DEFAULT_ROOT) -> s
     """
     stem = f"{name}-{short_hash(name)}"
     path = _files.join(os.path.expanduser(root), f"{stem}.params")
-    ensure_file(path, _model_sha1[name], _get_repo_file_url("gluon/models", f"{stem}.zip"))
+    try:
+        ensure_file(path, _model_sha1[name], _get_repo_file_url("gluon/models", f"{stem}.zip"))
+    except OSError as error:
+        if error.errno is not None or not re.fullmatch(r"resnet\d+_v1", name):
+            raise
+        raise OSError(
+            f"{error}. Other weights for it are on the Hugging Face hub, such as "
+            f"pretrained='hf:timm/{name.removesuffix('_v1')}.a1_in1k'"
+        ) from error
     return path
 
 

@@ -37,6 +37,7 @@ def get_model(name: str, **kwargs: Any) -> _Classifier:
 
     With `pretrained`, it has the weights that were trained on ImageNet, on the contexts `ctx`; the
     folder `root` keeps their file. Other arguments, such as `classes`, go to the network's class.
+    A ResNet may also take weights from the Hugging Face hub; see `get_resnet`.
     """
     if name.lower() not in _MODELS:
         raise ValueError(f"there is no model {name!r}; expected one of {', '.join(_MODELS)}")

@@ -15,7 +15,7 @@ from ... import nn
 from ..._parameter import Contexts
 from ...block import HybridBlock
 from ...contrib.nn import HybridConcurrent
-from .. import model_store
+from .. import _hub, model_store
 
 Folder = str | os.PathLike[str]
 
@@ -37,8 +37,13 @@ class Classifier(HybridBlock):
 Network = TypeVar("Network", bound=Classifier)
 
 
-def finish(net: Network, name: str, pretrained: bool, ctx: Contexts, root: Folder) -> Network:
+def finish(net: Network, name: str, pretrained: object, ctx: Contexts, root: Folder) -> Network:
     """Returns `net`; if `pretrained`, with the weights that were published as `name`."""
+    if _hub.names_source(pretrained):
+        raise ValueError(
+            f"{name} cannot take pretrained={pretrained!r}: only the ResNets of version 1 take "
+            "PyTorch's weights. pretrained=True gives MXNet's, and load_parameters reads a file"
+        )
     if pretrained:
         net.load_parameters(model_store.get_model_file(name, root), ctx)
     return net

@@ -76,6 +76,16 @@ class BottleneckV1(_UnitV1):
         self.body.add(nn.Conv2D(channels, 1), nn.BatchNorm())
 
 
+class BottleneckV1b(_UnitV1):
+    """A `BottleneckV1` as PyTorch has it: the 3x3 convolution strides, and none has a bias."""
+
+    def _build_residual(self, channels: int, stride: int, in_channels: int) -> None:
+        narrow = channels // 4
+        self.body = chain([convolution(narrow, 1, 1, in_channels), nn.BatchNorm(), relu()])
+        self.body.add(convolution(narrow, 3, stride, narrow), nn.BatchNorm(), relu())
+        self.body.add(convolution(channels, 1, 1, narrow), nn.BatchNorm())
+
+
 class _UnitV2(_Unit):
     """Its layers are the attributes `bn1`, `conv1`, `bn2`, `conv2` and so on."""
 

@@ -2,19 +2,30 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ... import nn
 from ..._parameter import Contexts
 from ...block import HybridBlock
+from .. import _hub
+from . import _pytorch_resnets
 from ._common import CPU, ROOT, Classifier, Folder, chain, check_choice, finish, large_stem, relu
-from ._residual_units import BasicBlockV1, BasicBlockV2, BottleneckV1, BottleneckV2, convolution
+from ._residual_units import (
+    BasicBlockV1,
+    BasicBlockV2,
+    BottleneckV1,
+    BottleneckV1b,
+    BottleneckV2,
+    convolution,
+)
 
 __all__ = [
     "BasicBlockV1",
     "BasicBlockV2",
     "BottleneckV1",
+    "BottleneckV1b",
     "BottleneckV2",
     "ResNetV1",
     "ResNetV2",
@@ -112,21 +123,47 @@ resnet_block_versions: list[dict[str, _Unit]] = [
 def get_resnet(
     version: int,
     num_layers: int,
-    pretrained: bool = False,
+    pretrained: Any = False,
     ctx: Contexts = CPU,
     root: Folder = ROOT,
+    *,
+    stride_in_3x3: bool | None = None,
     **kwargs: Any,
 ) -> Classifier:
     """Returns the ResNet of `version` 1 or 2 with 18, 34, 50, 101 or 152 layers.
 
+    For version 1, `pretrained` may name weights from timm, torchvision or transformers: as
+    'hf:OWNER/NAME[@REVISION]' on the Hugging Face hub, or as a folder or a safetensors file. Their
+    bottlenecks are `BottleneckV1b`, which `stride_in_3x3` also gives without those weights.
     `get_model` describes the other arguments.
     """
     check_choice("version", version, (1, 2))
     check_choice("num_layers", num_layers, resnet_spec)
     kind, layers, channels = resnet_spec[num_layers]
     unit = resnet_block_versions[version - 1][kind]
-    net = resnet_net_versions[version - 1](unit, layers, channels, **kwargs)
-    return finish(net, f"resnet{num_layers}_v{version}", pretrained, ctx, root)
+    name = f"resnet{num_layers}_v{version}"
+    is_foreign = version == 1 and _hub.names_source(pretrained)
+    if unit is BottleneckV1:
+        if pretrained and stride_in_3x3 not in (None, is_foreign):
+            raise ValueError(
+                f"stride_in_3x3={stride_in_3x3} does not suit pretrained={pretrained!r}"
+            )
+        if is_foreign or stride_in_3x3:
+            unit = BottleneckV1b
+    elif stride_in_3x3 is not None and not stride_in_3x3:
+        raise ValueError(f"{name} always strides in its 3x3 convolutions")
+    if not is_foreign:
+        net = resnet_net_versions[version - 1](unit, layers, channels, **kwargs)
+        return finish(net, name, pretrained, ctx, root)
+
+    if kwargs.get("thumbnail"):
+        raise ValueError(f"thumbnail=True does not suit pretrained={pretrained!r}")
+    source = _hub.find(pretrained, None if root == ROOT else os.path.expanduser(root))
+    arrays = _pytorch_resnets.read(source, num_layers)
+    kwargs["classes"] = _pytorch_resnets.count_classes(source, arrays, kwargs.get("classes"))
+    net = ResNetV1(unit, layers, channels, **kwargs)
+    _pytorch_resnets.fill(net, layers, source, arrays, ctx)
+    return net
 
 
 def resnet18_v1(**kwargs: Any) -> Classifier:
