@@ -10,7 +10,7 @@ struct WhileParams {
   int64_t num_args;
   int64_t num_outputs;
   int64_t num_out_data;
-  int64_t max_iterations;
+  std::optional<int64_t> max_iterations;
   Dims cond_input_locs;
   Dims func_input_locs;
   Dims func_var_locs;
@@ -20,7 +20,8 @@ struct WhileParams {
     fields.Required("num_outputs", &WhileParams::num_outputs, "The count of the body's outputs.");
     fields.Required("num_out_data", &WhileParams::num_out_data,
                     "How many of those are stacked. The rest are the loop variables.");
-    fields.Required("max_iterations", &WhileParams::max_iterations, "The most steps to take.");
+    fields.Required("max_iterations", &WhileParams::max_iterations,
+                    "The most steps to take. With None, the stacked outputs are not padded.");
     fields.Required("cond_input_locs", &WhileParams::cond_input_locs,
                     "The inputs that the condition reads.");
     fields.Required("func_input_locs", &WhileParams::func_input_locs,
@@ -36,7 +37,8 @@ struct WhileParams {
     Require(num_out_data >= 0 && num_out_data == num_outputs - std::ssize(func_var_locs) &&
                 std::ranges::all_of(func_var_locs, is_valid),
             "func_var_locs is ", func_var_locs, ", which does not fit the body");
-    Require(max_iterations >= 0, "max_iterations is ", max_iterations, "; expected 0 or more");
+    const int64_t limit = max_iterations.value_or(0);
+    Require(limit >= 0, "max_iterations is ", limit, "; expected 0 or more");
   }
 
   // Where the loop variables are among the operator's inputs.
@@ -54,7 +56,7 @@ void InferWhile(Inference<Value>& values) {
   InferThrough(values, *graphs[0], params.cond_input_locs);
   const std::vector<Value> outputs = InferThrough(values, *graphs[1], params.func_input_locs);
   for (int i = 0; i < params.num_out_data; ++i) {
-    values.SetOutput(i, Stacked(outputs[i], params.max_iterations));
+    values.SetOutput(i, Stacked(outputs[i], params.max_iterations.value_or(kUnknownDim)));
   }
   int output = static_cast<int>(params.num_out_data);
   for (const int64_t input : params.VariableLocations()) {
@@ -73,7 +75,8 @@ NDArrays DriveWhile(const OpAttrs& attrs, std::span<const NDArray> inputs) {
   NDArrays current(inputs.begin(), inputs.end());
   const auto pick = [&](const Dims& locations) { return Picked<NDArray>(current, locations); };
   std::vector<NDArrays> steps(params.num_out_data);
-  for (int64_t step = 0; step < params.max_iterations; ++step) {
+  int64_t step = 0;
+  for (; step < params.max_iterations.value_or(INT64_MAX); ++step) {
     if (!Holds(*graphs[0], pick(params.cond_input_locs), context)) break;
     const NDArrays results =
         graphs[1]->Call({.inputs = pick(params.func_input_locs), .context = context});
@@ -82,7 +85,12 @@ NDArrays DriveWhile(const OpAttrs& attrs, std::span<const NDArray> inputs) {
     // Small steps never have to wait, so a long loop must give an interrupt its chance.
     if (step % 1024 == 1023) engine::AllowInterrupt();
   }
-  return LoopOutputs(attrs, inputs, steps, params.max_iterations, pick(variables));
+  if (params.max_iterations) {
+    return LoopOutputs(attrs, inputs, steps, *params.max_iterations, pick(variables));
+  }
+  const OpAttrsPtr bounded =
+      ParseOp(attrs.op(), With(attrs.text(), {{"max_iterations", step}}), graphs);
+  return LoopOutputs(*bounded, inputs, steps, step, pick(variables));
 }
 
 const OperatorFamily kFamily([] {

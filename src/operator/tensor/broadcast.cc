@@ -3,6 +3,7 @@
 #include "kernel/on_device.h"
 #include "operator/builder.h"
 #include "operator/registry.h"
+#include "operator/tensor/elementwise.h"
 
 namespace mxnet {
 namespace {
@@ -119,7 +120,32 @@ void BroadcastGradient(GradientCall& call) {
   if (call.needs(0)) call.Set(0, SumTo(call.grad(), call.input_spec(0).shape));
 }
 
+struct ExpandParams {
+  Dims shape;
+
+  static void Declare(Fields<ExpandParams>& fields) {
+    fields.Required("shape", &ExpandParams::shape, "The shape to broadcast against: 0 is a size.");
+  }
+  void Check() const {
+    for (const int64_t size : shape) Require(size >= 0, "shape ", shape, " has a negative size");
+  }
+};
+
+void InferExpandShape(ShapeInference& shapes) {
+  if (!shapes.input(0).known()) return;
+  shapes.SetOutput(0, BroadcastShapes(shapes.input(0), shapes.params<ExpandParams>().shape));
+}
+
 const OperatorFamily kFamily([] {
+  Register<ExpandParams>("_expand", "Broadcasts the array as if against one of another shape.")
+      .Inputs({{"data", "The array."}})
+      .InferShape(InferExpandShape)
+      .Compose([](CompositionCall& call) {
+        const Shape& shape = call.output_spec().shape;
+        const Value data = call.input(0);
+        call.Set(0, data.shape() == shape ? Call("_copy", {data}) : BroadcastTo(data, shape));
+      });
+
   Register<BroadcastToParams>("broadcast_to", "Repeats the array to fill a shape of the same rank.")
       .Inputs({{"data", "The array."}})
       .InferShape(InferBroadcastToShape)

@@ -81,6 +81,14 @@ const OperatorFamily kFamily([] {
       .Elementwise()
       .StopGradient();
 
+  // Nothing is written. Declaring that it might be is what makes a variable an auxiliary state,
+  // which no trainer updates or decays, in whichever interface the graph is loaded.
+  Register("_fixed", "A copy of an auxiliary state that holds a model's constants.")
+      .Inputs({{"data", "The constants."}})
+      .InferShape(SameShapes)
+      .Compose([](CompositionCall& call) { call.Set(0, Call("BlockGrad", {call.input(0)})); })
+      .MutateInputsInTraining([](const OpAttrs& /*attrs*/) { return Indices{0}; });
+
   Register<CastParams>("Cast", "Converts the elements to another type.")
       .Aliases({"cast", "_npi_cast", "_npx_cast"})
       .Inputs({{"data", "The array."}})

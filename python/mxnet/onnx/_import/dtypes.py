@@ -7,13 +7,13 @@ import onnx
 
 from .sizes import Unsupported
 
-_SUPPORTED = frozenset(
+SUPPORTED = frozenset(
     map(np.dtype, ("float16", "float32", "float64", "int8", "uint8", "int32", "int64", "bool"))
 )
 
 
 def require_supported(dtype: np.dtype[Any]) -> None:
-    if dtype not in _SUPPORTED:
+    if dtype not in SUPPORTED:
         raise Unsupported(f"on tensors of {'strings' if dtype.kind == 'O' else dtype.name}")
 
 

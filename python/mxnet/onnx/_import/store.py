@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
+from ... import autograd
 from ... import ndarray as nd
 from ... import symbol as sym
+from ...context import cpu
 from ...ndarray import NDArray
 from ...symbol import Symbol
 from .dtypes import require_supported
@@ -18,26 +21,33 @@ from .values import Array, Value, full, view
 
 class Store:
     def __init__(self, taken_names: Iterable[str]) -> None:
-        self._arrays: dict[str, Array] = {}
         self._names = set(taken_names)
-        self._variables: dict[Value, str] = {}
-        self._only_read_once: set[Value] = set()
+        self._arrays: dict[str, Array] = {}
+        self._symbols: dict[str, Symbol] = {}
+        self._labels: dict[Value, str] = {}
         self._transposes: dict[Value, Symbol] = {}
-        self._states: dict[Value, Symbol] = {}
+        self._repeats: Counter[str] = Counter()
 
     def unique(self, name: str) -> str:
         """`name`, with a number after it if it is taken."""
-        candidate, count = name, 0
+        candidate = name
         while candidate in self._names:
-            count += 1
-            candidate = f"{name}_{count}"
+            self._repeats[name] += 1
+            candidate = f"{name}_{self._repeats[name]}"
         self._names.add(candidate)
         return candidate
 
-    def _variable(self, name: str, array: Array) -> Symbol:
+    def _variable(self, label: str, array: Array, *, is_fixed: bool = False) -> Symbol:
         require_supported(array.dtype)
+        name = self.unique(label)
+        variable = sym.var(name, shape=array.shape, dtype=array.dtype)
         self._arrays[name] = array
-        return sym.var(name, shape=array.shape, dtype=array.dtype)
+        self._symbols[name] = call("_fixed", variable) if is_fixed else variable
+        return self._symbols[name]
+
+    def symbol_of(self, name: str) -> Symbol:
+        """What to pass to a subgraph that reads this variable."""
+        return self._symbols[name]
 
     def constant(self, elements: Any, dtype: Any = None, name: str = "constant") -> Value:
         """A tensor that training leaves alone. It is only stored if its symbol is used."""
@@ -48,26 +58,24 @@ class Store:
             first = array.flat[0] if array.size else array.dtype.type(0)
             if array.tobytes() == first.tobytes() * array.size:
                 return full(array.shape, first, array.dtype)
-            return call("_fixed", self._variable(self.unique(name), array))
+            return self._variable(name, array, is_fixed=True)
 
         value = Value(make_symbol, array.dtype, array.shape)
         value.constant = array
+        self._labels[value] = name
         return value
 
-    def parameter(self, array: Array, name: str, *, is_read_once: bool = False) -> Value:
+    def parameter(self, array: Array, name: str) -> Value:
         """A tensor that training changes. It is only stored if its symbol is used."""
-        name = self.unique(name)
         value = Value(lambda: self._variable(name, array), array.dtype, array.shape)
         value.constant, value.is_parameter = array, True
-        self._variables[value] = name
-        if is_read_once:
-            self._only_read_once.add(value)
+        self._labels[value] = name
         return value
 
-    def initializer(self, array: Array, name: str, *, is_read_once: bool) -> Value:
+    def initializer(self, array: Array, name: str) -> Value:
         """Exporters also keep plain numbers, such as an epsilon, among the initializers."""
         if array.dtype.kind == "f" and array.ndim > 0 and array.size > 0:
-            return self.parameter(array, name, is_read_once=is_read_once)
+            return self.parameter(array, name)
         return self.constant(array, name=name)
 
     def rearranged(self, source: Value, array: Array, suffix: str) -> Value:
@@ -75,20 +83,20 @@ class Store:
 
         It is a new tensor, so training no longer ties it to other uses of `source`.
         """
-        if source.is_parameter:
-            return self.parameter(array, f"{self._variables[source]}_{suffix}")
-        return self.constant(array)
+        name = f"{self._labels[source]}_{suffix}"
+        return (
+            self.parameter(array, name) if source.is_parameter else self.constant(array, name=name)
+        )
 
     def transposed(self, matrix: Value) -> Symbol:
-        """A matrix's transpose. A parameter that nothing else reads is stored that way round."""
+        """A matrix's transpose. An initializer that is first used so is stored that way round."""
         if matrix not in self._transposes:
-            if matrix.constant is not None and matrix in self._only_read_once:
-                symbol = self._variable(self._variables[matrix], matrix.constant.T)
-                matrix.symbol = call("transpose", symbol)
-            elif matrix.constant is not None and matrix.is_fixed:
-                symbol = self.constant(matrix.constant.T).symbol
-            else:
+            if matrix.constant is None or matrix.has_symbol:
                 symbol = call("transpose", matrix)
+            else:
+                label, is_fixed = self._labels[matrix], matrix.is_fixed
+                symbol = self._variable(label, matrix.constant.T, is_fixed=is_fixed)
+                matrix.symbol = call("transpose", symbol)
             self._transposes[matrix] = symbol
         return self._transposes[matrix]
 
@@ -96,13 +104,7 @@ class Store:
         """A variable of its own for an auxiliary input, or None if the model computes `value`."""
         if value.constant is None:
             return None
-        if value not in self._states:
-            if value in self._only_read_once:
-                name = self._variables[value]
-            else:
-                name = self.unique(f"{self._variables.get(value, 'constant')}_state")
-            self._states[value] = self._variable(name, value.constant)
-        return self._states[value]
+        return self._variable(self._labels[value], value.constant)
 
     def from_sizes(self, sizes: Any, dtype: Any = np.int64) -> Value:
         """An integer or bool tensor of a size, or of a list or an array of them."""
@@ -121,4 +123,13 @@ class Store:
     def arrays(self, names: Iterable[str]) -> dict[str, NDArray]:
         """Those among `names` that are stored."""
         found = {name: self._arrays[name] for name in names if name in self._arrays}
-        return {name: nd.array(array, dtype=array.dtype) for name, array in found.items()}
+        return {name: nd.array(array, cpu(), array.dtype) for name, array in found.items()}
+
+    def evaluate(self, symbols: list[Symbol]) -> list[Array]:
+        """The elements of symbols that depend only on what is stored."""
+        group = sym.Group(symbols)
+        arguments = self.arrays(group.list_arguments())
+        states = self.arrays(group.list_auxiliary_states())
+        with autograd.pause():
+            outputs = group.bind(cpu(), arguments, grad_req="null", aux_states=states).forward()
+        return [output.asnumpy() for output in outputs]

@@ -49,6 +49,11 @@ class Value:
         return self._source if isinstance(self._source, Symbol) else self._source()
 
     @property
+    def has_symbol(self) -> bool:
+        """Whether anything has asked for it yet."""
+        return "symbol" in vars(self)
+
+    @property
     def has_rank(self) -> bool:
         return self._known_shape is not None
 
@@ -69,6 +74,13 @@ class Value:
     def is_fixed(self) -> bool:
         """Whether `constant` holds for good."""
         return self.constant is not None and not self.is_parameter
+
+    @property
+    def fixed_shape(self) -> list[int | None] | None:
+        """The shape with None for each size that can vary, and so with no tie to other symbols."""
+        if self._known_shape is None:
+            return None
+        return [size if isinstance(size, int) else None for size in self.shape]
 
     def axis(self, axis: int) -> int:
         """Counts an axis from the front."""
@@ -120,3 +132,10 @@ def cast(data: Value | Symbol, dtype: Any) -> Symbol:
     if isinstance(data, Value) and data.dtype == dtype:
         return data.symbol
     return call("Cast", data, dtype=np.dtype(dtype).name)
+
+
+def copy_of(data: Value | Symbol, unread: Sequence[Value] = (), **params: Any) -> Symbol:
+    """The same elements, from a node that has `unread` among its inputs too."""
+    if not unread:
+        return call("_copy", data, **params)
+    return call("_sized", data, *unread, operator="_copy", num_operands=1, **params)
