@@ -1,6 +1,7 @@
 #include "operator/inference.h"
 
 #include "operator/route.h"
+#include "operator/variant.h"
 
 namespace mxnet {
 namespace {
@@ -64,6 +65,21 @@ void SameFloatTypes(TypeInference& types) {
   SameTypes(types);
   Require(types.output() == DType::kUnknown || IsFloat(types.output()), "got ", types.output(),
           "; expected a floating-point dtype");
+}
+
+void InferAsOriginal(ShapeInference& shapes, std::string_view original) {
+  const Op& op = GetOp(original);
+  const auto count = [&](FCount function, size_t fixed) {
+    return function != nullptr ? static_cast<size_t>(function(shapes.attrs)) : fixed;
+  };
+  SmallVector<Shape, 4> inputs(count(op.num_inputs, op.inputs.size()));
+  SmallVector<Shape, 4> outputs(count(op.num_outputs, op.output_names.size()));
+  for (int i = 0; i < std::ssize(inputs); ++i) inputs[i] = shapes.input(i);
+  for (int i = 0; i < std::ssize(outputs); ++i) outputs[i] = shapes.output(i);
+  ShapeInference part(shapes.attrs, inputs, outputs);
+  op.infer_shape(part);
+  for (int i = 0; i < std::ssize(inputs); ++i) shapes.SetInput(i, inputs[i]);
+  for (int i = 0; i < std::ssize(outputs); ++i) shapes.SetOutput(i, outputs[i]);
 }
 
 void InferOutputs(const OpAttrs& attrs, std::span<const ArraySpec> inputs,

@@ -7,6 +7,7 @@
 #include "operator/builder.h"
 #include "operator/fused.h"
 #include "operator/inference.h"
+#include "operator/variant.h"
 
 namespace mxnet {
 namespace {
@@ -26,6 +27,12 @@ struct Registry {
 Registry& Unfinished() {
   static auto* const registry = new Registry();  // Never destroyed: queued calls point into it.
   return *registry;
+}
+
+Op& Registered(std::string_view name) {
+  const auto found = Unfinished().by_name.find(name);
+  Require(found != Unfinished().by_name.end(), "there is no operator named '", name, "' to extend");
+  return *found->second;
 }
 
 void Finish(Op& op) {
@@ -101,10 +108,16 @@ Op& AddOp(std::string_view name, std::string_view doc) {
   return op;
 }
 
-OpDefinition Extend(std::string_view name) {
-  const auto found = Unfinished().by_name.find(name);
-  Require(found != Unfinished().by_name.end(), "there is no operator named '", name, "' to extend");
-  return OpDefinition(*found->second);
+OpDefinition Extend(std::string_view name) { return OpDefinition(Registered(name)); }
+
+Op& AddVariant(std::string_view name, std::string_view doc, std::string_view original) {
+  const Op& source = Registered(original);
+  Op& op = AddOp(name, doc);
+  op.fields = source.fields;
+  op.params_type = source.params_type;
+  op.make_params = source.make_params;
+  op.check_params = source.check_params;
+  return op;
 }
 
 OpDefinition& OpDefinition::Aliases(std::initializer_list<std::string_view> names) {

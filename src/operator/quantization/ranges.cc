@@ -21,6 +21,8 @@ double LevelsOf(DType dtype) {
   return 0x1p31;
 }
 
+double WholeLevelsOf(DType dtype) { return std::floor(LevelsOf(dtype)); }
+
 Range InputRange(const CompositionCall& call, int first) {
   return {call.input(first), call.input(first + 1)};
 }
@@ -41,8 +43,17 @@ Value MagnitudeOf(const Range& range) {
 Value StepOf(const Range& range, DType dtype) { return MagnitudeOf(range) / LevelsOf(dtype); }
 
 Value InverseOf(Value step) {
+  return RatioOf(Full(*step.builder, {{1}, step.dtype()}, 1), step);
+}
+
+Value RatioOf(Value from, Value to) {
   const Attrs least = {{"scalar", static_cast<double>(std::numeric_limits<float>::min())}};
-  return Call("_greater_scalar", {step}, least) / Call("_maximum_scalar", {step}, least);
+  return from * Call("_greater_scalar", {to}, least) / Call("_maximum_scalar", {to}, least);
+}
+
+Range RangeOfProducts(Value step, DType left, DType right) {
+  const auto excess = [](DType dtype) { return LevelsOf(dtype) / WholeLevelsOf(dtype); };
+  return RangeOfStep(step * (excess(left) * excess(right)), DType::kInt32);
 }
 
 void SetQuantized(CompositionCall& call, Value values, const Range& range) {
@@ -63,6 +74,11 @@ void RequireEightBits(const TypeInference& types, int input) {
   const DType dtype = types.input(input);
   Require(dtype == DType::kUnknown || dtype == DType::kInt8 || dtype == DType::kUint8,
           types.attrs.input_name(input), " has dtype ", dtype, "; expected int8 or uint8");
+}
+
+OpDefinition GivesQuantized(OpDefinition definition) {
+  return definition.Outputs({"output", "min_output", "max_output"})
+      .MixedPrecision(Precision::kAsGiven);
 }
 
 void CalibrationParams::Check() const {

@@ -9,11 +9,15 @@
 #include <optional>
 
 #include "operator/builder.h"
+#include "operator/registry.h"
 
 namespace mxnet {
 
 // 127.5 for int8, 255.5 for uint8 and 2^31 for int32: a range ends half a step past the last value.
 double LevelsOf(DType dtype);
+// 127 or 255. In a few places MXNet counts this many steps to the end of an 8-bit range, and
+// results are the same as its own only if we do too.
+double WholeLevelsOf(DType dtype);
 
 // Both have one shape: (1,), or one entry for each channel.
 struct Range {
@@ -32,6 +36,11 @@ Value MagnitudeOf(const Range& range);
 Value StepOf(const Range& range, DType dtype);
 // 1 / step, by which reals become integers. It is 0 for the range (0, 0), which holds only zeros.
 Value InverseOf(Value step);
+// from / to, which takes integers from one step to another. It is exactly 1 for equal steps, and 0
+// for the range (0, 0).
+Value RatioOf(Value from, Value to);
+// The range of the int32 products of two 8-bit arrays, whose steps multiply to `step`.
+Range RangeOfProducts(Value step, DType left, DType right);
 
 // Sets the three outputs that most quantized operators have.
 void SetQuantized(CompositionCall& call, Value values, const Range& range);
@@ -41,6 +50,9 @@ void InferRanges(ShapeInference& shapes, int first_input);
 void InferRanges(TypeInference& types, int first_input);
 // Throws if the input's dtype is known, and is neither int8 nor uint8.
 void RequireEightBits(const TypeInference& types, int input);
+
+// Starts a registration with those three outputs.
+OpDefinition GivesQuantized(OpDefinition definition);
 
 // The range that calibration found for an operator's output.
 struct CalibrationParams {
