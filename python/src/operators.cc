@@ -1,4 +1,5 @@
 // The registry as Python sees it, and calling an operator with Python's arguments.
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -112,6 +113,34 @@ class Arguments {
   nb::handle out_;
 };
 
+template <class T>
+T Parsed(const Field& field, std::string_view text) {
+  T value{};
+  Require(ParseValue(text, value), field.name, " is '", text, "'; expected ", field.Expectation());
+  return value;
+}
+
+template <class List>
+nb::object ParsedTuple(const Field& field, std::string_view text) {
+  nb::list items;
+  for (const auto& item : Parsed<List>(field, text)) items.append(item);
+  return nb::tuple(items);
+}
+
+// A parameter as its operator reads it. A dtype or a choice stays a name.
+nb::object ValueOfField(const Field& field, std::string_view text) {
+  const std::string_view type = field.type_name;
+  if ((field.allows_none || !field.choices.empty()) && Trim(text) == "None") return nb::none();
+  if (type == kTypeName<bool>) return nb::cast(Parsed<bool>(field, text));
+  if (type == kTypeName<int64_t>) return nb::cast(Parsed<int64_t>(field, text));
+  if (type == kTypeName<Dims>) return ParsedTuple<Dims>(field, text);
+  if (type == kTypeName<Reals>) return ParsedTuple<Reals>(field, text);
+  if (type == kTypeName<OptionalDims>) return ParsedTuple<OptionalDims>(field, text);
+  if (type != kTypeName<Scalar>) return nb::cast(Trim(text));
+  const auto number = Parsed<Scalar>(field, text);
+  return number.is_integer ? nb::cast(number.integer) : nb::cast(number.real);
+}
+
 }  // namespace
 
 void BindOperators(nb::module_& module) {
@@ -128,7 +157,8 @@ void BindOperators(nb::module_& module) {
             return field.default_text != nullptr ? nb::cast(field.default_text) : nb::none();
           },
           "As text; None if the field is required.")
-      .def_prop_ro("expectation", &Field::Expectation);
+      .def_prop_ro("expectation", &Field::Expectation)
+      .def("parse", &ValueOfField);
 
   nb::class_<Op>(module, "Operator")
       .def_ro("name", &Op::name)
