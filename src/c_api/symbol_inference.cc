@@ -89,8 +89,9 @@ DType PartialTypeOf(int code) { return code == -1 ? DType::kUnknown : DTypeOf(co
 
 Symbol ForBackend(SymbolHandle handle, const char* backend) {
   MXNET_NOT_NULL(backend);
-  Require(backend == std::string_view("MKLDNN"), "there is no backend '", backend,
-          "'; expected 'MKLDNN'");
+  const std::string_view name = backend;
+  Require(name == "MKLDNN" || name == "MKLDNN_QUANTIZE", "there is no backend '", name,
+          "'; expected MKLDNN or MKLDNN_QUANTIZE");
   return SymbolOf(handle).Compose();
 }
 

@@ -233,11 +233,11 @@ TEST(a_backend_refuses_a_count_of_arrays_without_a_list) {
   OK(MXSymbolFree(net));
 }
 
-TEST(the_one_backend_gives_a_checked_copy) {
+TEST(a_backend_gives_a_checked_copy) {
   SymbolHandle net = network();
   SymbolHandle copies[3];
   FAILS(MXGenBackendSubgraph(net, "TensorRT", copies), "no backend 'TensorRT'");
-  OK(MXGenBackendSubgraph(net, "MKLDNN", copies));
+  OK(MXGenBackendSubgraph(net, "MKLDNN_QUANTIZE", copies));
   NDArrayHandle misfit = array(SHAPE(1, 1), LIST(float, 1));
   FAILS(optimize(net, misfit, 0, false, copies + 1), "fc");
   FAILS(optimize(net, NULL, 1, false, copies + 1), "no option 'data'");

@@ -103,8 +103,9 @@ int MXSymbolInferTypePartial(SymbolHandle sym, uint32_t num_args, const char** k
 /* Always fails, as in MXNet. An executor computes gradients. */
 int MXSymbolGrad(SymbolHandle sym, uint32_t num_wrt, const char** wrt, SymbolHandle* out);
 
-/* The one back end is "MKLDNN". Both give a copy, since every graph is optimised when it runs. The
- * second first checks the graph against the inputs that are described, and adds no arrays. */
+/* The back ends are "MKLDNN" and "MKLDNN_QUANTIZE". Both functions give a copy, since every graph
+ * is optimised when it runs. The second first checks the graph against the inputs that are
+ * described, and adds no arrays. */
 int MXGenBackendSubgraph(SymbolHandle sym_handle, const char* backend,
                          SymbolHandle* ret_sym_handle);
 int MXOptimizeForBackend(

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Sequence
 
 from ..base import MXNetError
-from . import diagnose, estimate_memory, im2rec, launch
+from . import diagnose, estimate_memory, im2rec, launch, quantize
 from .console import Failure, Misuse, tell
 
 SUBCOMMANDS = {
@@ -19,6 +19,7 @@ SUBCOMMANDS = {
     "estimate-memory": estimate_memory,
     "im2rec": im2rec,
     "launch": launch,
+    "quantize": quantize,
 }
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -26,6 +26,8 @@ _IMAGENET_MEAN, _IMAGENET_STD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.37
 _IMAGENET_CROP = 0.875  # 224 of 256.
 _SMALLEST_CROPPED = 224  # Models of smaller pictures are trained on whole ones.
 _AUTOMATIC = 9  # By area to shrink, which does not alias, and cubic to enlarge.
+
+Decoder = Callable[..., nd.NDArray]
 
 
 def _values(text: str) -> tuple[float, ...]:
@@ -143,11 +145,11 @@ class ImageReader:
         fitting = "--stretch" if self.zoom is None else f"--resize {side}"
         return f"{fitting} --mean {listed(self.mean)} --std {listed(self.std)}"
 
-    def read(self, path: str) -> np.ndarray:
-        """One sample of the batch, in float32."""
+    def read(self, path: str, decode: Decoder | None = None) -> np.ndarray:
+        """One sample of the batch, in float32. `decode` stands in for `imread`."""
         from ..image import _geometry, imread
 
-        image = imread(path, flag=int(self.channels == 3), to_rgb=not self.is_bgr)
+        image = (decode or imread)(path, flag=int(self.channels == 3), to_rgb=not self.is_bgr)
         if self.zoom is not None:
             # The crop comes first, since a long thin image would be enormous once enlarged.
             rows, columns, _ = image.shape
@@ -158,12 +160,12 @@ class ImageReader:
         sample = (pixels - np.array(self.mean, np.float32)) / np.array(self.std, np.float32)
         return sample if self.is_channels_last else sample.transpose(2, 0, 1)
 
-    def batches(self, paths: Iterable[str]) -> Iterator[Batch]:
+    def batches(self, paths: Iterable[str], decode: Decoder | None = None) -> Iterator[Batch]:
         """Batches of `shape`. A file that cannot be read is reported, counted and left out."""
         read: list[tuple[str, np.ndarray]] = []
         for path in paths:
             try:
-                read.append((path, self.read(path)))
+                read.append((path, self.read(path, decode)))
             except MXNetError as error:
                 self.unread += 1
                 tell(f"left out {error}")

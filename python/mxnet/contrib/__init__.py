@@ -1,6 +1,7 @@
 """Extras beside the main interfaces."""
 
-from . import amp, autograd, io, ndarray, symbol, tensorboard, text
+from . import amp, autograd, io, ndarray, quantization, symbol, tensorboard, text
 
 nd = ndarray
+quant = quantization
 sym = symbol

@@ -12,6 +12,7 @@ from .._checkpoint import params_to_write
 from ..context import Context, current_context
 from ..ndarray import NDArray
 from ..symbol import Symbol
+from ..symbol.symbol import BACKENDS
 from . import _frozen_statistics, _wrappers
 from ._block import Block
 from ._nesting import Layout, first_tensor, flatten
@@ -20,9 +21,6 @@ from ._parameter_dict import ParameterDict
 from ._parameter_files import FileName
 from ._setup_lock import setup_lock
 from ._trace import CompiledTrace, Trace, finish_initialization, with_declared_dtypes
-
-# In MXNet, this back end fuses operators for oneDNN. Here every graph gets that when it is planned.
-_FUSING_BACKEND = "MKLDNN"
 
 
 class HybridBlock(Block):
@@ -147,12 +145,12 @@ class HybridBlock(Block):
         """Makes calls run as one graph, or, with `active=False`, operator by operator again.
 
         With `clear`, the next call traces afresh. The arguments after it are hints about speed
-        for `nd.CachedOp`, and never change a result. The one `backend` is 'MKLDNN', whose fusions
-        every graph gets anyway.
+        for `nd.CachedOp`, and never change a result. `backend` may be 'MKLDNN' or
+        'MKLDNN_QUANTIZE', whose fusions every graph gets anyway.
         """
-        if backend not in (None, _FUSING_BACKEND) or kwargs:
+        if backend not in (None, *BACKENDS) or kwargs:
             raise NotImplementedError(
-                f"the only back end is {_FUSING_BACKEND!r}, which takes no options, but got "
+                f"the back ends are {' and '.join(BACKENDS)}, which take no options, but got "
                 f"backend={backend!r} and the options {kwargs}"
             )
         hints = {
@@ -184,7 +182,7 @@ class HybridBlock(Block):
     ) -> None:
         """Hybridizes for `backend` and traces the sample inputs, so that `export` may follow."""
         if backend is None:
-            raise ValueError(f"optimize_for needs a backend, such as {_FUSING_BACKEND!r}")
+            raise ValueError(f"optimize_for needs a backend, such as {BACKENDS[0]!r}")
         self.hybridize(
             True,
             backend=backend,

@@ -27,6 +27,8 @@ from . import _binding, _inference
 
 __all__ = ["Group", "Symbol", "Variable", "load", "load_json", "var"]
 
+BACKENDS = ("MKLDNN", "MKLDNN_QUANTIZE")
+
 # An operator that is called through a module, as in `linalg.gemm`, goes by its name there.
 _MODULE_PREFIX = re.compile(r"^_(contrib|image|linalg|random(?=_\w+_like$))_")
 
@@ -326,10 +328,18 @@ class Symbol(OperatorMethods):
     # Running.
 
     def get_backend_symbol(self, backend: str) -> Self:
-        """A copy of the graph. Every bound graph is rewritten for oneDNN (`MKLDNN`) in any case."""
-        if backend != "MKLDNN":
-            raise MXNetError(f"there is no backend {backend!r}; expected 'MKLDNN'")
-        return self.__copy__()
+        """The graph for a back end.
+
+        'MKLDNN' gives a copy, since every bound graph is rewritten for oneDNN in any case.
+        'MKLDNN_QUANTIZE' gives the fused nodes, for inference, that quantization works on.
+        """
+        if backend not in BACKENDS:
+            raise MXNetError(f"there is no backend {backend!r}; expected {' or '.join(BACKENDS)}")
+        if backend == "MKLDNN":
+            return self.__copy__()
+        from ..contrib.quantization._backend import for_quantization  # Loaded on first use.
+
+        return type(self)(for_quantization(self)._graph)
 
     def optimize_for(
         self,
@@ -343,10 +353,7 @@ class Symbol(OperatorMethods):
         skip_infer: bool = False,
         **kwargs: Any,
     ) -> Self:
-        """As `get_backend_symbol`, and checks the graph against the inputs that are described.
-
-        The rewriting waits for `bind`, which knows every input and the context.
-        """
+        """As `get_backend_symbol`, and checks the graph against the inputs that are described."""
         if kwargs:
             raise MXNetError(f"the backend {backend!r} has no option {min(kwargs)!r}")
         _core.check_input_storage(self._graph, _binding.input_stypes(self, stype_dict))
