@@ -75,6 +75,15 @@ def replaced(shape: Sequence[Size], axis: int, *sizes: Size) -> tuple[Size, ...]
     return (*shape[:axis], *sizes, *shape[axis + 1 :])
 
 
+def known(size: Size) -> int | None:
+    """A size for a result's shape. One that varies is read from the result, which costs nothing."""
+    return size if isinstance(size, int) else None
+
+
+def real(size: Size) -> Symbol:
+    return full((), size, np.float64)
+
+
 def along(vector: Operand, axis: int, rank: int) -> Symbol:
     """Lays a vector, or a scalar, along one axis of `rank`."""
     return call("Reshape", vector, shape=replaced((1,) * rank, axis, -1))

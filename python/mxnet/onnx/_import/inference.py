@@ -63,7 +63,7 @@ def infer_outputs(
     imports = [onnx.helper.make_opsetid(*entry) for entry in opsets.items()]
     try:
         outputs = onnx.shape_inference.infer_node_outputs(
-            schema, proto, types | {"": onnx.TypeProto()}, data, opset_imports=imports
+            schema, proto, types, data, opset_imports=imports
         )
     except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError) as error:
         raise ValueError(str(error)) from error

@@ -85,6 +85,14 @@ class Formula(Expression):
     operands: tuple[Size, ...]
 
 
+@dataclass(frozen=True, eq=False)
+class Fractional:
+    """A parameter that is no integer: `digits`, divided by 10 to the power of `places`."""
+
+    digits: Size
+    places: int
+
+
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -191,6 +199,8 @@ class _Templates:
         if isinstance(value, Expression):
             self.has_expressions = True
             return f"{{{self._postfix(value)}}}"
+        if isinstance(value, Fractional):
+            return f"{self.text(value.digits)}e-{value.places}"
         if isinstance(value, tuple | list):
             return f"({', '.join(map(self.text, value))}{',' * (len(value) == 1)})"
         return _core.attr_text(value.item() if isinstance(value, np.generic) else value)

@@ -92,12 +92,9 @@ def mod(node: Node) -> Results:
 def clip(node: Node) -> Results:
     data = node.inputs[0]
     bounds = node.optional(1), node.optional(2)
-    lowest, highest = limits(data.dtype)
     low, high = (
         default if bound is None else bound.number()
-        for bound, default in zip(
-            bounds, (node.attr("min", lowest), node.attr("max", highest)), strict=True
-        )
+        for bound, default in zip(bounds, limits(data.dtype), strict=True)
     )
     if low is not None and high is not None:
         return call("clip", data, a_min=min(low, high), a_max=high)
