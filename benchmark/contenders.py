@@ -58,6 +58,8 @@ def is_listed(contender: str, name: str) -> bool:
     workload = WORKLOADS[name]
     if workload.is_on_gpu and framework_of(contender) not in ("pytorch", "mxweave"):
         return False
+    if workload.is_int8:
+        return contender in (*_READ_ONNX, "mxnet:hybridized", "mxweave:hybridized")
     if contender == "baseline":
         return bool(workload.baseline)
     if workload.baseline:

@@ -21,6 +21,8 @@ TOLERANCE = 1e-3
 UPDATED_LOSS_TOLERANCE = 1e-2
 # Float16 has three digits, and the frameworks round at different places.
 MIXED_TOLERANCE = 2e-2
+# Each tool rounds in its own places and to its own ranges.
+INT8_TOLERANCE = 0.1
 TURN_SECONDS = 0.15
 
 
@@ -70,6 +72,13 @@ class Contest:
     def _greet(self, name: str, worker: Worker, entry: Entry) -> None:
         entry.version = worker.ask("version")
 
+    def _tolerance(self, step: int) -> float:
+        if self._workload.is_int8:
+            return INT8_TOLERANCE
+        if self._workload.is_mixed:
+            return MIXED_TOLERANCE
+        return UPDATED_LOSS_TOLERANCE if self._workload.kind == "training" and step else TOLERANCE
+
     def _check(self, name: str, worker: Worker, entry: Entry) -> None:
         entry.setup_ms = worker.ask("prepare") * 1000
         is_training = self._workload.kind == "training"
@@ -87,8 +96,7 @@ class Contest:
                 (step, rule if step else ""), (name, results)
             )
             error = difference(results, expected)
-            tolerance = UPDATED_LOSS_TOLERANCE if is_training and step else TOLERANCE
-            if error > (MIXED_TOLERANCE if self._workload.is_mixed else tolerance):
+            if error > self._tolerance(step):
                 entry.failure = (
                     f"its output differs from {source}'s by {error:.2g} in step {step + 1}"
                 )

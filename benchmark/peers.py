@@ -13,6 +13,7 @@ from pathlib import Path
 
 CACHE = Path(os.environ.get("MXWEAVE_CACHE") or Path.home() / ".cache" / "mxweave")
 
+_NNCF_NEEDS = "networkx psutil pydot rich safetensors scikit-learn scipy tabulate"
 # The packages from conda-forge, and then the arguments of `pip install`.
 _RECIPES = {
     "pytorch": (
@@ -21,9 +22,12 @@ _RECIPES = {
     ),
     "timm": (("python=3.12", "numpy", "pytorch-cpu>=2.5", "torchvision", "timm"), ()),
     "pytorch-gpu": (("python=3.12", "numpy", "pip"), ("torch>=2.9",)),
-    "onnxruntime": (("python=3.12", "numpy", "pip"), ("onnxruntime",)),
+    "onnxruntime": (("python=3.12", "numpy", "pip"), ("onnxruntime", "onnx", "sympy")),
     # The one dependency that this leaves out reports usage over the network.
-    "openvino": (("python=3.12", "numpy", "packaging", "pip"), ("--no-deps", "openvino")),
+    "openvino": (
+        ("python=3.12", "numpy", "packaging", "pip", *_NNCF_NEEDS.split()),
+        ("--no-deps", "openvino", "nncf"),
+    ),
     "scipy": (("python=3.12", "numpy", "scipy"), ()),
     # Each of its releases is built for one of PyTorch's, and does not say so to pip.
     "fbgemm": (("python=3.13", "numpy", "pip", "pytorch-cpu=2.14"), ("fbgemm-gpu-cpu==1.9.*",)),

@@ -101,7 +101,7 @@ def processor() -> str:
 def hardware(names: list[str], threads: int) -> str:
     on_gpu = [WORKLOADS[name].is_on_gpu for name in names]
     if not any(on_gpu):
-        return f"Float32, {threads} threads of {processor()}"
+        return f"Float32 unless a row says int8, {threads} threads of {processor()}"
     if not all(on_gpu):
         sys.exit("error: workloads for a GPU and for the CPU need a run each")
     # In a process of its own, so that this one holds nothing of the GPU.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -73,6 +73,7 @@ class Workload:
     baseline: str = ""  # A workload that mxweave runs in the place of peers.
     is_on_gpu: bool = False
     is_mixed: bool = False  # Computes in float16, and keeps the weights and their sums in float32.
+    is_int8: bool = False  # Quantized by each framework's own tool, which calibrates on the input.
     # The input's shape is that of one rank's batch, and each rank has other examples.
     rank: int = 0
     num_ranks: int = 1
@@ -115,6 +116,10 @@ def _zoo(title: str, network: str, batch: int, target: float = 1, side: int = 22
     size = "" if side == 224 else f", {side}x{side}"
     title = f"{title} inference, batch {batch}{size}"
     return Workload(title, "inference", network, (batch, 3, side, side), target)
+
+
+def _int8(title: str, network: str, batch: int) -> Workload:
+    return replace(_zoo(f"{title} int8", network, batch), is_int8=True)
 
 
 def _stored(title: str, symbol: str, shape: Shape, weights: str = "") -> Workload:
@@ -165,6 +170,8 @@ _MAIN = {
     "resnet50": _zoo("ResNet-50", "resnet50_v1", 1, 1.2),
     "resnet50-b16": _zoo("ResNet-50", "resnet50_v1", 16, 1.2),
     "mobilenetv2": _zoo("MobileNetV2", "mobilenetv2_1.0", 1, 1.1),
+    "resnet50-int8": _int8("ResNet-50", "resnet50_v1", 1),
+    "resnet50-int8-b16": _int8("ResNet-50", "resnet50_v1", 16),
     "bert": Workload("BERT-base encoder, 128 tokens", "inference", "bert", (128, 1, BERT_UNITS)),
     "resnet18-train": Workload(
         "ResNet-18 training step, batch 16", "training", "resnet18_v1", (16, 3, 224, 224), 1.5
@@ -207,6 +214,8 @@ _MAIN = {
 
 # In no suite. The tables of the second take 7 GB.
 _ON_REQUEST = {
+    "resnet18-int8": _int8("ResNet-18", "resnet18_v1", 1),
+    "mobilenetv2-int8": _int8("MobileNetV2", "mobilenetv2_1.0", 1),
     "csr-transposed-column": _dot(Product("csr.T x dense", (40_000, 50_000), 1, 80)),
     "embeddings-large": Workload(
         "Training step, 26 tables of 1,000,000 x 64",

@@ -32,6 +32,14 @@ def _network(workload: Workload, mode: str, inputs: Any) -> Any:
     network = gluon_networks.build(workload.network, inputs)
     if workload.kind == "inference":
         network.collect_params().setattr("grad_req", "null")
+    if workload.is_int8:
+        network = mx.contrib.quantization.quantize_net_v2(
+            network,
+            quantize_mode="smart",
+            quantize_granularity="channel-wise",
+            calib_data=mx.io.NDArrayIter(inputs, batch_size=len(inputs)),
+            calib_mode="naive",
+        )
     if mode == "fused":
         network.optimize_for(inputs, backend="MKLDNN", **_FLAGS)
     elif mode == "hybridized":

@@ -19,7 +19,12 @@ def prepare(workload: Workload, mode: str) -> Job:
         "INFERENCE_NUM_THREADS": int(os.environ["OMP_NUM_THREADS"]),
         "ENABLE_HYPER_THREADING": True,  # Or it may start fewer threads than the others have.
     }
-    model = openvino.Core().compile_model(os.environ["BENCHMARK_ONNX_MODEL"], "CPU", settings)
-    request = model.create_infer_request()
+    core = openvino.Core()
+    model = core.read_model(os.environ["BENCHMARK_ONNX_MODEL"])
+    if workload.is_int8:
+        import nncf
+
+        model = nncf.quantize(model, nncf.Dataset([workload.inputs()]), subset_size=1)
+    request = core.compile_model(model, "CPU", settings).create_infer_request()
     request.get_input_tensor().data[:] = workload.inputs()
     return Job(lambda: request.infer(share_outputs=True).to_tuple())
