@@ -19,7 +19,10 @@ void Fuse(Program& program, std::vector<Step>& steps, const ValueIds& kept) {
   run({MergeCommonSteps});
   if (!program.is_for_gpu()) run({RememberScales});
   run({FoldConstants, FuseEpilogues});
-  if (!program.is_for_gpu()) run({FuseDepthwiseBlocks, FuseFixedBatchNorms, FuseStridedProducts});
+  if (!program.is_for_gpu()) {
+    run({SkipUnreadPixels, SkipUnreadPixels});  // Through a bottleneck's last 1x1, into its 3x3.
+    run({FuseDepthwiseBlocks, FuseFixedBatchNorms, FuseStridedProducts});
+  }
   run({FuseElementwiseChains});
 }
 

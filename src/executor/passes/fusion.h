@@ -32,6 +32,10 @@ void FuseStridedProducts(StepIndex& index);
 // dense layer do its addition and activation. On a GPU, only the dense layer.
 void FuseEpilogues(StepIndex& index);
 
+// Has a convolution compute only the pixels that strided 1x1 convolutions go on to read. After
+// FuseEpilogues. Each run moves a stride back by one layer.
+void SkipUnreadPixels(StepIndex& index);
+
 // Runs a depthwise convolution together with the pointwise ones around it. After FuseEpilogues.
 void FuseDepthwiseBlocks(StepIndex& index);
 

@@ -1,6 +1,6 @@
-// Each 8-bit layer works out its scales from ranges, biases and BatchNorm's vectors, in a dozen tiny
-// steps that together would take as long as a small convolution. So one step does all of that for
-// the whole plan, and does it again only when one of those inputs has been written.
+// Each 8-bit layer works out its scales from ranges, biases and BatchNorm's vectors, in a dozen
+// tiny steps that together would take as long as a small convolution. So one step does all of that
+// for the whole plan, and does it again only when one of those inputs has been written.
 #include <algorithm>
 #include <cstring>
 #include <mutex>
@@ -30,7 +30,9 @@ class Memory {
  private:
   struct Stamp {
     explicit Stamp(const NDArray& array)
-        : chunk(array.chunk().id()), version(array.chunk().version()), offset(array.byte_offset()) {}
+        : chunk(array.chunk().id()),
+          version(array.chunk().version()),
+          offset(array.byte_offset()) {}
     bool operator==(const Stamp&) const = default;
 
     uint64_t chunk;

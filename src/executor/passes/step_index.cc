@@ -50,7 +50,8 @@ int StepIndex::SoleReaderOf(int value) const {
 }
 
 bool StepIndex::IsWantedBeyond(int value, const std::vector<bool>& group) const {
-  return is_kept_[value] || std::ranges::any_of(readers_[value], [&](int at) { return !group[at]; });
+  return is_kept_[value] ||
+         std::ranges::any_of(readers_[value], [&](int at) { return !group[at]; });
 }
 
 bool StepIndex::AreSteady(const Indices& values) const {

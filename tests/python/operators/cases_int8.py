@@ -14,7 +14,9 @@ WINDOW = {"kernel": (3, 3), "num_filter": 3}
 
 
 def case(op, inputs, params, oracle, dtype):
-    return Case(op, inputs, params, oracle, dtypes=["float32"], out_dtype=dtype, grad=0, tolerance=0)
+    return Case(
+        op, inputs, params, oracle, dtypes=["float32"], out_dtype=dtype, grad=0, tolerance=0
+    )
 
 
 def layer(data, weight, scale, shift, **window):

@@ -108,4 +108,6 @@ def clip(node: Node) -> Results:
 @translates("Det")
 def determinant(node: Node) -> Results:
     matrices = node.inputs[0]
-    return view(narrowed(call("_linalg_det", widened(matrices)), matrices.dtype), matrices.shape[:-2])
+    return view(
+        narrowed(call("_linalg_det", widened(matrices)), matrices.dtype), matrices.shape[:-2]
+    )
