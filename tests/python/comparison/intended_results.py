@@ -245,7 +245,7 @@ ONLY_THERE = [
              "expected lengths of at most|labels run from|out of range"),
     we_raise("`Reshape` may drop elements", "Reshape", "cannot reshape an array"),
     it_raises("refuses many mixes of storage types", ANY, "", lambda d: d.call.stypes),
-    we_raise("Quantization", "Convolution", "got int8"),
+    we_raise("`Convolution` takes int8", "Convolution", "got int8"),
 ]
 
 OTHER_RESULTS = [
@@ -421,4 +421,58 @@ IMAGES = [
     Intended("A flip passes", FLIPS, GRADIENTS),
 ]
 
+CONVERSIONS = r"_contrib_(re)?quantize(_v2|_asym)?"
+QUANTIZED = r"_contrib_quantized_\w+"
+POOL_8, ADD_8, NORM_8, CONV_8, DENSE_8 = (
+    f"_contrib_quantized_{name}"
+    for name in ("pooling", "elemwise_add", "batch_norm", "conv", "fully_connected")
+)
+MORE_QUANTIZED = "Quantized operators refuse more"
+
+
+def is_a_step_away(d):
+    """For int32, which both sides round from float32, that is a step of the latter."""
+    step = max(1, np.abs(d.theirs.astype(float)).max() * 2.0**-22)
+    return d.ours.dtype.kind != "f" and np.abs(d.ours.astype(float) - d.theirs).max() <= step
+
+
+def has_no_range(d):
+    if d.call.op == DENSE_8:
+        return np.abs(d.call.values[3:5]).max() < 1e-9
+    ends = [d.call.params.get(f"{end}_calib_range") for end in ("min", "max")]
+    data, *given_ends = d.call.values
+    return ends == [0, 0] or not data.any() or (len(given_ends) == 2 and not np.any(given_ends))
+
+
+# fmt: off
+QUANTIZATION = [
+    it_raises(MORE_QUANTIZED, "_contrib_dequantize", "either uint8 or int8"),
+    it_raises(MORE_QUANTIZED, CONV_8, "only supports (uint8|num_group=1|NCHW|NCDHW)"),
+    it_raises(MORE_QUANTIZED, POOL_8, "incorrect workspace|only supports (NCHW|4D)"),
+    it_raises(MORE_QUANTIZED, NORM_8, "calib_mode=None|channel_count"),
+    it_raises(MORE_QUANTIZED, "_contrib_quantized_elemwise_mul", r"out_shapes\.size"),
+    it_raises(MORE_CALLS, POOL_8, "", given("global_pool", True)),
+    it_raises("`quantized_rnn` fails", "_contrib_quantized_rnn", "could not create a primitive"),
+    we_raise(NONSENSE, f"{CONVERSIONS} {QUANTIZED}",
+             "given together|the lower first|eps is -|output_mean_var is|'same' is for"
+             "|expected (an entry for each|one for)"),
+    Intended("may differ by one step", f"{ADD_8} {NORM_8} {DENSE_8}", VALUES, is_a_step_away),
+    Intended("The range (0, 0)", f"{CONVERSIONS} {DENSE_8}", VALUES, has_no_range),
+    Intended("NaN becomes the highest", CONVERSIONS, VALUES, has_input(not_finite)),
+    Intended("keeps the bits", "_contrib_quantize_v2 _contrib_quantized_act",
+             "forward output (dtype|values)", lambda d: d.call.values[0].itemsize == 1),
+    Intended("loses the uint8 operand", ADD_8, VALUES,
+             lambda d: d.ours.itemsize == 4 and d.call.values[0].dtype != d.call.values[1].dtype),
+    Intended("twice too large", CONV_8, VALUES),
+    Intended("adds `eps` twice", NORM_8, VALUES,
+             lambda d: d.call.param("eps") > 0.001 or d.call.param("fix_gamma")
+             or d.call.param("axis") != 1),
+    Intended("past the padding", POOL_8, VALUES,
+             both(given("pool_type", "avg"), given("pooling_convention", "full"))),
+    Intended("an even number of bins", "_contrib_calibrate_entropy", VALUES,
+             lambda d: d.call.values[0].size % 2 == 0),
+]
+# fmt: on
+
 INTENDED = ONLY_HERE + ONLY_THERE + OTHER_RESULTS + OTHER_GRADIENTS + ON_SPARSE_ARRAYS + IMAGES
+INTENDED += QUANTIZATION
