@@ -47,7 +47,7 @@ INTENDED = [
     Intended(
         "Quantization and ONNX",
         r"""(onnx|quant|quantization)(\..*)? _sg_mkldnn_\w+
-        (_contrib_)?((de|re)?quantize\w*|calibrate_entropy|intgemm_\w+)""",
+        (_contrib_)?(intgemm_\w+|quantize_(model|net|graph)\w*)""",
     ),
     Intended("Separate parameter servers", r"set_kvstore_handle"),
     Intended("`mx.library`", r"library(\..*)?"),
