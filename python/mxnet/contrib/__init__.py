@@ -1,6 +1,6 @@
 """Extras beside the main interfaces."""
 
-from . import amp, autograd, io, ndarray, quantization, symbol, tensorboard, text
+from . import amp, autograd, io, ndarray, onnx, quantization, symbol, tensorboard, text
 
 nd = ndarray
 quant = quantization

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 import onnx
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, Message
 
-from ..._files import shown
+from ..._files import is_remote, read_bytes, shown
 from ...base import MXNetError
 from .._errors import UnsupportedModelError
 from .dtypes import numpy_dtype
@@ -43,16 +43,31 @@ def declared_shape(kind: onnx.TypeProto) -> list[int | None] | None:
     return [d.dim_value if d.HasField("dim_value") and d.dim_value >= 0 else None for d in dims]
 
 
+def _require_text(message: Message) -> None:
+    """Protobuf hands out bytes for a string that is not UTF-8."""
+    for field, content in message.ListFields():
+        if field.type not in (field.TYPE_STRING, field.TYPE_MESSAGE) or field.name == "doc_string":
+            continue
+        for item in [content] if isinstance(content, str | bytes | Message) else content:
+            if isinstance(item, bytes):
+                raise DecodeError(f"the {field.name} {item[:40]!r} is not text")
+            if isinstance(item, Message):
+                _require_text(item)
+
+
 class ModelFile:
     def __init__(self, source: str | os.PathLike[str] | onnx.ModelProto) -> None:
         if isinstance(source, onnx.ModelProto):
             self._path, self.name, self.proto = None, "the ONNX model", source
         else:
-            self._path, self.name, self.proto = Path(source), shown(source), onnx.ModelProto()
+            self._path = None if is_remote(source) else Path(os.fsdecode(source))
+            self.name, self.proto = shown(source), onnx.ModelProto()
             try:
-                self.proto.ParseFromString(self._path.read_bytes())
+                self.proto.ParseFromString(read_bytes(source))
+                for part in (self.proto.graph, *self.proto.functions, *self.proto.opset_import):
+                    _require_text(part)
             except DecodeError as error:
-                raise MXNetError(f"{self.name} is cut short, or is not an ONNX file") from error
+                raise MXNetError(f"{self.name} is damaged, or is not ONNX: {error}") from error
         if not self.proto.graph.output:
             raise MXNetError(f"{self.name} is not a whole ONNX model: it has no graph with outputs")
 
@@ -100,7 +115,7 @@ class ModelFile:
 
     def _external_path(self, location: str) -> Path:
         if self._path is None:
-            raise ValueError(f"it is kept in {location!r}, so give the model's file name")
+            raise ValueError(f"it is kept in {location!r}, so the model must be a local file")
         target = Path(os.path.realpath(self._path.parent / location))
         # A download cache makes links of the model and of its data, which lead to one folder.
         folders = (self._path.parent.resolve(), self._path.resolve().parent)

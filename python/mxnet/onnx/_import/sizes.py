@@ -129,6 +129,12 @@ def is_natural(size: Size) -> bool:
     return size >= 0 if isinstance(size, int) else isinstance(size, AxisSize)
 
 
+def reads_elements(size: Size) -> bool:
+    if isinstance(size, Formula):
+        return any(map(reads_elements, size.operands))
+    return isinstance(size, Element)
+
+
 def _is_negative(size: Size) -> bool:
     return isinstance(size, int) and size < 0
 

@@ -20,6 +20,7 @@ from ..sizes import (
     less,
     maximum,
     product,
+    reads_elements,
 )
 from ..values import Value, cast, expand, full, view
 
@@ -200,7 +201,7 @@ def transpose(node: Node) -> Results:
 
 def _static(sizes: Sequence[Size]) -> list[Size | None]:
     """The sizes that later operators can use without waiting for elements again."""
-    return [size if is_natural(size) else None for size in sizes]
+    return [size if is_natural(size) and not reads_elements(size) else None for size in sizes]
 
 
 @translates("Expand")
