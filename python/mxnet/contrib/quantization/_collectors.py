@@ -112,8 +112,10 @@ def combine_histogram(
         more = int((new_th - limit) // width) + 1
         counts, limit = np.pad(counts, more), limit + more * width
     if limit > 0:
-        library: Any = nd if isinstance(arr, NDArray) else np
-        counts = counts + np.asarray(library.histogram(arr, len(counts), (-limit, limit))[0])
+        if isinstance(arr, NDArray):
+            counts = counts + nd.histogram(arr, len(counts), (-limit, limit))[0].asnumpy()
+        else:
+            counts = counts + np.histogram(arr, len(counts), (-limit, limit))[0]
     edges = np.linspace(-limit, limit, len(counts) + 1)
     return counts, edges, min(low, new_min), max(high, new_max), limit
 
