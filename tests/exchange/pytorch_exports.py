@@ -32,6 +32,23 @@ class Encoder(nn.Module):
         return self.encoder(tokens, src_key_padding_mask=is_padding)
 
 
+class Decoder(nn.Module):
+    """Causal attention with learnt positions, as language models write it."""
+
+    def __init__(self):
+        super().__init__()
+        self.words, self.places = nn.Embedding(50, 64), nn.Embedding(32, 64)
+        self.norm, self.qkv, self.out = nn.LayerNorm(64), nn.Linear(64, 192), nn.Linear(64, 50)
+
+    def forward(self, words):
+        batch, length = words.shape
+        x = self.words(words) + self.places(torch.arange(length))
+        parts = self.qkv(self.norm(x)).chunk(3, -1)
+        q, k, v = (part.view(batch, length, 2, 32).transpose(1, 2) for part in parts)
+        mixed = nn.functional.scaled_dot_product_attention(q, k, v, is_causal=True)
+        return self.out(nn.functional.gelu(x + mixed.transpose(1, 2).reshape(batch, length, -1)))
+
+
 def images(batch, length):
     return (torch.randn(batch, 3, 64 + 5 * length, 96),)
 
@@ -50,6 +67,7 @@ NETWORKS = {
     "resnet": (torchvision.models.resnet18, images, 2),
     "mobilenet": (torchvision.models.mobilenet_v3_small, images, 2),
     "lstm": (Tagger, words, 1),
+    "decoder": (Decoder, words, 1),
     "encoder": (Encoder, padded_tokens, 1),
 }
 
@@ -72,8 +90,10 @@ def main(name, exporter, folder):
         axes = {name: {0: "batch", axis: "length"} for name in names}
         options = {"dynamo": False, "dynamic_axes": axes, "opset_version": 17}
     torch.onnx.export(network, example, f"{folder}/model.onnx", input_names=names, **options)
-    for index, sizes in enumerate([(2, 7), (1, 3), (3, 20)]):
-        inputs = make_inputs(*sizes)
+    # This exporter writes the example's length into MultiheadAttention's reshapes.
+    keeps_length = (name, exporter) == ("encoder", "torchscript")
+    for index, (batch, length) in enumerate([(2, 7), (1, 3), (3, 20)]):
+        inputs = make_inputs(batch, 7 if keeps_length else length)
         arrays = [tensor.detach().numpy() for tensor in (*inputs, network(*inputs))]
         np.savez(f"{folder}/sample{index}.npz", *arrays)
 

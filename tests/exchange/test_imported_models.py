@@ -42,7 +42,7 @@ def test_minilm_gives_onnx_runtimes_embeddings():
 
 
 @pytest.mark.parametrize("exporter", ["torchscript", "dynamo"])
-@pytest.mark.parametrize("network", ["resnet", "mobilenet", "lstm", "encoder"])
+@pytest.mark.parametrize("network", ["resnet", "mobilenet", "lstm", "encoder", "decoder"])
 def test_pytorchs_exports_give_its_results(network, exporter, tmp_path):
     script = Path(__file__).with_name("pytorch_exports.py")
     subprocess.run([python_of("pytorch"), "-I", script, network, exporter, tmp_path], check=True)

@@ -95,14 +95,14 @@ def test_scalars_bools_and_large_integers_keep_their_form():
 
 
 LOOP = """g (float[n] x, int64 limit) => (y, steps)
-<float[1] w = {1.5}, float top = {50}, bool yes = {1}> {
+<float[2] w = {1, 0.5}, float top = {50}, bool yes = {1}> {
     y, steps = Loop<body = body (int64 i, bool go, float[n] v) => (bool again, next, total) {
         c = Constant<value_floats = [1.0, 2.0]>()
         k = ReduceSum<keepdims = 0>(c)
         low = Cast<to = 1>(i)
         is_early = Less(low, k)
         next = If(is_early)<
-            then_branch = a () => (scaled) { scaled = Mul(v, w) },
+            then_branch = a () => (scaled) { f = ReduceSum(w)  scaled = Mul(v, f) },
             else_branch = b () => (summed) { summed = Add(v, x) }>
         total = ReduceSum<keepdims = 0>(next)
         again = Less(total, top)
@@ -117,7 +117,7 @@ def test_nested_subgraphs_read_outer_values_and_train_them():
     with autograd.record():
         y = net(*as_arrays([ones, 2]))[0]
     y.backward()
-    assert_gives(net.collect_params()["w"].grad(), [np.float32([3 * 2 * 1.5])])
+    assert_gives(net.collect_params()["w"].grad(), [np.float32([3 * 2 * 1.5] * 2)])
     symbol, args, _ = mx.onnx.import_model(model)
     args |= dict(zip(("x", "limit"), as_arrays([ones, 4]), strict=True))
     executor = mx.sym.load_json(symbol.tojson()).bind(mx.cpu(), args)
@@ -194,6 +194,12 @@ def test_odd_names_unread_inputs_and_repeated_outputs(tmp_path):
     assert symbol.list_outputs()[:2] == ["out:0_output", "z_output"]
     args |= dict(zip(("unread", "input.1"), as_arrays(inputs), strict=True))
     assert_gives(symbol.bind(mx.cpu(), args).forward(), expected_of(model, *inputs))
+
+
+def test_a_lone_number_is_trained_only_as_part_of_a_layer():
+    text = "g (float[n, 2] x) => (y) { p = MatMul(x, w)  s = Add(p, b)  y = Mul(s, scale) }"
+    model = model_of(text, w=floats(2, 1), b=floats(1), scale=floats(1))
+    assert set(check(model, [floats(3, 2)]).collect_params()) == {"w", "b"}
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -26,6 +26,8 @@ from .values import Value
 # A folded node's result is stored if it is no larger than its inputs, or than this many elements.
 _SMALL = 4096
 _MAX_NESTING = 64
+# The operators whose weight or bias may have only one element.
+_LAYER = re.compile(r"Add|MatMul|Gemm|PRelu|\w*Conv\w*|\w+Normalization")
 
 
 class InvalidNode(Exception):
@@ -114,8 +116,10 @@ class Scope:
         self._declared = {info.name: info.type for info in (*graph.value_info, *graph.output)}
         stored = {tensor.name: tensor for tensor in graph.initializer}
         sparse = {tensor.values.name: tensor for tensor in graph.sparse_initializer}
+        in_layers = {x for node in graph.node if _LAYER.fullmatch(node.op_type) for x in node.input}
         for name, tensor in (stored | sparse).items():
-            self._values[name] = store.initializer(file.array(tensor), name)
+            array = file.array(tensor)
+            self._values[name] = store.initializer(array, name, feeds_a_layer=name in in_layers)
         self._run_nodes(graph.node)
         outputs = [self.find(info.name) for info in graph.output]
         if None in outputs:

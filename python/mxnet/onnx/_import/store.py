@@ -72,9 +72,10 @@ class Store:
         self._labels[value] = name
         return value
 
-    def initializer(self, array: Array, name: str) -> Value:
-        """Exporters also keep plain numbers, such as an epsilon, among the initializers."""
-        if array.dtype.kind == "f" and array.ndim > 0 and array.size > 0:
+    def initializer(self, array: Array, name: str, *, feeds_a_layer: bool) -> Value:
+        """Exporters also keep plain numbers, such as attention's scale, among the initializers."""
+        is_weight = array.size > 1 or (array.size == 1 and array.ndim > 0 and feeds_a_layer)
+        if array.dtype.kind == "f" and is_weight:
             return self.parameter(array, name)
         return self.constant(array, name=name)
 
