@@ -1,0 +1,303 @@
+"""The _sg_mkldnn_* nodes, written by hand and held to the operators of their subgraphs."""
+
+import json
+
+import numpy as np
+import pytest
+
+import mxnet as mx
+from mxnet import sym
+from operators_run import operators_run
+
+LEVELS = {"int8": 127.5, "uint8": 255.5, "int32": 2.0**31}
+CONV, DENSE = "_sg_mkldnn_conv", "_sg_mkldnn_fully_connected"
+IMAGES = (2, 4, 5, 5)
+CALIBRATED = {"min_calib_range": -3, "max_calib_range": 4}  # Narrow enough to saturate.
+DATA, OTHER = sym.var("data"), sym.var("other")
+
+# Each with the dtype of a calibrated result.
+ACTIVATIONS = {
+    "none": (lambda x: x, "int8"),
+    "relu": (lambda x: sym.Activation(x, act_type="relu"), "uint8"),
+    "clip": (lambda x: sym.clip(x, 0, 2), "uint8"),
+    "signed clip": (lambda x: sym.clip(x, -1, 2), "int8"),
+    "leaky": (lambda x: sym.LeakyReLU(x, slope=0.1), "int8"),
+    "gelu": (lambda x: sym.LeakyReLU(x, act_type="gelu"), "int8"),
+    "sigmoid": (lambda x: sym.Activation(x, act_type="sigmoid"), "uint8"),
+    "tanh": (lambda x: sym.Activation(x, act_type="tanh"), "int8"),
+    "abs": (sym.abs, "uint8"),
+}
+relu = ACTIVATIONS["relu"][0]
+
+
+def conv(rank=2, **params):
+    window = {"kernel": (3,) * rank, "pad": (1,) * rank}
+    return sym.Convolution(DATA, name="c", num_filter=4, **window, **params)
+
+
+def norm(x, **params):
+    return sym.BatchNorm(x, name="b", **params)
+
+
+def dense(**params):
+    return sym.FullyConnected(DATA, name="f", num_hidden=6, **params)
+
+
+def fused(op, subgraph, ranges=(), **attrs):
+    """A node whose inputs are the subgraph's variables, and the ranges of some of them."""
+    names = [name for name in subgraph.list_inputs() if name != "other"]
+    names += ["other"] * ("other" in subgraph.list_inputs())
+    names += [f"{name}_{end}" for name in ranges for end in ("min", "max")]
+    node = {
+        "op": op,
+        "name": "fused",
+        "attrs": {key: str(value) for key, value in attrs.items()},
+        "inputs": [[i, 0, 0] for i in range(len(names))],
+        "subgraphs": [json.loads(subgraph.tojson())],
+    }
+    has_range = attrs.get("quantized") and not attrs.get("enable_float_output")
+    graph = {
+        "nodes": [*({"op": "null", "name": name, "inputs": []} for name in names), node],
+        "heads": [[len(names), i, 0] for i in range(3 if has_range else 1)],
+        "attrs": {"mxnet_version": ["int", 10500]},
+    }
+    return sym.load_json(json.dumps(graph))
+
+
+def drawn(graph, **shapes):
+    """Values for a graph's variables. Each filter is on a grid that 8 bits hold exactly."""
+    rng = np.random.default_rng(0)
+    arguments, _, states = graph.infer_shape(**shapes)
+    names = graph.list_arguments() + graph.list_auxiliary_states()
+    values = {}
+    for name, shape in zip(names, arguments + states, strict=True):
+        values[name] = rng.uniform(0.5 if name.endswith("_var") else -1, 1, shape)
+        if name.endswith("_weight"):
+            rows = np.rint(values[name].reshape(shape[0], -1) * 127)
+            rows[:, 0] = 127
+            values[name] = (rows * rng.uniform(0.002, 0.008, (shape[0], 1))).reshape(shape)
+    return {name: value.astype("float32") for name, value in values.items()}
+
+
+def bound(graph, values, **options):
+    def arrays(names):
+        return {name: mx.nd.array(values[name], dtype=values[name].dtype) for name in names}
+
+    states = arrays(graph.list_auxiliary_states())
+    return graph.bind(mx.cpu(), arrays(graph.list_arguments()), aux_states=states, **options)
+
+
+def run(graph, values):
+    return [y.asnumpy() for y in bound(graph, values).forward()]
+
+
+def quantized(values, dtypes):
+    """The inputs of a quantized node, and the reals that they stand for."""
+    integers, reals = dict(values), dict(values)
+    for place, (name, dtype) in enumerate(dtypes.items()):
+        magnitude = np.abs(values[name]).max() * (1.1 + place / 3)  # So that no two are alike.
+        step = magnitude / LEVELS[dtype]
+        signed = values[name] if dtype == "int8" else np.abs(values[name])
+        integers[name] = np.rint(signed / step).astype(dtype)
+        integers[f"{name}_min"] = np.float32([-magnitude if dtype == "int8" else 0])
+        integers[f"{name}_max"] = np.float32([magnitude])
+        reals[name] = (integers[name] * step).astype("float32")
+    return integers, reals
+
+
+def check_quantized(op, subgraph, dtypes, shapes, wanted_dtype, values=None, **attrs):
+    """The node must give the subgraph's result, rounded once."""
+    integers, reals = quantized(values or drawn(subgraph, **shapes), dtypes)
+    (expected,) = run(subgraph, reals)
+    actual, *ends = run(fused(op, subgraph, dtypes, quantized=True, **attrs), integers)
+    assert (actual.dtype, actual.shape) == (wanted_dtype, expected.shape)
+    slack = 1e-5 * np.abs(expected).max()
+    if ends:
+        if wanted_dtype != "int32":
+            assert np.ravel(ends).tolist() == [attrs["min_calib_range"], attrs["max_calib_range"]]
+        step = np.abs(ends).max() / LEVELS[wanted_dtype]
+        if wanted_dtype != "int32":
+            limits = np.iinfo(wanted_dtype)
+            expected = expected.clip(limits.min * step, limits.max * step)
+        actual, slack = actual * float(step), slack + step / 2
+    assert np.abs(actual - expected).max() <= slack
+
+
+@pytest.mark.parametrize("is_calibrated", [True, False])
+@pytest.mark.parametrize("addend", [None, "int8", "uint8"])
+@pytest.mark.parametrize("name", ACTIVATIONS)
+def test_a_quantized_convolution_rounds_once(name, addend, is_calibrated):
+    activation, dtype = ACTIVATIONS[name]
+    y = norm(conv(), fix_gamma=False)
+    attrs = {"with_bn": True, "with_sum": bool(addend), **(CALIBRATED if is_calibrated else {})}
+    attrs["with_postsum_act" if addend else "with_act"] = name != "none"
+    dtypes = {"data": "uint8", "other": addend} if addend else {"data": "int8"}
+    subgraph = activation(OTHER + y if addend else y)
+    dtype = dtype if is_calibrated else "int32"
+    check_quantized(CONV, subgraph, dtypes, {"data": IMAGES}, dtype, **attrs)
+
+
+@pytest.mark.parametrize(
+    "subgraph, shape",
+    [
+        (conv(no_bias=True), IMAGES),
+        (conv(num_group=4), IMAGES),
+        (conv(num_group=2, stride=(2, 1), dilate=(1, 2)), IMAGES),
+        (norm(conv(no_bias=True), eps=0.1), IMAGES),
+        (norm(conv(1)), (2, 3, 7)),
+        (norm(conv(3)), (1, 2, 3, 4, 5)),
+        (norm(conv(layout="NHWC"), axis=-1), (2, 5, 6, 3)),
+    ],
+)
+def test_each_kind_of_convolution(subgraph, shape):
+    attrs = {"with_bn": subgraph.name == "b", **CALIBRATED}
+    check_quantized(CONV, subgraph, {"data": "int8"}, {"data": shape}, "int8", **attrs)
+
+
+def test_a_bias_fits_in_int32_beside_faint_data():
+    values = drawn(conv(), data=IMAGES)
+    values["data"] *= 1e-9
+    check_quantized(CONV, conv(), {"data": "int8"}, {}, "int32", values)
+
+
+@pytest.mark.parametrize("output", ["float32", "int32", "calibrated"])
+@pytest.mark.parametrize("channel_wise", [False, True])
+@pytest.mark.parametrize(
+    "name, params",
+    [
+        ("none", {}),
+        ("relu", {"flatten": False}),
+        ("clip", {"no_bias": True}),
+        ("leaky", {"flatten": False, "no_bias": True}),
+        ("gelu", {}),
+    ],
+)
+def test_a_quantized_dense_layer_rounds_once(name, params, channel_wise, output):
+    activation, dtype = ACTIVATIONS[name]
+    subgraph = activation(dense(**params))
+    dtypes = dict.fromkeys(["data"] if channel_wise else subgraph.list_arguments(), "int8")
+    attrs = {"with_eltwise": name != "none", "channel_wise_quantize": channel_wise}
+    attrs |= CALIBRATED if output == "calibrated" else {"enable_float_output": output == "float32"}
+    dtype = dtype if output == "calibrated" else output
+    check_quantized(DENSE, subgraph, dtypes, {"data": (2, 3, 8)}, dtype, **attrs)
+
+
+@pytest.mark.parametrize(
+    "dtype, attrs",
+    [("float32", {"enable_float_output": True}), ("int32", {}), ("int8", CALIBRATED)],
+)
+def test_quantized_attention_rounds_once(dtype, attrs):
+    shapes, attrs = {"data": (5, 2, 24)}, {"heads": 2, **attrs}
+    scores = sym.contrib.interleaved_matmul_selfatt_qk(DATA, heads=2)
+    check_quantized("_sg_mkldnn_selfatt_qk", scores, {"data": "int8"}, shapes, dtype, **attrs)
+    sums = sym.contrib.interleaved_matmul_selfatt_valatt(DATA, OTHER, heads=2)
+    dtypes = {"data": "int8", "other": "uint8"}
+    check_quantized("_sg_mkldnn_selfatt_valatt", sums, dtypes, shapes, dtype, **attrs)
+
+
+def test_a_calibrated_residual_block_is_one_kernel_that_follows_its_parameters():
+    subgraph = relu(norm(conv(), fix_gamma=False) + OTHER)
+    dtypes = {"data": "uint8", "other": "int8"}
+    flags = {"with_bn": True, "with_sum": True, "with_postsum_act": True, "quantized": True}
+    node = fused(CONV, subgraph, dtypes, **flags, **CALIBRATED)
+    values, _ = quantized(drawn(subgraph, data=IMAGES), dtypes)
+    executor = bound(node, values)
+    executor.forward()
+    with operators_run() as counts:
+        executor.forward()
+    assert counts["_int8_convolution"] == 1
+    assert not any("rescale" in name or name == "Cast" for name in counts), counts
+    for name in ("c_weight", "b_moving_mean", "data_max", "other_min"):
+        before = executor.outputs[0].asnumpy()
+        values[name] = values[name] * 2
+        {**executor.arg_dict, **executor.aux_dict}[name][:] = values[name]
+        after = executor.forward()[0].asnumpy()
+        assert (after != before).any()
+        np.testing.assert_array_equal(after, run(node, values)[0])
+
+
+def test_a_float_node_has_gradients_and_keeps_its_statistics():
+    def block(**params):
+        return relu(norm(conv(), fix_gamma=False, **params) + OTHER)
+
+    node = fused(CONV, block(), with_bn=True, with_sum=True, with_postsum_act=True)
+    assert node.list_auxiliary_states() == ["b_moving_mean", "b_moving_var"]
+    values = drawn(node, data=IMAGES)
+    results = []
+    for graph in (node, block(use_global_stats=True)):
+        grads = {name: mx.nd.zeros(values[name].shape) for name in graph.list_arguments()}
+        executor = bound(graph, values, args_grad=grads)
+        (output,) = executor.forward(is_train=True)
+        executor.backward(output)
+        results.append({"output": output, **grads, **executor.aux_dict})
+    for name, expected in results[1].items():
+        assert expected.asnumpy().any()
+        np.testing.assert_allclose(results[0][name].asnumpy(), expected.asnumpy(), 1e-5, 1e-5)
+
+
+def test_a_block_with_a_fused_batch_norm_can_be_cast():
+    node = fused(CONV, norm(conv()), with_bn=True)
+    values = drawn(node, data=IMAGES)
+    (expected,) = run(node, values)
+    data = mx.nd.array(values.pop("data"), dtype="float16")
+    block = mx.gluon.SymbolBlock(node, sym.var("data"))
+    block.collect_params().load_dict({name: mx.nd.array(x) for name, x in values.items()})
+    block.cast("float16")
+    np.testing.assert_allclose(block(data).asnumpy(), expected, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    "op, subgraph, attrs",
+    [
+        (CONV, relu(conv()), {"with_relu": "true"}),
+        (CONV, relu(conv() + OTHER), {"with_sum": "true", "with_postsum_relu": "true"}),
+        (DENSE, relu(dense()), {"with_relu": "True"}),
+        (CONV, conv() + DATA, {"with_sum": "true"}),
+        (CONV, sym.elemwise_add(*[conv()] * 2), {"with_sum": "true"}),
+    ],
+)
+def test_older_spellings_and_sums_of_shared_values(op, subgraph, attrs):
+    values = drawn(subgraph, data=IMAGES)
+    np.testing.assert_allclose(run(fused(op, subgraph, **attrs), values), run(subgraph, values))
+
+
+@pytest.mark.parametrize(
+    "op, subgraph, attrs, error",
+    [
+        (CONV, conv(), {"with_pooling": True}, "no parameter 'with_pooling'"),
+        (CONV, conv(), {"with_bn": True}, "with_bn is True, but its subgraph has no BatchNorm"),
+        (CONV, relu(conv()), {}, "with_act is False, but its subgraph has the activation"),
+        (CONV, relu(conv()), {"with_postsum_act": True}, "with_postsum_act after a sum"),
+        (CONV, sym.sin(conv(), name="s"), {}, r"s \(sin\), which cannot be fused with Convolution"),
+        (CONV, sym.LeakyReLU(conv(), act_type="prelu"), {"with_act": True}, "cannot be fused"),
+        (CONV, norm(relu(conv())), {"with_bn": True}, r"b \(BatchNorm\) is out of place"),
+        (CONV, relu(DATA), {"with_act": True}, "out of place; expected Convolution"),
+        (CONV, sym.Group([conv(), DATA]), {}, "only the first output"),
+        (CONV, DATA, {}, "only the first output"),
+        (CONV, conv(), {"quantized": True}, "got 3 inputs; expected 5"),
+        (CONV, conv(), {"min_calib_range": 0}, "given together"),
+        (DENSE, conv(), {}, "cannot be fused with FullyConnected"),
+        (DENSE, dense() + OTHER, {}, r"\(elemwise_add\), which cannot be fused"),
+        (
+            "_sg_mkldnn_selfatt_qk",
+            sym.contrib.interleaved_matmul_selfatt_qk(DATA, heads=2),
+            {"heads": 4},
+            "heads is 4, but its subgraph has 2",
+        ),
+    ],
+)
+def test_a_node_that_makes_no_sense_is_refused_as_it_loads(op, subgraph, attrs, error):
+    with pytest.raises(mx.MXNetError, match=f"{op}: .*{error}"):
+        fused(op, subgraph, **attrs)
+
+
+def test_inputs_that_do_not_fit_are_refused():
+    subgraph = norm(conv(), axis=2)
+    node = fused(CONV, subgraph, ["data"], with_bn=True, quantized=True)
+    values, reals = quantized(drawn(subgraph, data=(2, 4, 4, 4)), {"data": "int8"})
+    with pytest.raises(mx.MXNetError, match="b normalizes axis 2"):
+        run(node, values)
+    with pytest.raises(mx.MXNetError, match="data has dtype float32; expected int8 or uint8"):
+        run(node, values | reals)
+    with pytest.raises(mx.MXNetError, match=r"data_max.*\(2,\)"):
+        run(node, values | {"data_max": np.float32([1, 2])})
