@@ -48,12 +48,15 @@ def fused(op, subgraph, ranges=(), **attrs):
     names = [name for name in subgraph.list_inputs() if name != "other"]
     names += ["other"] * ("other" in subgraph.list_inputs())
     names += [f"{name}_{end}" for name in ranges for end in ("min", "max")]
+    inner = json.loads(subgraph.tojson())
+    for index in inner["arg_nodes"]:  # As in MXNet, they are matched by their places.
+        inner["nodes"][index]["name"] += "0"
     node = {
         "op": op,
         "name": "fused",
         "attrs": {key: str(value) for key, value in attrs.items()},
         "inputs": [[i, 0, 0] for i in range(len(names))],
-        "subgraphs": [json.loads(subgraph.tojson())],
+        "subgraphs": [inner],
     }
     has_range = attrs.get("quantized") and not attrs.get("enable_float_output")
     graph = {
@@ -65,7 +68,7 @@ def fused(op, subgraph, ranges=(), **attrs):
 
 
 def drawn(graph, **shapes):
-    """Values for a graph's variables. Each filter is on a grid that 8 bits hold exactly."""
+    """Values for a graph's variables. A filter is ternary, so quantizing it loses nothing."""
     rng = np.random.default_rng(0)
     arguments, _, states = graph.infer_shape(**shapes)
     names = graph.list_arguments() + graph.list_auxiliary_states()
@@ -73,9 +76,8 @@ def drawn(graph, **shapes):
     for name, shape in zip(names, arguments + states, strict=True):
         values[name] = rng.uniform(0.5 if name.endswith("_var") else -1, 1, shape)
         if name.endswith("_weight"):
-            rows = np.rint(values[name].reshape(shape[0], -1) * 127)
-            rows[:, 0] = 127
-            values[name] = (rows * rng.uniform(0.002, 0.008, (shape[0], 1))).reshape(shape)
+            rows = np.rint(values[name].reshape(shape[0], -1))
+            values[name] = (rows * rng.uniform(0.2, 0.8, (shape[0], 1))).reshape(shape)
     return {name: value.astype("float32") for name, value in values.items()}
 
 
@@ -113,10 +115,15 @@ def check_quantized(op, subgraph, dtypes, shapes, wanted_dtype, values=None, **a
     assert (actual.dtype, actual.shape) == (wanted_dtype, expected.shape)
     slack = 1e-5 * np.abs(expected).max()
     if ends:
-        if wanted_dtype != "int32":
-            assert np.ravel(ends).tolist() == [attrs["min_calib_range"], attrs["max_calib_range"]]
         step = np.abs(ends).max() / LEVELS[wanted_dtype]
-        if wanted_dtype != "int32":
+        if wanted_dtype == "int32":
+            # MXNet's range of products counts 127 or 255 steps for each factor, without the half.
+            first, *others = dtypes.values()
+            is_layer = op in (CONV, DENSE)
+            for dtype in (first, "int8" if is_layer or not others else others[0]):
+                step *= 1 - 0.5 / LEVELS[dtype]
+        else:
+            assert np.ravel(ends).tolist() == [attrs["min_calib_range"], attrs["max_calib_range"]]
             limits = np.iinfo(wanted_dtype)
             expected = expected.clip(limits.min * step, limits.max * step)
         actual, slack = actual * float(step), slack + step / 2
@@ -205,8 +212,8 @@ def test_a_calibrated_residual_block_is_one_kernel_that_follows_its_parameters()
     executor.forward()
     with operators_run() as counts:
         executor.forward()
-    assert counts["_int8_convolution"] == 1
-    assert not any("rescale" in name or name == "Cast" for name in counts), counts
+    del counts["transpose"], counts["fused:remembered"]  # At the graph's ends, and the factors.
+    assert counts == {"_int8_convolution_last": 1}
     for name in ("c_weight", "b_moving_mean", "data_max", "other_min"):
         before = executor.outputs[0].asnumpy()
         values[name] = values[name] * 2
@@ -243,6 +250,8 @@ def test_a_block_with_a_fused_batch_norm_can_be_cast():
     block = mx.gluon.SymbolBlock(node, sym.var("data"))
     block.collect_params().load_dict({name: mx.nd.array(x) for name, x in values.items()})
     block.cast("float16")
+    dtypes = {name: param.data().dtype for name, param in block.collect_params().items()}
+    assert dtypes == {name: np.float32 if name[0] == "b" else np.float16 for name in values}
     np.testing.assert_allclose(block(data).asnumpy(), expected, atol=0.01)
 
 

@@ -45,7 +45,16 @@ def _batch_norms(document: dict[str, Any]) -> Iterator[tuple[dict[str, Any], lis
 
 def batch_norm_parameters(graph: Symbol) -> set[str]:
     """Returns the names of every BatchNorm's gamma, beta and statistics."""
-    return {name for _, names in _batch_norms(_document(graph)) for name in names}
+    document = _document(graph)
+    found = {name for _, names in _batch_norms(document) for name in names}
+    for node in document["nodes"]:
+        if node["op"] == "_sg_mkldnn_conv":  # Its subgraph has names of its own for its inputs.
+            inner = node["subgraphs"][0]
+            for layer, names in _batch_norms(inner):
+                first = len(inner["nodes"][layer["inputs"][0][0]]["inputs"])
+                entries = node["inputs"][first : first + len(set(names))]
+                found |= {document["nodes"][entry[0]]["name"] for entry in entries}
+    return found
 
 
 def running_means(graph: Symbol, params: ParameterDict) -> list[Parameter]:

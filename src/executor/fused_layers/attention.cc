@@ -57,9 +57,11 @@ void ComposeAttention(CompositionCall& call) {
     steps.push_back(StepOfInput(call, chain, i));
     reals.push_back(int8::Rescale({call.input(i), steps.back()}, {}));
   }
-  // Queries and keys are both in the first operand.
-  SetFromReals(call, params, call.builder().Apply(chain.layer().attrs, reals)[0],
-               [&] { return steps[0] * steps.back(); });
+  const auto products = [&] {  // Queries and keys are both in the first operand.
+    const Value last = call.input(chain.num_inputs() - 1);
+    return Products{steps[0] * steps.back(), call.input(0).dtype(), last.dtype()};
+  };
+  SetFromReals(call, params, call.builder().Apply(chain.layer().attrs, reals)[0], products);
 }
 
 void Define(std::string_view name, std::string_view doc, std::initializer_list<InputInfo> inputs) {

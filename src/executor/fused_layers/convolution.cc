@@ -137,7 +137,7 @@ void ComposeConv(CompositionCall& call) {
   }
   SetFromLayer(
       call, params, layer, chain.Find(Role::kActivation),
-      [&] { return step * StepOfWeight(weight, affine.gain); },
+      [&] { return Products{step * StepOfWeight(weight, affine.gain), data.dtype()}; },
       [&](const int8::Layer& scaled, const int8::Result& result) {
         return int8::Convolve(scaled, chain.layer().attrs->text(), result);
       });

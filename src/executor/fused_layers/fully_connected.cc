@@ -72,10 +72,14 @@ void ComposeDense(CompositionCall& call) {
     layer.scale = layer.scale * step_of(kWeight);
     if (layer.shift) layer.shift = Cast(layer.shift, DType::kFloat32) * step_of(kBias);
   }
-  SetFromLayer(
-      call, params, layer, chain.Find(Role::kActivation),
-      [&] { return params.has_int8_weights() ? layer.scale : layer.scale * StepOfWeight(weight); },
-      &int8::Dense);
+  const auto products = [&] {
+    const Value step = params.has_int8_weights() ? layer.scale : layer.scale * StepOfWeight(weight);
+    return Products{step, layer.data.dtype()};
+  };
+  SetFromLayer(call, params, layer, chain.Find(Role::kActivation), products,
+               [](const int8::Layer& scaled, const int8::Result& result) {
+                 return int8::Dense(scaled, result);
+               });
 }
 
 const OperatorFamily kFamily([] {

@@ -47,7 +47,7 @@ DType OutputParams::OutputDType(const Link* activation) const {
 }
 
 void SetFromReals(CompositionCall& call, const OutputParams& params, Value reals,
-                  StepOfSums step_of_sums) {
+                  ProductsOf products) {
   const DType dtype = call.output_spec().dtype;
   if (!params.gives_integers()) {
     call.Set(0, reals);
@@ -56,17 +56,18 @@ void SetFromReals(CompositionCall& call, const OutputParams& params, Value reals
     SetQuantized(call, int8::Rescale({reals, gain}, {dtype}),
                  params.CalibratedRange(call.builder()));
   } else {
-    // Beside faint data, a bias or a residual would not fit in the step of the sums.
-    Value step = step_of_sums();
+    auto [step, left, right] = products();
+    // Beside faint data, a bias or a residual would not fit in that step.
     if (reals.shape().size() > 0) {
       step = Call("_maximum", {step, LargestMagnitude(reals) / LevelsOf(dtype)});
     }
-    SetQuantized(call, int8::Rescale({reals, InverseOf(step)}, {dtype}), RangeOfStep(step, dtype));
+    SetQuantized(call, int8::Rescale({reals, InverseOf(step)}, {dtype}),
+                 RangeOfProducts(step, left, right));
   }
 }
 
 void SetFromLayer(CompositionCall& call, const OutputParams& params, int8::Layer layer,
-                  const Link* activation, StepOfSums step_of_sums,
+                  const Link* activation, ProductsOf products,
                   FunctionRef<Value(const int8::Layer&, const int8::Result&)> run) {
   const std::optional<int8::Result> clamp = ClampOf(activation);
   const DType dtype = call.output_spec().dtype;
@@ -90,7 +91,7 @@ void SetFromLayer(CompositionCall& call, const OutputParams& params, int8::Layer
     reals = run(layer, clamp.value_or(int8::Result()));
   }
   if (!clamp) reals = call.builder().Apply(activation->attrs, Values{reals})[0];
-  SetFromReals(call, params, reals, step_of_sums);
+  SetFromReals(call, params, reals, products);
 }
 
 Value StepOfWeight(Value weight, Value gain) {

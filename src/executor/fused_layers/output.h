@@ -29,17 +29,22 @@ struct OutputParams : CalibrationParams {
   DType OutputDType(const Link* activation) const;
 };
 
-// The step of a layer's sums of products. Only an int32 output asks for it.
-using StepOfSums = FunctionRef<Value()>;
+// What a layer multiplies. Only an int32 output asks, since it counts in their step.
+struct Products {
+  Value step;
+  DType left;
+  DType right = DType::kInt8;
+};
+using ProductsOf = FunctionRef<Products()>;
 
 // Sets the outputs of a quantized call from its result in float32.
 void SetFromReals(CompositionCall& call, const OutputParams& params, Value reals,
-                  StepOfSums step_of_sums);
+                  ProductsOf products);
 
 // Sets them from a layer whose factors give reals, and its activation, if any. That is one call of
 // `run` if the result needs no more than a clamp.
 void SetFromLayer(CompositionCall& call, const OutputParams& params, int8::Layer layer,
-                  const Link* activation, StepOfSums step_of_sums,
+                  const Link* activation, ProductsOf products,
                   FunctionRef<Value(const int8::Layer&, const int8::Result&)> run);
 
 // The step that MXNet gives a float weight as a whole, once its filters are multiplied by `gain`.

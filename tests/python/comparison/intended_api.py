@@ -46,8 +46,8 @@ INTENDED = [
     ),
     Intended(
         "Quantization and ONNX",
-        r"""(onnx|quant|quantization)(\..*)? _sg_mkldnn_\w+
-        (_contrib_)?(intgemm_\w+|quantize_(model|net|graph)\w*)""",
+        r"""(onnx|quant|quantization)(\..*)?
+        (_contrib_)?(quantize_(model|net|graph)\w*)""",
     ),
     Intended("Separate parameter servers", r"set_kvstore_handle"),
     Intended("`mx.library`", r"library(\..*)?"),
