@@ -100,8 +100,8 @@ def part(data: Operand, axis: int, begin: Size, end: Size | None) -> Symbol:
 
 
 def element(vector: Value, index: int, dtype: Any) -> Symbol:
-    """One element as a scalar, which a plan can compute with ahead if the file fixes it."""
-    if vector.constant is not None and vector.is_fixed:
+    """One element of a setting, such as a threshold, as a scalar that training leaves alone."""
+    if vector.constant is not None:
         return full((), vector.constant.flat[index].item(), dtype)
     return cast(view(part(call("Reshape", vector, shape=(-1,)), 0, index, index + 1), ()), dtype)
 

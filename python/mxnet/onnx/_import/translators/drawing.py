@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ....symbol import Symbol
 from ..dtypes import dtype_of
-from ..formulas import divide, element, multiply, narrowed, widened, working_dtype
+from ..formulas import divide, element, narrowed, widened, working_dtype
 from ..node import Node, Results, translates
 from ..sizes import Size, call
 from ..values import cast, full, view

@@ -9,7 +9,7 @@ import numpy as np
 from ....symbol import Symbol
 from ..formulas import add, count, divide, known, multiply, padded, part, real
 from ..node import Node, Results, translates
-from ..sizes import Size, Unsupported, call, choose, equal, product
+from ..sizes import Size, call, choose, equal, product
 from ..values import Value, cast, full, view
 
 
@@ -61,7 +61,9 @@ def fourier_transform(node: Node) -> Results:
     parts = 1 if gives_reals else 2
     result = view(part(result, 2, 0, parts), (*others, outputs, parts))
     result = cast(call("SwapAxis", result, dim1=axis, dim2=last), data.dtype)
-    shape = [size if isinstance(axis, int) and i != axis else None for i, size in enumerate(data.shape)]
+    shape = [
+        size if isinstance(axis, int) and i != axis else None for i, size in enumerate(data.shape)
+    ]
     return Value(result, data.dtype, (*shape[:-1], parts))
 
 

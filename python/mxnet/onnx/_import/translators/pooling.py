@@ -9,7 +9,18 @@ from typing import Any
 import numpy as np
 
 from ....symbol import Symbol
-from ..formulas import add, count, divide, known, multiply, narrowed, padded, where, widened, working_dtype
+from ..formulas import (
+    add,
+    count,
+    divide,
+    known,
+    multiply,
+    narrowed,
+    padded,
+    where,
+    widened,
+    working_dtype,
+)
 from ..node import Node, Results, translates
 from ..sizes import Size, call, minimum, product
 from ..values import Value, expand, full, view
@@ -38,7 +49,9 @@ class _Pooling:
         return minimum(size, starts) if self.rounds_up else size
 
     def result(self, symbol: Symbol, dtype: Any = None) -> Value:
-        return Value(symbol, dtype or self.data.dtype, (*self.data.shape[:2], *map(known, self.sizes)))
+        return Value(
+            symbol, dtype or self.data.dtype, (*self.data.shape[:2], *map(known, self.sizes))
+        )
 
     def _has_same_windows(self, axis: WindowAxis, size: Size, rounds_up: bool) -> bool:
         """Whether `Pooling`, which pads both ends alike, has this axis's windows."""

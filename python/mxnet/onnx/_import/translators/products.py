@@ -75,6 +75,9 @@ def gemm(node: Node) -> Results:
     left, right, addend = node.inputs[0], node.inputs[1], node.optional(2)
     alpha, beta = node.attr("alpha"), node.attr("beta")
     flips_left, flips_right = bool(node.attr("transA")), bool(node.attr("transB"))
+    if flips_left and left.has_rank and left.rank > 2:
+        shape = (*left.shape[:-2], left.shape[-1], left.shape[-2])
+        left, flips_left = Value(call("SwapAxis", left, dim1=-2, dim2=-1), left.dtype, shape), False
     if suits_dense_layer(left, right) and not flips_left:
         units = right.shape[0 if flips_right else 1]
         is_bias = addend is not None and addend.shape == (units,) and alpha == beta == 1

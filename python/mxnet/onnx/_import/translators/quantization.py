@@ -64,7 +64,7 @@ def quantize(node: Node) -> Results:
         precision = np.dtype(np.float64)
     working = working_dtype(precision)
     steps = cast(divide(cast(data, precision), _spread(node, scale, precision)), working)
-    return _quantized(steps, zero and _spread(node, zero, working), dtype)
+    return _quantized(steps, _spread(node, zero, working) if zero else None, dtype)
 
 
 @translates("DequantizeLinear")

@@ -130,7 +130,7 @@ def _in_one_step(node: Node, axes: dict[int, _Axis]) -> Symbol | None:
     if data.rank != 4 or set(axes) != {2, 3} or data.dtype.kind != "f":
         return None
     rows, columns = axes[2], axes[3]
-    if not (rows.fills_result and columns.fills_result):
+    if transform != "align_corners" and not (rows.fills_result and columns.fills_result):
         return None
     if mode == "nearest":
         floors = transform == "asymmetric" and node.attr("nearest_mode") == "floor"
@@ -169,15 +169,13 @@ def _sources(node: Node, axis: _Axis) -> Symbol:
     def unscaled(x: Symbol) -> Symbol:
         return divide(multiply(x, denominator), numerator)
 
-    def between_corners(length: Symbol) -> Symbol:
-        return divide(multiply(places, size - 1), where(length > 1, length - 1, 1))
-
+    between_corners = divide(multiply(places, size - 1), where(resized > 1, resized - 1, 1))
     if axis.region:
         start, end = axis.region
         first = where(resized > 1, start, (start + end) / 2) * (size - 1)
-        return add(first, multiply(between_corners(resized), end - start))
+        return add(first, multiply(between_corners, end - start))
     if transform == "align_corners":
-        return between_corners(size * numerator / denominator)
+        return between_corners
     if transform == "asymmetric":
         return unscaled(places)
     centers = unscaled(places + 0.5)
@@ -186,7 +184,7 @@ def _sources(node: Node, axis: _Axis) -> Symbol:
     if transform == "pytorch_half_pixel":
         return multiply(centers - 0.5, resized > 1)
     if transform == "half_pixel_symmetric":
-        return add(centers - 0.5, (size - unscaled(resized)) / 2)
+        return add(unscaled(subtract(places + 0.5, resized / 2)), (size - 1) / 2)
     if transform == "tf_half_pixel_for_nn":
         return centers
     raise Unsupported(f"with coordinate_transformation_mode {transform!r}")

@@ -9,7 +9,6 @@ import numpy as np
 from ....symbol import Symbol
 from ..formulas import (
     add,
-    along,
     count,
     divide,
     known,
@@ -25,7 +24,7 @@ from ..formulas import (
 )
 from ..interpolation import cubic_weights, linear_weights
 from ..node import Node, Results, translates
-from ..sizes import Size, Unsupported, call, product
+from ..sizes import Unsupported, call, product
 from ..values import Value, cast, expand, full, view
 
 # How many pixels along an axis go into a sample. The longer names are those of opset 16.
@@ -124,9 +123,7 @@ def affine_grid(node: Node) -> Results:
     return Value(grid, theta.dtype, (theta.shape[0], *map(known, image), rank))
 
 
-def _region_taps(
-    node: Node, axis: int, bins: int, is_aligned: bool
-) -> tuple[Symbol, Symbol]:
+def _region_taps(node: Node, axis: int, bins: int, is_aligned: bool) -> tuple[Symbol, Symbol]:
     """For each region, the two pixels around each sample along an image axis, and their weights."""
     data, regions, _ = node.inputs
     dtype, samples = working_dtype(data.dtype), bins * node.attr("sampling_ratio")

@@ -51,8 +51,9 @@ def _scatter(node: Node, coordinates: Symbol, depth: int, size: Size) -> Symbol:
     total = data.symbol + call("_backward_gather_nd", updates, coordinates, shape=shape)
     if reduction == "add":
         return total
-    ones = call("ones_like", updates)
-    return total / (call("_backward_gather_nd", ones, coordinates, shape=shape) + 1)
+    terms = call("_backward_gather_nd", call("ones_like", updates), coordinates, shape=shape) + 1
+    # Integers are rounded down.
+    return total / terms if data.dtype.kind == "f" else (total - total % terms) / terms
 
 
 @translates("ScatterND")

@@ -122,6 +122,16 @@ def _pad(data: Value | Symbol, before: list[Size], after: list[Size], value: flo
     return call("Pad", data, mode="constant", pad_width=widths, constant_value=value)
 
 
+def _within(data: Value, widths: list[Size], opposite: list[Size]) -> list[Size]:
+    """The widths at one end. What crops more than all of an axis comes off the other border."""
+
+    def excess(size: Size, width: Size) -> Size:
+        return 0 if less(width, 0) == 0 else minimum(size + width, 0)
+
+    sizes = zip(data.shape, widths, opposite, strict=True)
+    return [width - excess(size, width) + excess(size, other) for size, width, other in sizes]
+
+
 def _sources(mode: str, size: Size, before: Size, after: Size) -> Symbol:
     """Along one axis, the position that each element of the result is copied from."""
     first, kept = maximum(-before, 0), size + minimum(before, 0) + minimum(after, 0)
@@ -164,6 +174,8 @@ def pad(node: Node) -> Results:
     after = _by_axis(data.rank, axes, widths[len(axes) :], 0)
     if all(width == 0 for width in widths):
         return data
+    if node.attr("mode") == "constant":
+        before, after = _within(data, before, after), _within(data, after, before)
     if node.attr("mode") != "constant":
         symbol = _copied_border(data, node.attr("mode"), before, after)
     elif filler is None or filler.shape == (0,):

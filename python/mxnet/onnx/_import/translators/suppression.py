@@ -22,6 +22,13 @@ def _corners(boxes: Value, has_centers: bool) -> Symbol:
     return call("Concat", call("_minimum", first, second), call("_maximum", first, second), dim=2)
 
 
+def _threshold(given: Value) -> float | Fractional:
+    if given.constant is not None:
+        return float(given.constant.item())
+    digits = cast(element(given, 0, np.float64) * 10**_PLACES, np.int64)
+    return Fractional(Element(digits, 0), _PLACES)
+
+
 @translates("NonMaxSuppression")
 def non_max_suppression(node: Node) -> Results:
     boxes, scores = node.inputs[:2]
@@ -42,10 +49,7 @@ def non_max_suppression(node: Node) -> Results:
         expand(corners, (batch, classes, size, 4)),
         dim=3,
     )
-    threshold = 0 if overlap is None else overlap.number()
-    if overlap and threshold is None:
-        digits = cast(element(overlap, 0, np.float64) * 10**_PLACES, np.int64)
-        threshold = Fractional(Element(digits, 0), _PLACES)
+    threshold = _threshold(overlap) if overlap else 0
     survivors = call("_contrib_box_nms", rows, overlap_thresh=threshold, valid_thresh=-np.inf)
 
     # The survivors come first, best first, and the other rows hold -1.
@@ -55,4 +59,6 @@ def non_max_suppression(node: Node) -> Results:
     owners = [expand(count(shape[axis], axis=axis, rank=3), shape) for axis in range(2)]
     total = batch * classes * size
     triples = view(call("stack", *owners, chosen, axis=3), (total, 3))
-    return Value(call("_contrib_boolean_mask", triples, view(is_kept, (total,))), np.int64, [None, 3])
+    return Value(
+        call("_contrib_boolean_mask", triples, view(is_kept, (total,))), np.int64, [None, 3]
+    )
