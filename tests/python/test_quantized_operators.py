@@ -1,5 +1,8 @@
 """The quantized operators together, in graphs that MXNet 1.9.1 quantized and in our plans."""
 
+import json
+import re
+
 import numpy as np
 import pytest
 
@@ -11,7 +14,7 @@ from operators_run import operators_run
 IMAGES = (4, 4, 8, 8)
 
 QUANTIZE = """
-import importlib, sys, types
+import importlib, os, sys, types
 from unittest import mock
 
 # For entropy it insists on finding SciPy, of which it then calls nothing.
@@ -21,15 +24,17 @@ with mock.patch.dict(sys.modules, scipy=types.SimpleNamespace(stats=object())):
 net, x = mx.sym.load_json(graph), mx.nd.array(data)
 arguments = {name: mx.nd.array(value) for name, value in arguments.items()}
 states = {name: mx.nd.array(value) for name, value in states.items()}
-net, arguments, states = quantize_model(
-    net, arguments, states, label_names=None, calib_mode=mode, quantized_dtype=dtype,
-    calib_data=mx.io.NDArrayIter(x, batch_size=len(x)), quantize_mode="full", logger=None,
-)
-mx.model.save_checkpoint(prefix, 0, net, arguments, states)
-result = None
-if runs:
-    bound = net.bind(mx.cpu(), dict(arguments, data=x), aux_states=states, grad_req="null")
-    result = bound.forward()[0].asnumpy()
+# Or it would calibrate a fused graph, and miss most layers of this one.
+with mock.patch.dict(os.environ, MXNET_SUBGRAPH_BACKEND="NONE"):
+    net, arguments, states = quantize_model(
+        net, arguments, states, label_names=None, calib_mode=mode, quantized_dtype=dtype,
+        calib_data=mx.io.NDArrayIter(x, batch_size=len(x)), quantize_mode="full", logger=None,
+    )
+    mx.model.save_checkpoint(prefix, 0, net, arguments, states)
+    result = None
+    if runs:
+        bound = net.bind(mx.cpu(), dict(arguments, data=x), aux_states=states, grad_req="null")
+        result = bound.forward()[0].asnumpy()
 """
 
 
@@ -73,7 +78,7 @@ def run(net, data, arguments, states):
 
 
 def quantized_there(reference, folder, net, mode, dtype, runs):
-    """Returns the results of the float network, and ours and any of MXNet's once it is quantized."""
+    """Returns the float result, our quantized one and, if it `runs` there, MXNet's."""
     rng = np.random.default_rng(0)
     shapes, _, state_shapes = net.infer_shape(data=IMAGES)
 
@@ -87,7 +92,9 @@ def quantized_there(reference, folder, net, mode, dtype, runs):
     given = {"graph": net.tojson(), "data": data, "arguments": arguments, "states": states}
     theirs = reference(QUANTIZE, **given, mode=mode, dtype=dtype, prefix=prefix, runs=runs)
     quantized, *parameters = mx.model.load_checkpoint(prefix, 0)
-    assert '"_contrib_quantized_' in quantized.tojson()
+    nodes = json.loads(quantized.tojson())["nodes"]
+    rounding = [node for node in nodes if re.search("requantize|quantize_(v2|asym)", node["op"])]
+    assert {"min_calib_range" in node.get("attrs", {}) for node in rounding} == {mode != "none"}
     return run(net, data, arguments, states), run(quantized, data, *parameters), theirs
 
 

@@ -92,8 +92,8 @@ void InferShapes(ShapeInference& shapes) {
   if (!shapes.input(0).known()) return;
   const int64_t bins = shapes.input(0)[0];
   const int64_t levels = shapes.params<EntropyParams>().num_quantized_bins;
-  Require(bins >= levels, "hist has ", bins, " bins; expected at least num_quantized_bins, which is ",
-          levels);
+  Require(bins >= levels, "hist has ", bins,
+          " bins; expected at least num_quantized_bins, which is ", levels);
   shapes.SetInput(1, {bins + 1});
 }
 

@@ -245,8 +245,9 @@ const KernelFamily kFamily([] {
         SetQuantized(call, int8::Pool(call.input(0), call.attrs.text()), InputRange(call, 1));
       });
 
-  SumsProducts(RegisterLayer("_contrib_quantized_conv", "Convolution",
-                             "Convolution of quantized values. Returns int32 sums and their range."))
+  SumsProducts(
+      RegisterLayer("_contrib_quantized_conv", "Convolution",
+                    "Convolution of quantized values. Returns int32 sums and their range."))
       .InferShape([](ShapeInference& shapes) {
         InferAsOriginal(shapes, "Convolution");
         InferRanges(shapes, CountOperands(shapes.attrs));

@@ -42,9 +42,7 @@ Value MagnitudeOf(const Range& range) {
 
 Value StepOf(const Range& range, DType dtype) { return MagnitudeOf(range) / LevelsOf(dtype); }
 
-Value InverseOf(Value step) {
-  return RatioOf(Full(*step.builder, {{1}, step.dtype()}, 1), step);
-}
+Value InverseOf(Value step) { return RatioOf(Full(*step.builder, {{1}, step.dtype()}, 1), step); }
 
 Value RatioOf(Value from, Value to) {
   const Attrs least = {{"scalar", static_cast<double>(std::numeric_limits<float>::min())}};

@@ -461,8 +461,8 @@ QUANTIZATION = [
     Intended("NaN becomes the highest", CONVERSIONS, VALUES, has_input(not_finite)),
     Intended("keeps the bits", "_contrib_quantize_v2 _contrib_quantized_act",
              "forward output (dtype|values)", lambda d: d.call.values[0].itemsize == 1),
-    Intended("loses the uint8 operand", ADD_8, VALUES,
-             lambda d: d.ours.itemsize == 4 and d.call.values[0].dtype != d.call.values[1].dtype),
+    Intended("clips or loses the uint8 operand", ADD_8, VALUES,
+             lambda d: d.call.values[0].dtype != d.call.values[1].dtype),
     Intended("twice too large", CONV_8, VALUES),
     Intended("adds `eps` twice", NORM_8, VALUES,
              lambda d: d.call.param("eps") > 0.001 or d.call.param("fix_gamma")

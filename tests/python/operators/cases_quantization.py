@@ -130,10 +130,18 @@ def conversions():
     yield case("quantize_v2", [signed], {}, lambda x: (x, -127.5, 127.5), "int8")
     yield case("quantize_v2", [signed], calibrated(-1, 2), lambda x: (x, -1, 2), "int8")
     yield case("quantize_v2", [unsigned], {"out_type": "auto"}, lambda x: (x, 0, 255.5), "uint8")
-    yield case("quantize_v2", [unsigned], {}, lambda x: (rounded(x, 255.5, "int8"), 0, 255.5), "int8")
+    yield case(
+        "quantize_v2", [unsigned], {}, lambda x: (rounded(x, 255.5, "int8"), 0, 255.5), "int8"
+    )
     for data in EXTREMES, wide, (40000,), (0,):
         yield Case(
-            "_finite_range", [data], {}, finite_range, dtypes=["float32"], out_dtype="float32", grad=0
+            "_finite_range",
+            [data],
+            {},
+            finite_range,
+            dtypes=["float32"],
+            out_dtype="float32",
+            grad=0,
         )
 
     yield bad("quantize", [signed, *RANGE], {}, "int8; expected a floating-point")
@@ -272,7 +280,9 @@ def bad_combinations():
     yield case("quantized_elemwise_add", zeros, {}, lambda x, *_: (0 * x, 0, 0), "int32")
     yield bad("quantized_elemwise_add", [x, y, *RANGE * 2], {}, r"\(3, 3\); expected \(2, 3\)")
     yield bad("quantized_elemwise_mul", [x, (2, 3), *RANGE * 2], {}, "rhs has dtype float32")
-    yield bad("quantized_concat", [x, y, *RANGE * 2], {"num_args": 2}, r"input 1 has shape \(3, 3\)")
+    yield bad(
+        "quantized_concat", [x, y, *RANGE * 2], {"num_args": 2}, r"input 1 has shape \(3, 3\)"
+    )
     yield bad("quantized_concat", [x, x, *RANGE], {"num_args": 2}, "got 4 inputs; expected 6")
 
 
