@@ -12,6 +12,7 @@ def session_of(path):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
+    options.add_session_config_entry("session.x64quantprecision", "1")  # Or products saturate.
     return onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
 
 
@@ -46,6 +47,13 @@ def assert_alike(actual, expected, tolerance=1e-5):
             np.testing.assert_allclose(ours.astype(float), theirs, 0, tolerance * scale)
         else:
             np.testing.assert_array_equal(ours, theirs)
+
+
+def assert_within_a_step(actual, expected):
+    """For quantized values, which are rounded from float32 sums in whatever order."""
+    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+    largest = np.abs(expected.astype(float)).max(initial=0)
+    np.testing.assert_allclose(actual.astype(float), expected, 0, 1 + 1e-6 * largest)
 
 
 def assert_runs_alike(path, symbol, params, *all_inputs, tolerance=1e-5):

@@ -87,7 +87,8 @@ def export_model(
 
 def get_operator_support(opset_version: int | None = None) -> list[str]:
     """The operators that `export_model` takes, and their aliases, if it has the opset."""
-    from ._export.translation import TRANSLATORS
+    from ._export import translators  # noqa: F401
+    from ._export.node import TRANSLATORS
 
     if opset_version is not None and not LOWEST_OPSET <= opset_version <= HIGHEST_OPSET:
         return []

@@ -4,12 +4,11 @@ import re
 import warnings
 
 import numpy as np
-import pytest
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
 from onnxruntime.capi.onnxruntime_pybind11_state import RuntimeException
 
 import mxnet as mx
-from onnx_runs import assert_alike, exported, session_of
+from onnx_runs import assert_alike, assert_within_a_step, exported, session_of
 from operators.harness import Case
 from operators.running import TOLERANCES, Sample
 from operators.table import ROWS
@@ -19,6 +18,8 @@ SUPPORTED = set(mx.onnx.get_operator_support())
 # What the exporter may refuse of the rows that it claims.
 REFUSALS = [
     "opset 13:.*ROIAlign: aligned=True needs opset 16",
+    "opset 13:.*_backward_gather_nd: .* needs opset 16",
+    "(_resample|_bilinear_sample): .* is a gradient",
     "_image_resize: only interp 0 and 1",
     "_image_resize: ONNX rounds interpolated integers",
     "(Cast|amp_cast|amp_multicast|_sample_multinomial): bfloat16",
@@ -31,7 +32,8 @@ UNSPECIFIED = {
     *("elementwise-elemwise_div-2", "elementwise-elemwise_div-3", "elementwise-_mod-2"),
     # The precision of what lies between: a power past 2^53, and squares out of range.
     *("elementwise-_power_scalar-6", *(f"reduce-norm-{row}" for row in range(12, 16))),
-    # A mean, a sequence and an image of nothing, and a region that ends before it begins.
+    # A mean, a sequence, an image and a range of nothing, and a region that ends before it begins.
+    *("quantization-_contrib_quantize_v2-8", "quantization-_contrib_quantize_v2-16"),
     *("reduce-mean-5", "rnn-RNN-12", "sampling-BilinearSampler-4"),
     "detection-_contrib_ROIAlign-mirrored",
 }
@@ -41,14 +43,18 @@ def _is_exported(case):
     """Training is not, and nor is what becomes of NaN and infinity."""
     if not isinstance(case, Case) or case.op not in SUPPORTED or case.check or case.train:
         return False
-    return all(np.isfinite(x).all() for x in Sample(case, case.dtypes[0]).values)
+    values = Sample(case, case.dtypes[0]).values
+    return case.dtypes[0] != "bfloat16" and all(np.isfinite(x).all() for x in values)
 
 
 CASES = {name: case for name, case in ROWS if _is_exported(case) and name not in UNSPECIFIED}
 
 
 def check_row(folder, name, dtype, opset, form):
-    """`form` is "fixed", "dynamic" for no known size, or "weights" for constants after one input."""
+    """False if the file is valid, but ONNX Runtime has no kernel for the dtype or the opset.
+
+    `form` is "fixed", "dynamic" for no known size, or "weights" for constants after one input.
+    """
     case = CASES[name]
     sample = Sample(case, dtype)
     expected = [y.asnumpy() for y in sample.call(sample.arrays())]
@@ -66,7 +72,7 @@ def check_row(folder, name, dtype, opset, form):
     except mx.MXNetError as error:
         allowed = REFUSALS + (DYNAMIC_REFUSALS if form == "dynamic" else [])
         if re.search("|".join(allowed), str(error), re.DOTALL):
-            return
+            return True
         raise
     try:
         session = session_of(path)
@@ -75,9 +81,12 @@ def check_row(folder, name, dtype, opset, form):
         lacks_kernel = isinstance(error, NoKernel) or "does not support double" in str(error)
         if not lacks_kernel or (dtype == "float32" and opset <= 21):
             raise
-        pytest.skip("the file is valid, but ONNX Runtime has no kernel for this dtype or opset")
+        return False
     # ONNX's attributes are float32, and a chain of 16-bit calls rounds after each.
     tolerances = {"float16": 2 * TOLERANCES["float16"], "float64": 1e-6}
     narrowest = min([dtype, *(y.dtype.name for y in expected if y.dtype.kind == "f")])
     tolerance = tolerances.get(narrowest, TOLERANCES["float32"]) * case.tolerance
+    if "quantize" in case.op and expected[0].dtype.kind != "f":
+        assert_within_a_step(actual.pop(0), expected.pop(0))
     assert_alike(actual, expected, tolerance)
+    return True

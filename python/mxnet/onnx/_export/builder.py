@@ -13,6 +13,19 @@ from .values import BOOL, INT64, Operand, Size, Spec, Value
 
 _PREDICATES = {"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "IsNaN", "IsInf"}
 _MOST_SHARED_BYTES = 256  # Equal constants up to this size are stored once.
+# A call on constants is computed ahead unless that makes the file larger by this many elements.
+MOST_GROWTH = 4096
+_ON_FLOATS: dict[str, Callable[..., Any]] = {
+    "Abs": np.abs,
+    "Add": np.add,
+    "Div": np.divide,
+    "Max": np.maximum,
+    "Min": np.minimum,
+    "Mul": np.multiply,
+    "Neg": np.negative,
+    "Sqrt": np.sqrt,
+    "Sub": np.subtract,
+}
 
 
 @dataclass(eq=False)
@@ -126,6 +139,8 @@ class Builder:
         values = [None if value is None else self._operand(value, dtype) for value in inputs]
         while values and values[-1] is None:
             values.pop()
+        if (folded := self._folded(op_type, values)) is not None:
+            return [folded]
         given = {name: value for name, value in attributes.items() if value is not None}
         call = Call(op_type, values, given)
         key: Hashable = call
@@ -158,6 +173,15 @@ class Builder:
         finally:
             self._scopes.pop()
         return graph
+
+    def _folded(self, op_type: str, inputs: Sequence[Value | None]) -> Value | None:
+        arrays = [x.array for x in inputs if x is not None and x.array is not None and x.is_float]
+        if op_type not in _ON_FLOATS or len(arrays) < len(inputs):
+            return None
+        if np.broadcast(*arrays).size > sum(array.size for array in arrays) + MOST_GROWTH:
+            return None
+        with np.errstate(all="ignore"):
+            return self.constant(_ON_FLOATS[op_type](*arrays))
 
     def _add(self, call: Call, dtypes: Sequence[DTypeLike]) -> list[Value]:
         name = f"{self.prefix}/{call.op_type}"

@@ -10,15 +10,19 @@ gave. It raises `Unsupported` for a call that ONNX cannot express.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+import numpy as np
+
 from ... import _core, autograd, ndarray
 from ...context import cpu
-from .builder import Builder
+from ...ndarray._dtypes import BFLOAT16
+from .builder import MOST_GROWTH, Builder
 from .values import Spec, Unsupported, Value
 
 if TYPE_CHECKING:
@@ -48,7 +52,8 @@ def translates(
     """
 
     def register(translate: _Translator) -> _Translator:
-        TRANSLATORS.update(dict.fromkeys(names, Registration(translate, folds, has_label)))
+        registration = Registration(translate, folds and not has_label, has_label)
+        TRANSLATORS.update(dict.fromkeys(names, registration))
         return translate
 
     return register
@@ -88,6 +93,29 @@ class Node:
     def require_opset(self, opset: int, what: str) -> None:
         if self.opset < opset:
             raise Unsupported(f"{what} needs opset {opset}")
+
+    def translate(self, inputs: Sequence[Value], folds: bool = True) -> Sequence[Value]:
+        registration = TRANSLATORS.get(self.op)
+        if registration is None:
+            raise Unsupported(self.op)
+        if any(item.dtype == BFLOAT16 for item in (*self.outputs, *(x.spec for x in inputs))):
+            raise Unsupported("bfloat16 is not exported; use float32 or float16")
+        shapes = [spec.fixed_shape for spec in self.outputs]
+        sizes = [math.inf if shape is None else math.prod(shape) for shape in shapes]
+        if not any(sizes):
+            pairs = zip(shapes, self.outputs, strict=True)
+            return [self.builder.constant(np.empty(shape or (), y.dtype)) for shape, y in pairs]
+        arrays = [value.array for value in inputs if value.array is not None]
+        is_constant = folds and registration.folds and len(arrays) == len(inputs) > 0
+        if is_constant and sum(sizes) <= sum(array.size for array in arrays) + MOST_GROWTH:
+            return self.compute(*arrays)
+        results = registration.translate(self, *inputs)
+        return [results] if isinstance(results, Value) else results
+
+    def as_call_of(self, op: str, attrs: Mapping[str, str] | None = None) -> Node:
+        """This node as another operator would read it."""
+        name = _core.get_operator(op).name
+        return replace(self, op=name, attrs=self.attrs if attrs is None else attrs)
 
     def compute(self, *arrays: Any) -> list[Value]:
         """Runs the operator now, and gives its results as constants."""

@@ -73,6 +73,14 @@ class Structure:
         given = [_to_sizes(shapes.get(variable)) for variable in self.variables]
         return self._by_node(list(map(_to_shape, self._internals[0].infer_shapes(given)[1])))
 
+    def infer_node(self, index: int, shapes: Sequence[Shape]) -> Sequence[Shape]:
+        """The shapes of one node's outputs, from those of its first inputs."""
+        count = len(self.nodes[index]["inputs"])
+        variables = [{"op": "null", "name": f"input{i}", "inputs": []} for i in range(count)]
+        node = self.nodes[index] | {"inputs": [[i, 0, 0] for i in range(count)]}
+        alone = Structure({"nodes": [*variables, node], "heads": [[count, 0, 0]]})
+        return alone.infer_shapes(dict(enumerate(shapes)))[count]
+
     def infer(self, specs: Mapping[int, Spec]) -> list[list[Spec]]:
         """The outputs of each node, from the specs of the variables."""
         codes = [to_code(specs[i].dtype) if i in specs else UNKNOWN_CODE for i in self.variables]

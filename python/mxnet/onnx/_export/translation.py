@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
 from ...base import MXNetError
-from ...ndarray._dtypes import BFLOAT16
 from ...symbol._inference import listing
+from .._errors import UnsupportedModelError
 from . import translators  # noqa: F401
 from .builder import Builder
-from .node import TRANSLATORS, Node
+from .node import Node
 from .structure import Structure
-from .values import Shape, Size, Spec, Unsupported, Value
-
-# A call on constants is computed ahead unless that makes the file larger by this many elements.
-_MOST_GROWTH = 4096
+from .values import Shape, Size, Unsupported, Value
 
 
 class Refusals:
@@ -27,13 +21,13 @@ class Refusals:
         self._nodes: dict[str, list[str]] = {}
 
     def add(self, node: Node, reason: str) -> None:
-        self._nodes.setdefault(f"{node.op}: {reason}" if reason else node.op, []).append(node.name)
+        self._nodes.setdefault(node.op if reason == node.op else f"{node.op}: {reason}", []).append(node.name)
 
     def check(self, opset: int) -> None:
         if self._nodes:
             lines = [f"  {what} (at {listing(names, 3)})" for what, names in self._nodes.items()]
             heading = f"the model has operators that cannot be exported to ONNX opset {opset}:"
-            raise MXNetError("\n".join([heading, *sorted(lines)]))
+            raise UnsupportedModelError("\n".join([heading, *sorted(lines)]))
 
 
 class Translation:
@@ -60,10 +54,17 @@ class Translation:
             name = self.builder.prefix = structure.name(index)
             subgraphs = list(map(Structure, structure.nodes[index].get("subgraphs", ())))
             op, attrs = structure.op(index), structure.attrs(index)
-            node = Node(self, op, name, attrs, subgraphs, specs[index], index)
-            inputs = [values[entry[0]][entry[1]] for entry in structure.inputs(index)]
+            entries = structure.inputs(index)
+            inputs = [values[entry[0]][entry[1]] for entry in entries]
+            outputs = specs[index]
+            # A translator may know more than inference, such as the size that a -1 stands for.
+            if any(x.shape != specs[e[0]][e[1]].shape for x, e in zip(inputs, entries, strict=True)):
+                shapes = structure.infer_node(index, [x.shape for x in inputs])
+                pairs = zip(outputs, shapes, strict=True)
+                outputs = [spec._replace(shape=_merged(spec.shape, own)) for spec, own in pairs]
+            node = Node(self, op, name, attrs, subgraphs, outputs, index)
             try:
-                values[index] = _described(node, _translated(node, inputs))
+                values[index] = _described(node, node.translate(inputs))
             except Unsupported as reason:
                 self._refusals.add(node, str(reason))
                 values[index] = [Value(self.builder, s[0], name, *s[1:]) for s in node.outputs]
@@ -110,27 +111,6 @@ class Translation:
         return None
 
 
-def _translated(node: Node, inputs: Sequence[Value]) -> Sequence[Value]:
-    registration = TRANSLATORS.get(node.op)
-    if registration is None:
-        raise Unsupported
-    if any(dtype == BFLOAT16 for dtype, *_ in (*node.outputs, *(x.spec for x in inputs))):
-        raise Unsupported("bfloat16 is not exported; use float32 or float16")
-    sizes = [_element_count(spec) for spec in node.outputs]
-    if not any(sizes):
-        return [node.builder.constant(np.empty(s.shape, s.dtype)) for s in node.outputs]  # type: ignore[type-var]
-    arrays = [value.array for value in inputs if value.array is not None]
-    if (
-        registration.folds
-        and not registration.has_label
-        and len(arrays) == len(inputs) > 0
-        and sum(sizes) <= sum(array.size for array in arrays) + _MOST_GROWTH
-    ):
-        return node.compute(*arrays)
-    results = registration.translate(node, *inputs)
-    return [results] if isinstance(results, Value) else results
-
-
 def _described(node: Node, results: Sequence[Value]) -> list[Value]:
     """The results in the dtypes of the node's outputs, with their shapes and the node's name."""
     values = []
@@ -148,9 +128,3 @@ def _merged(inferred: Shape, own: Shape) -> Shape:
     if inferred is None or own is None:
         return own if inferred is None else inferred
     return tuple(b if a is None else a for a, b in zip(inferred, own, strict=True))
-
-
-def _element_count(spec: Spec) -> float:
-    if spec.shape is None or None in spec.shape:
-        return math.inf
-    return math.prod(size or 0 for size in spec.shape)

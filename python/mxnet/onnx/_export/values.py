@@ -39,6 +39,11 @@ class Spec(NamedTuple):
     shape: Shape = None
     traced: Shape = None  # The shape for the example inputs.
 
+    @property
+    def fixed_shape(self) -> tuple[int, ...] | None:
+        sizes = tuple(size for size in self.shape or () if size is not None)
+        return sizes if sizes == self.shape else None
+
 
 @dataclass(eq=False, repr=False)
 class Value:
@@ -49,6 +54,7 @@ class Value:
     traced: Shape = None
     array: NDArray[Any] | None = None  # Of a constant.
     source: Call | None = None
+    rounded_from: tuple[Value, Value] | None = None  # Of quantized sums: the reals and the step.
 
     @property
     def spec(self) -> Spec:
@@ -58,10 +64,14 @@ class Value:
     def is_float(self) -> bool:
         return self.dtype.kind == "f"
 
+    def __bool__(self) -> bool:
+        raise Unsupported("a parameter is only known when the model runs")
+
     def op(self, op_type: str, *others: Operand, **attributes: Any) -> Value:
         return self.builder.call(op_type, self, *others, **attributes)
 
-    def _with_shape(self, shape: Shape) -> Value:
+    def with_shape(self, shape: Shape) -> Value:
+        """Records what the caller knows."""
         if self.shape is None:
             self.shape = shape
         return self
@@ -105,8 +115,8 @@ class Value:
             original = self.source.inputs[0]
             # Masks and indices are floats to MXNet, and would go there and back.
             if original is not None and np.can_cast(original.dtype, self.dtype):
-                return original.cast(dtype)._with_shape(self.shape)
-        return self.op("Cast", to=dtype, gives=dtype)._with_shape(self.shape)
+                return original.cast(dtype).with_shape(self.shape)
+        return self.op("Cast", to=dtype, gives=dtype).with_shape(self.shape)
 
     def widened(self) -> Value:
         """In a dtype that every opset has arithmetic for."""
@@ -205,19 +215,19 @@ class Value:
         if shape == self.shape and None not in shape:
             return self
         if 0 in known:
-            return self.builder.filled(sizes, 0, self.dtype)._with_shape(shape)
+            return self.builder.filled(sizes, 0, self.dtype).with_shape(shape)
         # A constant target lets a runtime infer shapes through the call.
         codes = [0 if self._is_own_size(size, axis) else size for axis, size in enumerate(sizes)]
         if -1 not in known and sum(isinstance(code, Value) for code in codes) == 1:
             codes = [-1 if isinstance(code, Value) else code for code in codes]
-        return self.op("Reshape", codes)._with_shape(shape)
+        return self.op("Reshape", codes).with_shape(shape)
 
     def _is_own_size(self, size: Size, axis: int) -> bool:
         is_open = isinstance(size, Value) and axis < len(self.shape or ())
         return is_open and size is self.size(axis)
 
     def reshape_like(self, other: Value) -> Value:
-        return self.op("Reshape", other.shape_vector())._with_shape(other.shape)
+        return self.op("Reshape", other.shape_vector()).with_shape(other.shape)
 
     def along(self, axis: int, rank: int) -> Value:
         """A vector, so that it broadcasts along one axis of `rank`."""
@@ -229,7 +239,7 @@ class Value:
         if self.array is not None:
             return self.builder.constant(self.array.transpose(order))
         shape = tuple(self.shape[axis] if self.shape else None for axis in order)
-        return self.op("Transpose", perm=order)._with_shape(shape)
+        return self.op("Transpose", perm=order).with_shape(shape)
 
     def move_axis(self, source: int, target: int, rank: int | None = None) -> Value:
         order = list(range(rank or self.rank))

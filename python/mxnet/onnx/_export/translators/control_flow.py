@@ -90,14 +90,16 @@ def while_loop(node: Node, *inputs: Value) -> list[Value]:
         return [_holds(node, replaced(updated)), *updated, *stacked]
 
     graph = builder.graph([Spec(INT64, ()), Spec(BOOL, ()), *specs], body)
-    first = [builder.scalar(params.max_iterations), _holds(node, inputs)]
+    limit = params.max_iterations
+    first = [None if limit is None else builder.scalar(limit), _holds(node, inputs)]
     dtypes = [output.dtype for output in graph.outputs[1:]]
-    results = builder.call_many("Loop", first + [inputs[i] for i in places], dtypes, body=graph)
+    results = builder.call_many("Loop", [*first, *(inputs[i] for i in places)], dtypes, body=graph)
     variables, stacks = results[: len(places)], results[len(places) :]
     for variable, spec in zip(variables, specs, strict=True):
         variable.shape = spec.shape
     padded = []
     for stack, item in zip(stacks, graph.outputs[1 + len(places) :], strict=True):
-        missing = params.max_iterations - stack.size(0)
+        stack.shape = (None, *item.dims)
+        missing = 0 if limit is None else limit - stack.size(0)
         padded.append(stack.pad([0] * (item.rank + 1), [missing, *[0] * item.rank]))
     return padded + variables

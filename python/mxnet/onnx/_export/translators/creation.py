@@ -1,10 +1,18 @@
 """Arrays made from parameters, or from another array's shape."""
 
 from ..node import Node, translates
-from ..values import Size, Value, product
+from ..values import Size, Unsupported, Value, product
 
 
-@translates("_zeros", "_zeros_without_dtype", "_ones", "_full", "_constant")
+@translates("_constant")
+def constant(node: Node) -> Value:
+    sizes, number, dtype = node.params.shape, node.params.value, node.output.dtype
+    if isinstance(number, Value):
+        return node.builder.scalar(number, dtype).expand(sizes)
+    return node.builder.filled(sizes, number, dtype)
+
+
+@translates("_zeros", "_zeros_without_dtype", "_ones", "_full")
 def filled(node: Node) -> Value:
     number = getattr(node.params, "value", int(node.op == "_ones"))
     return node.builder.filled(node.translation.inferred_sizes(node), number, node.output.dtype)
@@ -32,7 +40,13 @@ def _counted(node: Node, length: Size) -> Value:
 def arange(node: Node) -> Value | list[Value]:
     if node.params.infer_range and node.params.stop is None:
         return _counted(node, *node.translation.inferred_sizes(node))
-    return node.compute()
+    bounds = [node.params.start, node.params.stop, node.params.step]
+    if not any(isinstance(bound, Value) for bound in bounds):
+        return node.compute()
+    if node.params.repeat != 1 or any(isinstance(bound, float) for bound in bounds):
+        raise Unsupported("a range of dynamic length must be of integers, without repeats")
+    bounds = [0, bounds[0], bounds[2]] if bounds[1] is None else bounds
+    return node.builder.call("Range", *map(node.builder.scalar, bounds))
 
 
 @translates("_contrib_arange_like")

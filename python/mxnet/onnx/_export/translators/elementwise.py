@@ -110,7 +110,7 @@ def logical_not(node: Node, data: Value) -> Value:
 @translates(
     *("Cast", "amp_cast", "amp_multicast", "cast_storage", "_copy", "_copyto", "BlockGrad"),
     *("MakeLoss", "make_loss", "_contrib_gradientmultiplier", "_identity_with_attr_like_rhs"),
-    "IdentityAttachKLSparseReg",
+    *("IdentityAttachKLSparseReg", "_fixed"),
 )
 def unchanged(node: Node, *inputs: Value) -> tuple[Value, ...]:
     return inputs[: len(node.outputs)]
@@ -176,9 +176,12 @@ def of_two_arrays(node: Node, a: Value, b: Value) -> Value:
 def with_a_number(node: Node, data: Value) -> Value:
     number = node.params.scalar
     data = data.cast(node.output.dtype).widened()
-    if data.dtype == np.float16 and number and not 2**-14 <= abs(number) <= 65504:
-        data = data.precise()
-    other = _held(data, number)
+    if isinstance(number, Value):
+        other = node.builder.scalar(number, data.dtype)
+    else:
+        if data.dtype == np.float16 and number and not 2**-14 <= abs(number) <= 65504:
+            data = data.precise()
+        other = _held(data, number)
     pair = (other, data) if node.op.startswith("_r") else (data, other)
     return _BINARY[node.op](*pair)
 

@@ -9,6 +9,12 @@ import numpy as np
 from ..node import Node, translates
 from ..values import FLOAT32, INT64, Size, Unsupported, Value
 
+_METHODS = {
+    "nearest": ("nearest", "asymmetric"),
+    "linear": ("linear", "pytorch_half_pixel"),  # For a size of 1 it takes the first pixel.
+    "linear_corners": ("linear", "align_corners"),
+}
+
 
 def _resized(images: Value, sizes: Sequence[Size], mode: str, coordinates: str) -> Value:
     """Of images with their channels second."""
@@ -32,10 +38,7 @@ def _cell_weights(images: Value, axis: int, cells: int) -> Value:
     return (touches / touches.reduce("Sum", [1])).cast(images.dtype)
 
 
-@translates("_contrib_AdaptiveAvgPooling2D")
-def adaptive_pooling(node: Node, data: Value) -> Value:
-    given = node.params.output_size or (1,)
-    rows, columns = given[0], given[-1]
+def _cell_means(data: Value, rows: int, columns: int) -> Value:
     if rows == columns == 1:
         return data.op("GlobalAveragePool")
     height, width = data.dims[2:]
@@ -43,6 +46,25 @@ def adaptive_pooling(node: Node, data: Value) -> Value:
         cell = [height // rows, width // columns]
         return data.op("AveragePool", kernel_shape=cell, strides=cell)
     return _cell_weights(data, 2, rows) @ data @ _cell_weights(data, 3, columns).transpose(1, 0)
+
+
+@translates("_contrib_AdaptiveAvgPooling2D")
+def adaptive_pooling(node: Node, data: Value) -> Value:
+    given = node.params.output_size or (1,)
+    return _cell_means(data, given[0], given[-1])
+
+
+@translates("_resample")
+def resample(node: Node, data: Value) -> Value:
+    params = node.params
+    if params.transposed:
+        raise Unsupported("transposed=True is a gradient")
+    images = data.move_axis(3, 1) if params.channels_last else data
+    if params.method == "area":
+        result = _cell_means(images, *params.size)
+    else:
+        result = _resized(images, params.size, *_METHODS[params.method])
+    return result.move_axis(1, 3, 4) if params.channels_last else result
 
 
 def _bilinear_size(mode: str, old: Value, given: int, scale: float | None) -> Size:
@@ -67,9 +89,7 @@ def bilinear_resize(node: Node, data: Value, like: Value | None = None) -> Value
         elif size is None:
             size = _bilinear_size(params.mode, node.builder.vector([data.size(axis)]), *wish)
         sizes.append(size)
-    # The latter takes the first pixel for an axis of size 1, as MXNet does.
-    coordinates = "align_corners" if params.align_corners else "pytorch_half_pixel"
-    return _resized(data, sizes, "linear", coordinates)
+    return _resized(data, sizes, *_METHODS["linear_corners" if params.align_corners else "linear"])
 
 
 @translates("UpSampling")
@@ -91,7 +111,7 @@ def upsampling(node: Node, first: Value, *others: Value) -> Value:
         nearest_mode="floor",
     )
     sizes = [size * scale for size in first.sizes()[2:]]
-    parts = [enlarged, *(_resized(other, sizes, "nearest", "asymmetric") for other in others)]
+    parts = [enlarged, *(_resized(other, sizes, *_METHODS["nearest"]) for other in others)]
     if node.params.multi_input_mode == "sum":
         return functools.reduce(operator.add, parts)
     return node.builder.concat(parts, 1)
@@ -142,6 +162,6 @@ def image_resize(node: Node, data: Value) -> Value:
         old = images.sizes()[1:3]
         shorter = builder.vector(old).reduce("Min", [0])
         sizes = [side * params.size[0] // shorter for side in old]
-    method = ("linear", "half_pixel") if params.interp else ("nearest", "asymmetric")
+    method = ("linear", "half_pixel") if params.interp else _METHODS["nearest"]
     result = _resized(images.move_axis(3, 1), sizes, *method).move_axis(1, 3, 4)
     return result if data.rank == 4 else result.squeeze(0)

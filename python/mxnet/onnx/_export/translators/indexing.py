@@ -70,6 +70,14 @@ def scatter_nd(node: Node, values: Value, indices: Value) -> Value:
     return scatter_set_nd(node, zeros, values, indices)
 
 
+@translates("_backward_gather_nd")
+def scatter_sums(node: Node, values: Value, indices: Value) -> Value:
+    node.require_opset(16, "adding at coordinates")
+    addends = values.widened()
+    zeros = node.builder.filled(node.params.shape, 0, addends.dtype)
+    return zeros.op("ScatterND", _coordinates(indices), addends, reduction="add")
+
+
 @translates("_scatter_set_nd")
 def scatter_set_nd(node: Node, data: Value, values: Value, indices: Value) -> Value:
     return data.op("ScatterND", _coordinates(indices), values)

@@ -2,27 +2,41 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from ..node import Node, translates
 from ..values import Value
+
+
+def _heeded(node: Node, gamma: Value) -> Value:
+    if not node.params.fix_gamma:
+        return gamma
+    if gamma.array is None:
+        return node.builder.filled(gamma.shape_vector(), 1, gamma.dtype)
+    return node.builder.constant(np.ones_like(gamma.array))
+
+
+def scale_and_shift(
+    node: Node, gamma: Value, beta: Value, mean: Value, variance: Value
+) -> tuple[Value, Value]:
+    """What a BatchNorm does to each channel."""
+    scale = _heeded(node, gamma) / (variance + node.params.eps).op("Sqrt")
+    return scale, beta - mean * scale
 
 
 @translates("BatchNorm", "BatchNorm_v1", "_contrib_SyncBatchNorm", "_contrib_BatchNormWithReLU")
 def batch_norm(
     node: Node, data: Value, gamma: Value, beta: Value, mean: Value, variance: Value
 ) -> list[Value]:
-    params, builder = node.params, node.builder
+    params = node.params
     axis = getattr(params, "axis", 1) % data.rank
-    if params.fix_gamma:
-        size = gamma.size(0)
-        ones = builder.constant([1] * size) if isinstance(size, int) else gamma * 0 + 1
-        gamma = ones.cast(gamma.dtype)
-    # Before opset 15, the data and the statistics have one dtype.
-    values = data if node.opset >= 15 else data.cast(gamma.dtype)
     if axis == 1:
-        result = values.op("BatchNormalization", gamma, beta, mean, variance, epsilon=params.eps)
+        # Before opset 15, the data and the statistics have one dtype.
+        values = data if node.opset >= 15 else data.cast(gamma.dtype)
+        statistics = _heeded(node, gamma), beta, mean, variance
+        result = values.op("BatchNormalization", *statistics, epsilon=params.eps)
     else:
-        scale = gamma / (variance + params.eps).op("Sqrt")
-        shift = beta - mean * scale
+        scale, shift = scale_and_shift(node, gamma, beta, mean, variance)
         result = data.cast(gamma.dtype) * scale.along(axis, data.rank) + shift.along(axis, data.rank)
     if node.op == "_contrib_BatchNormWithReLU":
         result = result.op("Relu")

@@ -45,6 +45,11 @@ def gemm(node: Node, a: Value, b: Value, c: Value | None = None) -> Value:
     return result if c is None else result + c * node.params.beta
 
 
+@translates("_linalg_det")
+def determinant(node: Node, data: Value) -> Value:
+    return data.op("Det") if data.rank > 2 else data.op("Det").reshape(1)
+
+
 def _over_root(data: Value, size: Size) -> Value:
     if isinstance(size, int):
         return data / math.sqrt(size)

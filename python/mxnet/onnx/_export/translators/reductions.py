@@ -79,7 +79,8 @@ def ordering(node: Node, data: Value) -> list[Value]:
     params, builder = node.params, node.builder
     values = data.widened().reshape(-1) if params.axis is None else data.widened()
     axis = params.axis or 0
-    count = params.k if node.op == "topk" and params.k > 0 else values.size(axis)
+    count = getattr(params, "k", 0)
+    count = values.size(axis) if isinstance(count, int) and count <= 0 else count
     best, positions = values.top(count, axis, largest=not params.is_ascend)
     kind = {"sort": "value", "argsort": "indices"}.get(node.op) or params.ret_typ
     if kind != "mask":

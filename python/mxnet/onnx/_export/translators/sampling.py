@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..node import Node, translates
-from ..values import INT64, Size, Value
+from ..values import INT64, Size, Unsupported, Value
 from .convolution import per_axis
 
 
@@ -29,6 +29,22 @@ def _sampled(images: Value, y: Value, x: Value) -> Value:
         for column, column_weight in neighbours(x, width)
     ]
     return builder.call("Sum", *corners).transpose(0, 2, 1)
+
+
+def _sampled_within(images: Value, y: Value, x: Value) -> Value:
+    """A point outside the image reads 0, and one past the last pixel reads that pixel."""
+    height, width = (images.builder.scalar(size, images.dtype) for size in images.sizes()[2:])
+    inside = (y >= 0) & (y < height) & (x >= 0) & (x < width)
+    samples = _sampled(images, y.op("Min", height - 1), x.op("Min", width - 1))
+    return samples * inside.cast(images.dtype).unsqueeze(1)
+
+
+@translates("_bilinear_sample")
+def bilinear_sample(node: Node, data: Value, y: Value, x: Value) -> Value:
+    if node.params.slope_x or node.params.slope_y:
+        raise Unsupported("a slope is a gradient")
+    sample = _sampled if node.params.edge == "fade" else _sampled_within
+    return sample(data.precise(), y.precise(), x.precise())
 
 
 def _half_span(like: Value, size: Size) -> Value:
@@ -91,14 +107,9 @@ def deformable_convolution(node: Node, data: Value, offset: Value, *others: Valu
         regular = within.along(1 + axis, 5) + starts.along(3 + axis, 5)
         points.append((shifts.take(axis, 3) + regular).op("Flatten"))
     if mask is None:
-        # Here a point outside the image reads 0, and one past the last pixel reads that pixel.
-        ends = [builder.scalar(size, images.dtype) for size in sizes]
-        (y, x), (height, width) = points, ends
-        factors = (y >= 0) & (y < height) & (x >= 0) & (x < width)
-        points = [y.op("Min", height - 1), x.op("Min", width - 1)]
+        samples = _sampled_within(images, *points)
     else:
-        factors = mask.reshape(count * groups, -1)
-    samples = _sampled(images, *points) * factors.cast(images.dtype).unsqueeze(1)
+        samples = _sampled(images, *points) * mask.precise().reshape(count * groups, 1, -1)
     columns = samples.cast(data.dtype).reshape(count, -1, *windows)
     filters = weight.reshape(params.num_filter, -1, 1, 1)
     return columns.op("Conv", filters, *bias, kernel_shape=[1, 1], group=params.num_group)

@@ -39,9 +39,8 @@ def _completed(target: list[Size], sizes: Sequence[Size]) -> list[Size]:
 @translates("Reshape")
 def reshape(node: Node, data: Value) -> Value:
     params, sizes = node.params, data.sizes()
-    inferred = node.output.shape
-    if inferred is not None and None not in inferred:
-        return data.reshape(*(size or 0 for size in inferred))
+    if (inferred := node.output.fixed_shape) is not None:
+        return data.reshape(*inferred)
     if params.shape:
         order = -1 if params.reverse else 1
         target = _decoded(params.shape[::order], sizes[::order])[::order]
@@ -210,9 +209,14 @@ def pad(node: Node, data: Value) -> Value:
     return data.pad(widths[::2], widths[1::2], params.constant_value or None, params.mode)
 
 
+@translates("_expand")
+def expand(node: Node, data: Value) -> Value:
+    return data.expand(node.params.shape)
+
+
 @translates("broadcast_to")
 def broadcast_to(node: Node, data: Value) -> Value:
-    return data.expand([size if size > 0 else 1 for size in node.params.shape])
+    return data.expand([1 if size in (0, -1) else size for size in node.params.shape])
 
 
 def _stretched(data: Value, axes: Sequence[int], sizes: Sequence[Size]) -> Value:

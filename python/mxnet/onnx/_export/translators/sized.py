@@ -1,0 +1,90 @@
+"""`_sized`, the importer's operator whose parameters hold formulas in its inputs."""
+
+import operator
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ..node import Node, translates
+from ..values import INT64, Size, Unsupported, Value
+
+# Their translators take a size where a parameter has an integer.
+_TAKE_SIZES = {
+    *("_arange", "_constant", "_expand", "_resample", "_split_v2", "_view", "Pad"),
+    *("broadcast_to", "repeat", "slice", "slice_axis", "tile", "topk", "_scatter_set_nd"),
+    *("_bilinear_sample", "_backward_gather_nd", "one_hot", "scatter_nd"),
+}
+# While a parameter is parsed, the numbers from this one on stand in for its formulas.
+_FIRST_STAND_IN = 2**52 + 12345
+
+_ON_NUMBERS: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "//": operator.floordiv,
+    "%": operator.mod,
+    "min": min,
+    "max": max,
+    "==": operator.eq,
+    "<": operator.lt,
+}
+_ON_VALUES = _ON_NUMBERS | {
+    "//": lambda a, b: (a - a % b) // b,  # ONNX would round towards zero.
+    "min": lambda a, b: a.op("Min", b),
+    "max": lambda a, b: a.op("Max", b),
+    "==": Value.equal,
+}
+
+
+def _evaluated(node: Node, formula: str, inputs: Sequence[Value]) -> Size:
+    builder = node.builder
+    stack: list[Size] = []
+    for word in formula.split():
+        if word == "?":
+            other, chosen, condition = stack.pop(), stack.pop(), stack.pop()
+            if isinstance(condition, int):
+                stack.append(chosen if condition else other)
+            else:
+                stack.append(builder.where(condition.truth(), builder.vector([chosen]), [other]))
+        elif word in _ON_NUMBERS:
+            right, left = stack.pop(), stack.pop()
+            if isinstance(left, int) and isinstance(right, int):
+                stack.append(int(_ON_NUMBERS[word](left, right)))
+            else:
+                stack.append(_ON_VALUES[word](builder.vector([left]), right).cast(INT64))
+        elif ":" in word:
+            place, axis = map(int, word.split(":"))
+            stack.append(inputs[place].size(axis))
+        elif "@" in word:
+            place, index = map(int, word.split("@"))
+            element = inputs[place].cast(INT64).reshape(-1).slice(0, index, index + 1)
+            stack.append(element if element.array is None else element.array.item())
+        else:
+            stack.append(int(word))
+    return stack.pop()
+
+
+@translates("_sized", folds=False)
+def sized(node: Node, *inputs: Value) -> Sequence[Value]:
+    unknowns: dict[int, Value] = {}
+
+    def filled(formula: re.Match[str]) -> str:
+        size = _evaluated(node, formula[1], inputs)
+        if isinstance(size, int):
+            return str(size)
+        stand_in = _FIRST_STAND_IN + len(unknowns)
+        unknowns[stand_in] = size
+        return str(stand_in)
+
+    def restored(value: Any) -> Any:
+        return tuple(map(restored, value)) if isinstance(value, tuple) else unknowns.get(value, value)
+
+    count = node.params.num_operands
+    attrs = {key: re.sub(r"\{(.*?)\}", filled, text) for key, text in node.attrs.items()}
+    inner = node.as_call_of(node.params.operator, attrs | {"num_args": str(count)})
+    if not unknowns:
+        return inner.translate(inputs[:count])
+    if inner.op not in _TAKE_SIZES and not inner.op.endswith("_scalar"):
+        raise Unsupported(f"the parameters of {inner.op} are only known when the model runs")
+    vars(inner.params).update({name: restored(x) for name, x in vars(inner.params).items()})
+    return inner.translate(inputs[:count], folds=False)

@@ -1,0 +1,118 @@
+"""Whole models through ONNX: the zoo's families, and the graphs that MXNet's users published."""
+
+import json
+
+import numpy as np
+import pytest
+
+import mxnet as mx
+from conftest import real_files  # noqa: F401
+from mxnet.gluon.model_zoo import vision
+from onnx_runs import (
+    assert_alike,
+    assert_runs_alike,
+    exported,
+    in_mxnet,
+    random_params,
+    session_of,
+)
+from test_published_models import (
+    GRAPHS,
+    MODELS,
+    SUPPRESSION,
+    cut_before_suppression,
+    images,
+    on_the_cutoff,
+    with_raw_scores,
+)
+
+TOLERANCE = 1e-4
+# One of each family, and the side of its images.
+ZOO = {
+    "alexnet": 63,
+    "densenet121": 224,
+    "inceptionv3": 299,
+    "mobilenet0.25": 64,
+    "mobilenetv2_0.25": 64,
+    "resnet18_v1": 64,
+    "resnet50_v2": 64,
+    "squeezenet1.0": 224,
+    "vgg11_bn": 32,
+}
+SMALLER = {
+    "symbols/RN101-5k500-symbol.json": images(64),
+    "symbols/mask_rcnn_resnet18_v1b_coco-symbol.json": images(160, width=192),
+    "symbols/resnet-152-symbol.json": images(64),
+    "symbols/resnet50_v2-symbol.json": images(64),
+    "symbols/se_resnext101_32x4d-symbol.json": images(64),
+    "symbols/ssd_512_resnet50_v1-symbol.json": images(128),
+    "symbols/ssd_512_vgg16_atrous-symbol.json": images(300),
+    "symbols/vgg19-symbol.json": images(32),
+}
+
+
+def drawn(shapes):
+    rng = np.random.default_rng(1)
+    # BERT's words, segments and lengths.
+    whole = {"data0": (0, 1000), "data1": (0, 2), "data2": (200, 300)}
+    return {
+        name: (rng.integers(*whole[name], shape) if name in whole else rng.random(shape)).astype("f")
+        for name, shape in shapes.items()
+        if not name.endswith("label")
+    }
+
+
+def assert_varies(outputs):
+    assert all(np.isfinite(y).all() and np.ptp(y) > 0 for y in outputs)
+
+
+@pytest.mark.parametrize("name", ZOO)
+def test_a_family_of_the_zoo_with_a_dynamic_batch(tmp_path, name):
+    symbol = vision.get_model(name, classes=10)(mx.sym.var("data"))
+    shape = (3, ZOO[name], ZOO[name])
+    params = random_params(symbol, data=(1, *shape))
+    path = exported(tmp_path, symbol, params, drawn({"data": (1, *shape)}), dynamic=True)
+    inputs = drawn({"data": (2, *shape)})
+    expected = in_mxnet(symbol, params, inputs)
+    assert_varies(expected)
+    assert_alike(session_of(path).run(None, inputs), expected, TOLERANCE)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_published_model_from_its_files(tmp_path, real_files, name):  # noqa: F811
+    graph = real_files / name
+    weights = next(graph.parent.glob("*.params"))
+    inputs = drawn(MODELS[name])
+    path = exported(tmp_path, str(graph), str(weights), inputs)
+    params = {key.split(":")[-1]: x.asnumpy() for key, x in mx.nd.load(weights).items()}
+    assert_runs_alike(path, mx.sym.load(graph), params, inputs, tolerance=TOLERANCE)
+
+
+def detector_params(symbol, shapes):
+    params, rng = random_params(symbol, **shapes), np.random.default_rng(2)
+    for name, array in params.items():
+        if "anchor" in name or name.endswith(("std", "scale")):
+            array[...] = rng.uniform(1, 50, array.shape)
+    return params
+
+
+@pytest.mark.parametrize("name", GRAPHS)
+def test_a_published_graph_with_seeded_weights(tmp_path, real_files, name):  # noqa: F811
+    shapes = SMALLER.get(name) or GRAPHS[name][1] or GRAPHS[name][0]
+    graph = with_raw_scores(real_files / name)
+    symbol = mx.sym.load_json(json.dumps(graph))
+    params, inputs = detector_params(symbol, shapes), drawn(shapes)
+    expected = in_mxnet(symbol, params, inputs)
+    actual = session_of(exported(tmp_path, symbol, params, inputs)).run(None, inputs)
+    if any(node["op"] == SUPPRESSION for node in graph["nodes"]):
+        # The whole detector has run. Rounding reorders boxes, so it is compared in pieces.
+        assert [y.shape for y in actual] == [y.shape for y in expected]
+        graph, boxes = cut_before_suppression(graph, expected)
+        symbol, inputs = mx.sym.load_json(json.dumps(graph)), inputs | boxes
+        actual = session_of(exported(tmp_path, symbol, params, inputs)).run(None, inputs)
+    for output, ours, theirs in zip(symbol.list_outputs(), actual, expected, strict=True):
+        if output.startswith("ssd0_concat"):
+            unsure = on_the_cutoff(ours, theirs)
+            ours[unsure, :2] = theirs[unsure, :2]
+    assert_varies(expected[-1:])
+    assert_alike(actual, expected, TOLERANCE)
