@@ -85,7 +85,8 @@ def test_a_published_model_from_its_files(tmp_path, real_files, name):  # noqa: 
     inputs = drawn(MODELS[name])
     path = exported(tmp_path, str(graph), str(weights), inputs)
     params = {key.split(":")[-1]: x.asnumpy() for key, x in mx.nd.load(weights).items()}
-    assert_runs_alike(path, mx.sym.load(graph), params, inputs, tolerance=TOLERANCE)
+    labels = {key: np.zeros(shape, "f") for key, shape in MODELS[name].items() if key not in inputs}
+    assert_runs_alike(path, mx.sym.load(graph), params | labels, inputs, tolerance=TOLERANCE)
 
 
 def detector_params(symbol, shapes):
@@ -114,5 +115,5 @@ def test_a_published_graph_with_seeded_weights(tmp_path, real_files, name):  # n
         if output.startswith("ssd0_concat"):
             unsure = on_the_cutoff(ours, theirs)
             ours[unsure, :2] = theirs[unsure, :2]
-    assert_varies(expected[-1:])
+    assert_varies(expected)
     assert_alike(actual, expected, TOLERANCE)

@@ -164,8 +164,7 @@ def test_outputs_that_are_inputs_weights_or_each_other_get_values_of_their_own(t
 
 
 def test_a_size_that_the_weights_fix_stays_fixed_with_a_warning():
-    net = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=2, flatten=False, no_bias=True)
-    params = random_params(net, data=(1, 2, 3))
+    net, params = mx.sym.dot(mx.sym.var("data"), mx.sym.var("w")), {"w": np.ones((3, 2), "f")}
     with pytest.warns(UserWarning, match="fixes the shape of data") as caught:
         path = export_model(net, params, dynamic=True, dynamic_input_shapes=[("n", None, None)])
     assert caught[0].filename == __file__

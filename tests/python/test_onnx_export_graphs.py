@@ -177,5 +177,5 @@ def test_random_numbers_have_their_distribution(tmp_path, net, mean, deviation):
         if node.op_type.startswith(("Random", "Multinomial")):
             node.attribute.append(onnx.helper.make_attribute("seed", 1000.0 * seed + 1))
     onnx.save(model, path)
-    (drawn,) = session_of(path).run(None, inputs)
+    drawn = session_of(path).run(None, inputs)[0]
     assert (drawn.mean(), drawn.std()) == pytest.approx((mean, deviation), abs=0.05 * deviation)

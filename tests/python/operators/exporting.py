@@ -41,7 +41,9 @@ UNSPECIFIED = {
 
 def _is_exported(case):
     """Training is not, and nor is what becomes of NaN and infinity."""
-    if not isinstance(case, Case) or case.op not in SUPPORTED or case.check or case.train:
+    if not isinstance(case, Case) or case.op not in SUPPORTED or case.train:
+        return False
+    if case.check and re.search("random|multinomial", case.op):
         return False
     values = Sample(case, case.dtypes[0]).values
     return case.dtypes[0] != "bfloat16" and all(np.isfinite(x).all() for x in values)
