@@ -440,8 +440,8 @@ def has_no_range(d):
     if d.call.op == DENSE_8:
         return np.abs(d.call.values[3:5]).max() < 1e-9
     ends = [d.call.params.get(f"{end}_calib_range") for end in ("min", "max")]
-    data, *given_ends = d.call.values
-    return ends == [0, 0] or not data.any() or (len(given_ends) == 2 and not np.any(given_ends))
+    data, given_ends = d.call.values[0], d.call.values[1 + (d.call.op == ADD_8) :]
+    return ends == [0, 0] or not data.any() or (given_ends and not np.any(given_ends))
 
 
 # fmt: off
@@ -457,7 +457,7 @@ QUANTIZATION = [
              "given together|the lower first|eps is -|output_mean_var is|'same' is for"
              "|expected (an entry for each|one for)"),
     Intended("may differ by one step", f"{ADD_8} {NORM_8} {DENSE_8}", VALUES, is_a_step_away),
-    Intended("The range (0, 0)", f"{CONVERSIONS} {DENSE_8}", VALUES, has_no_range),
+    Intended("The range (0, 0)", f"{CONVERSIONS} {ADD_8} {DENSE_8}", VALUES, has_no_range),
     Intended("NaN becomes the highest", CONVERSIONS, VALUES, has_input(not_finite)),
     Intended("keeps the bits", "_contrib_quantize_v2 _contrib_quantized_act",
              "forward output (dtype|values)", lambda d: d.call.values[0].itemsize == 1),
