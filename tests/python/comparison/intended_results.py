@@ -457,6 +457,8 @@ QUANTIZATION = [
              "given together|the lower first|eps is -|output_mean_var is|'same' is for"
              "|expected (an entry for each|one for)"),
     Intended("may differ by one step", f"{ADD_8} {NORM_8} {DENSE_8}", VALUES, is_a_step_away),
+    Intended("which is a tie", "_contrib_quantize_v2", VALUES,
+             both(is_a_step_away, only_where("ours", lambda x: x <= -127))),
     Intended("The range (0, 0)", f"{CONVERSIONS} {ADD_8} {DENSE_8}", VALUES, has_no_range),
     Intended("NaN becomes the highest", CONVERSIONS, VALUES, has_input(not_finite)),
     Intended("keeps the bits", "_contrib_quantize_v2 _contrib_quantized_act",
