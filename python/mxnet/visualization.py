@@ -32,12 +32,13 @@ _COLORS = {
 
 
 @dataclass(eq=False)
-class _Node:
+class Node:
     name: str
     op: str
     attrs: dict[str, str]
     # Each input's node, and which of that node's outputs it is.
-    inputs: list[tuple[_Node, int]]
+    inputs: list[tuple[Node, int]]
+    subgraphs: list[Any]  # As JSON has them.
     # For each visible output. A shape is empty, and a dtype None, where it is not known.
     shapes: list[tuple[int, ...]] = field(default_factory=list)
     dtypes: list[Any] = field(default_factory=list)
@@ -47,19 +48,24 @@ class _Node:
         return self.op == "null"
 
 
-def _nodes(
-    symbol: Symbol, shape: Mapping[str, Any] | None, dtype: Mapping[str, Any] | None = None
-) -> list[_Node]:
+def nodes_of(
+    symbol: Symbol,
+    shape: Mapping[str, Any] | None,
+    dtype: Mapping[str, Any] | None = None,
+    is_strict: bool = True,
+) -> list[Node]:
+    """The nodes in order. If `is_strict`, any shapes that are given must decide all the others."""
     if not isinstance(symbol, Symbol):
         raise TypeError(f"symbol is a {type(symbol).__name__}; expected a Symbol")
-    nodes: list[_Node] = []
+    nodes: list[Node] = []
     for node in json.loads(symbol.tojson(remove_amp_cast=False))["nodes"]:
         inputs = [(nodes[source], output) for source, output, _ in node["inputs"]]
-        nodes.append(_Node(node["name"], node["op"], node.get("attrs", {}), inputs))
+        attrs, subgraphs = node.get("attrs", {}), node.get("subgraphs", [])
+        nodes.append(Node(node["name"], node["op"], attrs, inputs, subgraphs))
 
     internals = symbol.get_internals()
     args, shapes, _ = internals.infer_shape_partial(**(shape or {}))
-    if shape is not None:
+    if shape is not None and is_strict:
         pairs = zip(internals.list_arguments(), args, strict=True)
         if unknown := [name for name, sizes in pairs if not sizes or 0 in sizes]:
             raise ValueError(f"the shapes of {unknown} do not follow from {dict(shape)}")
@@ -87,7 +93,7 @@ def print_summary(
     `shape` has the shapes of the inputs, by name. `positions` are the columns' right edges, in
     characters or as fractions of `line_length`. A shared parameter counts where it is first used.
     """
-    nodes = _nodes(symbol, shape)
+    nodes = nodes_of(symbol, shape)
     edges = [int(line_length * at) if positions[-1] <= 1 else int(at) for at in positions]
     given = {name for name in shape or [nodes[0].name] if not _PARAMETER.search(name)}
     layers = dict.fromkeys(node for node in nodes if not node.is_variable or node.name in given)
@@ -117,7 +123,7 @@ def print_summary(
     print(*lines, "=" * line_length, f"Total params: {total}", "_" * line_length, sep="\n")
 
 
-def _caption(node: _Node) -> str:
+def _caption(node: Node) -> str:
     attrs = node.attrs
 
     def sizes(key: str, default: str) -> str:
@@ -154,19 +160,31 @@ def plot_network(
     With `shape` or `dtype` for the inputs, by name, each edge shows what passes along it.
     `node_attrs` are Graphviz attributes for every node.
     """
+    nodes = [
+        node
+        for node in nodes_of(symbol, shape, dtype)
+        if not (hide_weights and node.is_variable and _PARAMETER.search(node.name))
+    ]
+    return draw(nodes, title, save_format, shape is not None, dtype is not None, node_attrs)
+
+
+def draw(
+    nodes: Sequence[Node],
+    title: str,
+    save_format: str,
+    shows_shapes: bool,
+    shows_dtypes: bool = False,
+    node_attrs: Mapping[str, str] = {},
+) -> Any:
+    """A `graphviz.Digraph` of the nodes, and of the edges between them."""
     try:
         from graphviz import Digraph
     except ImportError as error:
         raise ImportError("plot_network needs the graphviz package") from error
 
-    nodes = [
-        node
-        for node in _nodes(symbol, shape, dtype)
-        if not (hide_weights and node.is_variable and _PARAMETER.search(node.name))
-    ]
     picture = Digraph(name=title, format=save_format)
     uses: Counter[str] = Counter()
-    ids: dict[_Node, str] = {}
+    ids: dict[Node, str] = {}
     for node in nodes:
         # In an edge, Graphviz would read what follows a colon as a port.
         name = node.name.replace(":", "_")
@@ -181,8 +199,8 @@ def plot_network(
         for source, output in node.inputs:
             if source not in ids:
                 continue
-            label = _per_example(source.shapes[output]) if shape is not None else ""
-            if dtype is not None and source.dtypes[output] is not None:
+            label = _per_example(source.shapes[output]) if shows_shapes else ""
+            if shows_dtypes and source.dtypes[output] is not None:
                 label += f"({np.dtype(source.dtypes[output]).name})"
             picture.edge(tail_name=ids[node], head_name=ids[source], label=label, dir="back")
     return picture

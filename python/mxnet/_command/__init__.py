@@ -11,14 +11,16 @@ import sys
 from collections.abc import Sequence
 
 from ..base import MXNetError
-from . import diagnose, estimate_memory, im2rec, launch, quantize
+from . import diagnose, estimate_memory, im2rec, inspect_model, launch, predict, quantize
 from .console import Failure, Misuse, tell
 
 SUBCOMMANDS = {
     "diagnose": diagnose,
     "estimate-memory": estimate_memory,
     "im2rec": im2rec,
+    "inspect": inspect_model,
     "launch": launch,
+    "predict": predict,
     "quantize": quantize,
 }
 

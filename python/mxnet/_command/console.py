@@ -4,6 +4,7 @@ import contextlib
 import os
 import sys
 import time
+from collections.abc import Sequence
 from typing import Self, TextIO
 
 
@@ -36,6 +37,26 @@ def tell(line: str) -> None:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def in_units(size: float) -> str:
+    for unit in ("B", "KiB", "MiB", "GiB"):
+        if round(size, 2) < 1024:
+            return f"{size:.{0 if unit == 'B' else 2}f} {unit}"
+        size /= 1024
+    return f"{size:,.2f} TiB"
+
+
+def table(rows: Sequence[Sequence[str]], text_columns: int = 1) -> list[str]:
+    """Lines in which the first columns are flush left, and the rest, of numbers, flush right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(
+            cell.ljust(width) if place < text_columns else cell.rjust(width)
+            for place, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    ]
 
 
 class Progress:

@@ -13,12 +13,12 @@ import argparse
 import ast
 import dataclasses
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from .. import _memory, optimizer
 from ..base import MXNetError
-from .console import Misuse, counted, report, tell
+from .console import Misuse, counted, in_units, report, table, tell
 from .options import InputShape, count, named_shape
 
 _PARTS = [field.name for field in dataclasses.fields(_memory.Estimate)]
@@ -132,22 +132,6 @@ def _estimate(
     }
 
 
-def in_units(size: float) -> str:
-    for unit in ("B", "KiB", "MiB", "GiB"):
-        if round(size, 2) < 1024:
-            return f"{size:.{0 if unit == 'B' else 2}f} {unit}"
-        size /= 1024
-    return f"{size:,.2f} TiB"
-
-
-def _table(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])
-        for first, *rest in rows
-    ]
-
-
 def _as_text(results: dict[str, Any]) -> str:
     inputs = ", ".join(f"{name} {shape}" for name, shape in results["inputs"].items())
     sizes = [["dtype", "Largest layer", "Total", "Inference peak"]]
@@ -158,8 +142,8 @@ def _as_text(results: dict[str, Any]) -> str:
         for stage, parts in (found["training"] or {}).items():
             training.append([dtype, str(stage), *map(in_units, parts.values())])
     lines = [f"{results['model']}: {counted(results['parameters'], 'parameter')}; {inputs}", ""]
-    lines += _table(sizes)
+    lines += table(sizes)
     if len(training) > 1:
         ranks = "one rank" if results["ranks"] == 1 else f"each of {results['ranks']:,} ranks"
-        lines += ["", f"Training with {results['optimizer']}, on {ranks}:", "", *_table(training)]
+        lines += ["", f"Training with {results['optimizer']}, on {ranks}:", "", *table(training)]
     return "\n".join(lines)

@@ -6,7 +6,7 @@ import argparse
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -99,7 +99,7 @@ class ImageReader:
     mean: tuple[float, ...]
     std: tuple[float, ...]
     is_bgr: bool
-    unread: int = 0  # The files that `batches` has reported and left out.
+    errors: dict[str, str] = field(default_factory=dict)  # Of the files that were left out.
 
     @classmethod
     def for_model(cls, model: Model, arguments: argparse.Namespace, total: int) -> ImageReader:
@@ -118,6 +118,8 @@ class ImageReader:
         if arguments.bgr and channels == 1:
             raise Misuse("--bgr does not apply to a model of grey images")
         dtype = model.input_dtypes[name]
+        if np.dtype(dtype) == np.uint8 and (arguments.mean or arguments.std):
+            raise Misuse("the model takes uint8 pixels, so --mean and --std do not apply")
         return cls(
             name,
             shape[0],
@@ -143,7 +145,8 @@ class ImageReader:
 
         side = round(min(self.height, self.width) * (self.zoom or 1))
         fitting = "--stretch" if self.zoom is None else f"--resize {side}"
-        return f"{fitting} --mean {listed(self.mean)} --std {listed(self.std)}"
+        scaling = f"--mean {listed(self.mean)} --std {listed(self.std)}"
+        return f"{fitting} {scaling} --batch-size {self.batch_size}"
 
     def read(self, path: str, decode: Decoder | None = None) -> np.ndarray:
         """One sample of the batch, in float32. `decode` stands in for `imread`."""
@@ -161,13 +164,13 @@ class ImageReader:
         return sample if self.is_channels_last else sample.transpose(2, 0, 1)
 
     def batches(self, paths: Iterable[str], decode: Decoder | None = None) -> Iterator[Batch]:
-        """Batches of `shape`. A file that cannot be read is reported, counted and left out."""
+        """Batches of `shape`. A file that cannot be read is reported and left out."""
         read: list[tuple[str, np.ndarray]] = []
         for path in paths:
             try:
                 read.append((path, self.read(path, decode)))
             except MXNetError as error:
-                self.unread += 1
+                self.errors[path] = str(error)
                 tell(f"left out {error}")
             if len(read) == self.batch_size:
                 yield self._stacked(read)

@@ -1,11 +1,11 @@
 """Hostfiles, and how many ranks each machine gets."""
 
-import codecs
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .console import Failure, Misuse
+from .options import decode_text
 
 _NAME = r"(\w[\w.-]*@)?\w[\w.-]*"
 
@@ -50,9 +50,7 @@ def _parse(line: str, place: str) -> Host:
 
 def read(path: str) -> list[Host]:
     """The machines in the file's order. One that is named again adds up its slots."""
-    data = Path(path).read_bytes()
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # From PowerShell.
-    text = data.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+    text = decode_text(Path(path).read_bytes())
     hosts: dict[str, Host] = {}
     for number, line in enumerate(text.splitlines(), 1):
         if not (content := line.partition("#")[0].strip()):

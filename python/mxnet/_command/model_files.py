@@ -33,6 +33,11 @@ def find_files(source: str, params: str | None, epoch: int | None) -> ModelFiles
         return None
     if params is None:
         params = _params_of(re.sub(r"(-symbol)?\.json$", "", symbol, flags=re.I), epoch)
+    if params is None and _files.is_folder(source) and _symbol_of(source) is None:
+        paths = [
+            e.path for e in _files.list_folder(source) if re.match(rf"[^.].*{_ENDING}$", e.name)
+        ]
+        params = paths[0] if len(paths) == 1 else None
     return ModelFiles(symbol, params, _epoch_of(params or ""))
 
 

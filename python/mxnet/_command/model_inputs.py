@@ -142,6 +142,7 @@ class InputFinder:
                 yield (None, width)
             return
         hinted = [side for word, side in _SIDES_BY_NAME.items() if word in source.lower()]
+        hinted += [side for side in (112, 224, 300, 384, 512) if f"_{side}_" in source]
         for side in (*hinted, *_USUAL_SIDES):
             for channels in dict.fromkeys([width or 3, 3, 1]):
                 yield (None, channels, side, side)

@@ -1,6 +1,7 @@
 """Values that several subcommands take."""
 
 import argparse
+import codecs
 import re
 
 # None stands for the batch size.
@@ -17,6 +18,12 @@ def index(text: str) -> int:
     if not text.strip().isdecimal() or int(text) >= 2**31:
         raise argparse.ArgumentTypeError(f"got {text!r}; expected a whole number from 0 to 2^31-1")
     return int(text)
+
+
+def decode_text(data: bytes) -> str:
+    """The contents of a file that someone typed."""
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # From PowerShell.
+    return data.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
 
 
 def named_shape(text: str) -> tuple[str, InputShape]:

@@ -1,0 +1,93 @@
+"""Files that name a classifier's classes."""
+
+import ast
+import csv
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from .. import _files
+from .console import Failure, counted
+from .options import decode_text
+
+_SEPARATOR = r"(?:\s*[,;:|]\s*|\s+)"
+_NUMBER = r'"?(?P<number>\d{1,9})"?'
+_NUMBERED = [
+    re.compile(rf"{_NUMBER}\.?{_SEPARATOR}(?P<name>.+)"),
+    re.compile(rf"(?P<name>.+?){_SEPARATOR}{_NUMBER}"),  # As `mxweave im2rec` prints them.
+]
+
+
+def read_class_names(path: str, classes: int) -> list[str]:
+    """A name on each line, perhaps with its number; or a list or a mapping, in JSON or Python."""
+    text = decode_text(_files.read_bytes(path)).strip()
+    literal = _literal(text) if text.startswith(("[", "{")) else None
+    names = _from_lines(text, classes) if literal is None else _from_literal(literal)
+    if names is None:
+        raise Failure(f"{_files.shown(path)}: its numbers skip or repeat; expected 0, 1, 2, ...")
+    if len(names) != classes:
+        raise Failure(
+            f"{_files.shown(path)} has {counted(len(names), 'name')}, and the model gives "
+            f"{counted(classes, 'score')}; expected a name on each line, and no heading"
+        )
+    return names
+
+
+def _literal(text: str) -> list[Any] | dict[Any, Any] | None:
+    for parse in (json.loads, ast.literal_eval):
+        try:
+            value = parse(text)
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            continue
+        return value if isinstance(value, list | dict) else None
+    return None
+
+
+def _in_order(pairs: Sequence[tuple[Any, Any]]) -> list[str] | None:
+    """The names by their numbers, which count from 0 or from 1."""
+    if not all(str(number).strip().isdecimal() for number, _ in pairs):
+        return None
+    names = {int(number): name for number, name in pairs}
+    first = 0 if 0 in names else 1
+    numbers = range(first, first + len(pairs))
+    return [_joined(names[n]) for n in numbers] if names.keys() == set(numbers) else None
+
+
+def _joined(name: Any) -> str:
+    return " ".join(map(str, name)) if isinstance(name, list | tuple) else str(name)
+
+
+def _from_literal(value: list[Any] | dict[Any, Any]) -> list[str] | None:
+    if isinstance(value, dict):
+        value = value.get("id2label", value)  # A config.json from the Hugging Face hub.
+    if not isinstance(value, dict):
+        return list(map(_joined, value))
+    if all(isinstance(number, int) for number in value.values()):
+        return _in_order([(number, name) for name, number in value.items()])
+    return _in_order(list(value.items()))
+
+
+def _unquoted(name: str) -> str:
+    is_quoted = len(name) > 1 and name[0] == name[-1] == '"'
+    return name[1:-1].replace('""', '"') if is_quoted else name
+
+
+def _from_lines(text: str, classes: int) -> list[str] | None:
+    # A spreadsheet pads its rows with separators.
+    lines = [line.strip(" \t\xa0,;") for line in re.split("[\r\n]", text)]
+    lines = [line for line in lines if line.strip('" \t,;')] if len(lines) != classes else lines
+    if len(lines) > classes:
+        lines = [line for line in lines if not line.startswith("#")]
+    if len(lines) == 1 and classes > 1:
+        return [name.strip() for name in next(csv.reader(lines, skipinitialspace=True))]
+    for pattern in _NUMBERED:
+        # Numbers tell the names from a heading above them.
+        matches = [pattern.fullmatch(line) for line in lines[-classes:]]
+        pairs = [(match["number"], _unquoted(match["name"])) for match in matches if match]
+        has_more = len(lines) > classes and pattern.fullmatch(lines[-classes - 1])
+        if len(pairs) == classes and not has_more and (names := _in_order(pairs)):
+            # In "class 0" and "class 1" the number is part of the name.
+            if len(set(names)) > 1:
+                return names
+    return list(map(_unquoted, lines))
