@@ -50,14 +50,14 @@ list(FILTER library_sources EXCLUDE REGEX "/src/[a-z]+/(opencv|curl|mpi|cuda|ncc
 file(GLOB c_api_sources CONFIGURE_DEPENDS src/c_api/*.cc)
 add_library(c_api_options INTERFACE)
 target_include_directories(c_api_options INTERFACE include)
-target_link_libraries(c_api_options INTERFACE mxweave_options dmlc::dmlc)
+target_link_libraries(c_api_options INTERFACE mxweave_options dmlc::dmlc dlpack::dlpack)
 add_library(c_api OBJECT ${c_api_sources})
 target_link_libraries(c_api PRIVATE c_api_options)
 
 add_library(mxnet SHARED ${library_sources} $<TARGET_OBJECTS:c_api>)
 target_link_libraries(mxnet PUBLIC mxweave_options
   PRIVATE OpenBLAS::OpenBLAS dmlc::dmlc hwy::hwy nlohmann_json::nlohmann_json
-  Deflate::Deflate)
+  Deflate::Deflate dlpack::dlpack)
 target_link_options(mxnet PRIVATE LINKER:-Bsymbolic-functions LINKER:--no-undefined)
 # Its threads outlive a dlclose.
 target_link_options(mxnet PRIVATE LINKER:-z,nodelete)

@@ -14,6 +14,8 @@ from pathlib import Path
 CACHE = Path(os.environ.get("MXWEAVE_CACHE") or Path.home() / ".cache" / "mxweave")
 
 _NNCF_NEEDS = "networkx psutil pydot rich safetensors scikit-learn scipy tabulate"
+_OUR_PYTHON = f"python={sys.version_info.major}.{sys.version_info.minor}"
+
 # The packages from conda-forge, and then the arguments of `pip install`.
 _RECIPES = {
     "pytorch": (
@@ -21,6 +23,8 @@ _RECIPES = {
         ("onnx", "onnxscript"),
     ),
     "timm": (("python=3.12", "numpy", "pytorch-cpu>=2.5", "torchvision", "timm"), ()),
+    # For this version of Python, so that one process can hold both PyTorch and mxweave.
+    "pytorch-beside": ((_OUR_PYTHON, "numpy>=2.1", "pytorch-cpu>=2.5", "pytest"), ()),
     "pytorch-gpu": (("python=3.12", "numpy", "pip"), ("torch>=2.9",)),
     "onnxruntime": (("python=3.12", "numpy", "pip"), ("onnxruntime", "onnx", "sympy")),
     # The one dependency that this leaves out reports usage over the network.

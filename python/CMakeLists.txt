@@ -1,6 +1,6 @@
 file(GLOB module_sources CONFIGURE_DEPENDS src/*.cc)
 nanobind_add_module(_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${module_sources})
-target_link_libraries(_core PRIVATE mxnet dmlc::dmlc)
+target_link_libraries(_core PRIVATE mxnet dmlc::dmlc dlpack::dlpack)
 
 if(SKBUILD)
   set_target_properties(_core mxnet PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)

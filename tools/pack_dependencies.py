@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 PACKAGES = (
-    *("libhwy", "nlohmann_json", "dmlc", "libdeflate", "gtest", "libstdcxx"),
+    *("libhwy", "nlohmann_json", "dmlc", "dlpack", "libdeflate", "gtest", "libstdcxx"),
     *("openblas", "libopenblas", "libgfortran5"),
 )
 WANTED = ("include/*", "lib/*.so*", "lib/*.a", "lib/cmake/*", "share/cmake/*")

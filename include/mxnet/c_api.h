@@ -12,6 +12,7 @@
 #include "mxnet/c_api/autograd.h"
 #include "mxnet/c_api/base.h"
 #include "mxnet/c_api/custom.h"
+#include "mxnet/c_api/dlpack.h"
 #include "mxnet/c_api/executor.h"
 #include "mxnet/c_api/io.h"
 #include "mxnet/c_api/kvstore.h"

@@ -1,4 +1,6 @@
 // Arrays whose memory belongs to a Python object, and memory that is lent to Python.
+#include "borrowed_array.h"
+
 #include <linux/memfd.h>
 #include <nanobind/ndarray.h>
 #include <sys/mman.h>
@@ -11,12 +13,11 @@
 #include <vector>
 
 #include "bindings.h"
+#include "ndarray/exchange.h"
 
 namespace mxnet::python {
 namespace {
 
-// The last user of a chunk may be a worker, which must never wait for the GIL. So owners are put
-// aside here, for the interpreter to release when it next can.
 struct Retired {
   std::mutex mutex;
   std::vector<PyObject*> owners;
@@ -27,27 +28,9 @@ Retired& TheRetired() {
   return *retired;
 }
 
-int ReleaseRetired(void* /*unused*/) {
-  std::vector<PyObject*> owners;
-  {
-    const std::scoped_lock lock(TheRetired().mutex);
-    owners.swap(TheRetired().owners);
-  }
-  for (PyObject* owner : owners) Py_DECREF(owner);
-  return 0;
-}
-
-void Retire(PyObject* owner) {
-  {
-    const std::scoped_lock lock(TheRetired().mutex);
-    TheRetired().owners.push_back(owner);
-  }
-  // This fails only if the queue is full, and then a later call releases this owner too.
-  if (Py_IsInitialized() != 0) Py_AddPendingCall(ReleaseRetired, nullptr);
-}
-
-nb::object Borrow(nb::handle source, nb::handle dtype, nb::handle context) {
-  ReleaseRetired(nullptr);
+// With `is_shared`, other code goes on using the memory too.
+nb::object Borrow(nb::handle source, nb::handle dtype, nb::handle context, bool is_shared) {
+  ReleaseRetired();
   nb::object owner = nb::steal(PyMemoryView_FromObject(source.ptr()));
   if (!owner.is_valid()) throw nb::python_error();
   const Py_buffer& view = *PyMemoryView_GET_BUFFER(owner.ptr());
@@ -55,9 +38,13 @@ nb::object Borrow(nb::handle source, nb::handle dtype, nb::handle context) {
   Require(view.readonly == 0 && PyBuffer_IsContiguous(&view, 'C') != 0 && view.len == spec.bytes(),
           "expected writable, row-major memory for ", spec);
   Require(ToContext(context).type != DeviceType::kGpu, "a GPU cannot borrow the host's memory");
-  auto chunk =
-      std::make_unique<Chunk>(static_cast<std::byte*>(view.buf), view.len, ToContext(context));
-  const auto release = [kept = owner.release().ptr()](const Chunk* unused) {
+  auto* const memory = static_cast<std::byte*>(view.buf);
+  PyObject* const kept = owner.release().ptr();
+  if (is_shared) {
+    return ToPython(SharedArray(memory, spec, ToContext(context), [kept] { Retire(kept); }));
+  }
+  auto chunk = std::make_unique<Chunk>(memory, view.len, ToContext(context));
+  const auto release = [kept](const Chunk* unused) {
     delete unused;
     Retire(kept);
   };
@@ -74,6 +61,15 @@ Bytes Lend(nb::handle object) {
           "; copy it to a CPU first");
   array.WaitToRead();
   return {array.tensor().address, {static_cast<size_t>(array.bytes())}, object};
+}
+
+// Read-only, so that what is cached of the array stays true. It shows later writes as they return.
+nb::ndarray<nb::numpy, const uint8_t, nb::ndim<1>> ViewBytes(nb::handle object) {
+  const NDArray& array = ToArray(object, "what is viewed");
+  Require(array.context().type != DeviceType::kGpu, "the host cannot view a GPU's memory");
+  const nb::capsule owner(new Loan(array, engine::OutsideUse::kReads),
+                          [](void* loan) noexcept { delete static_cast<Loan*>(loan); });
+  return {array.tensor().address, {static_cast<size_t>(array.bytes())}, owner};
 }
 
 [[noreturn]] void RaiseOsError() {
@@ -102,8 +98,33 @@ Bytes MapFile(int descriptor, size_t size) {
 
 }  // namespace
 
+void ReleaseRetired() {
+  std::vector<PyObject*> owners;
+  {
+    const std::scoped_lock lock(TheRetired().mutex);
+    owners.swap(TheRetired().owners);
+  }
+  for (PyObject* owner : owners) Py_DECREF(owner);
+}
+
+void Retire(PyObject* owner) {
+  {
+    const std::scoped_lock lock(TheRetired().mutex);
+    TheRetired().owners.push_back(owner);
+  }
+  const auto release = [](void* /*unused*/) {
+    ReleaseRetired();
+    return 0;
+  };
+  // This fails only if the queue is full, and then a later call releases this owner too.
+  if (Py_IsInitialized() != 0) Py_AddPendingCall(release, nullptr);
+}
+
 void BindBorrowedArrays(nb::module_& module) {
-  module.def("borrow", Borrow);
+  BindDLPack(module);
+  module.def("borrow", Borrow, nb::arg("source"), nb::arg("dtype"), nb::arg("ctx"),
+             nb::arg("is_shared") = false);
+  module.def("view_bytes", ViewBytes);
   module.def("lend", Lend);
   module.def("create_memory_file", CreateMemoryFile);
   module.def("map_file", MapFile);

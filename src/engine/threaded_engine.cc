@@ -19,15 +19,19 @@
 #include "engine/engine.h"
 #include "engine/failures.h"
 #include "engine/gpu_order.h"
+#include "engine/sharing.h"
 
 namespace mxnet::engine {
 namespace {
 
 thread_local bool is_exempt_from_backlog = false;
+thread_local bool is_engine_thread = false;
 
 }  // namespace
 
 void ExemptThisThreadFromBacklog() { is_exempt_from_backlog = true; }
+
+bool IsEngineThread() { return is_engine_thread; }
 
 struct Task;
 
@@ -56,6 +60,7 @@ struct Task {
   bool started = false;
   bool abandoned = false;
   Outcome* outcome = nullptr;
+  std::shared_ptr<bool> is_retired;  // Only if whoever pushed it waits.
   std::list<Task>::iterator self;
 };
 
@@ -73,7 +78,8 @@ class ThreadedEngine final : public Engine {
     Lock lock(mutex_);
     if (cost.work >= kInlineWork && !backlog_.empty()) return false;
     if (!AllFree(dependencies)) return false;
-    if (InvolvesGpu(dependencies, cost.stream) && gpu::WouldBlock(dependencies, cost.stream)) {
+    if (InvolvesGpu(dependencies, cost.stream) &&
+        (gpu::WouldBlock(dependencies, cost.stream) || MeetsOutsideUse(dependencies))) {
       return false;
     }
     RunOnCaller(lock, body, dependencies, cost.stream, nullptr);
@@ -84,7 +90,7 @@ class ThreadedEngine final : public Engine {
                const Cost& cost) override {
     Lock lock(mutex_);
     AwaitRoom(lock, cost.bytes);
-    Add({.body = std::move(body)}, dependencies, cost);
+    AwaitIfNoticed(lock, Add({.body = std::move(body)}, dependencies, cost));
   }
 
   void PushCollective(Collective body, Dependencies dependencies, const Cost& cost) override {
@@ -93,8 +99,9 @@ class ThreadedEngine final : public Engine {
     dependencies.push_back({collective_order_.get(), Access::kOverwrite});
     Lock lock(mutex_);
     AwaitRoom(lock, cost.bytes);
-    Add({.collective = std::move(body)}, dependencies, cost);
+    Task& task = Add({.collective = std::move(body)}, dependencies, cost);
     if (!courier_.joinable()) courier_ = std::thread(&ThreadedEngine::RunCollectives, this);
+    AwaitIfNoticed(lock, task);
   }
 
   void RunAndWait(FunctionRef<void()> body, Dependencies dependencies) override {
@@ -231,6 +238,19 @@ class ThreadedEngine final : public Engine {
     }
   }
 
+  // Outside code that shares a variable's memory cannot wait for the task, so the caller does.
+  void AwaitIfNoticed(Lock& lock, Task& task) {
+    if (is_exempt_from_backlog || !MeetsOutsideUse(task.dependencies)) return;
+    std::vector<std::shared_ptr<Var>> on_gpus;
+    for (const Request& request : task.requests) {
+      if (request.var->gpu_uses() != nullptr) on_gpus.push_back(request.var);
+    }
+    const auto is_retired = task.is_retired = std::make_shared<bool>(false);
+    Sleep(lock, [&] { return *is_retired; });
+    lock.unlock();
+    for (const auto& var : on_gpus) gpu::Await(var->gpu_uses()->Conflicts(/*writes=*/true));
+  }
+
   void MakeReady(Task& task) {
     if (task.collective) {
       ready_collective_ = &task;
@@ -337,6 +357,7 @@ class ThreadedEngine final : public Engine {
   }
 
   void Work(bool is_lead) {
+    is_engine_thread = true;
     Lock lock(mutex_);
     while (true) {
       if (is_lead) lead_is_idle_ = true;
@@ -367,6 +388,7 @@ class ThreadedEngine final : public Engine {
   }
 
   void RunCollectives() {
+    is_engine_thread = true;
     Lock lock(mutex_);
     while (true) {
       courier_wake_.wait(lock, [&] { return ready_collective_ != nullptr || stopping_; });
@@ -389,6 +411,7 @@ class ThreadedEngine final : public Engine {
   void Retire(Task& task) {
     Release(task.dependencies);
     backlog_bytes_ -= task.cost.bytes;
+    if (task.is_retired) *task.is_retired = true;
     backlog_.erase(task.self);
     WakeSleepers();
     if (stopping_) WakeAllWorkers();

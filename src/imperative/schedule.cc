@@ -27,7 +27,8 @@ bool IsHazard(const OpAttrs& attrs, std::span<const NDArray> inputs,
   const NDArray& output = outputs[index];
   for (int i = 0; i < std::ssize(inputs); ++i) {
     // The first test is the quick one, and there may be hundreds of inputs and of outputs.
-    if (&output.chunk() != &inputs[i].chunk() || !output.Overlaps(inputs[i])) continue;
+    if (&output.chunk() != &inputs[i].chunk() && output.chunk().is_versioned()) continue;
+    if (!output.Overlaps(inputs[i])) continue;
     const bool is_declared = IsDeclaredInPlace(attrs, i, static_cast<int>(index)) &&
                              output.IsSameMemory(inputs[i]) && output.dtype() == inputs[i].dtype();
     if (!is_declared) return true;

@@ -1,6 +1,7 @@
 #include "ndarray/chunk.h"
 
 #include "engine/gpu_order.h"
+#include "engine/sharing.h"
 #include "storage/gpu_pool.h"
 
 namespace mxnet {
@@ -10,8 +11,9 @@ Chunk::~Chunk() {
 }
 
 void Chunk::Discard() {
-  // Outside code may hold the address of any other chunk.
-  if (is_versioned()) Free(block_.exchange(nullptr, std::memory_order_acq_rel));
+  // Outside code may hold the address of such a chunk.
+  if (!is_versioned() || engine::IsShared(*this)) return;
+  Free(block_.exchange(nullptr, std::memory_order_acq_rel));
 }
 
 void Chunk::Free(std::byte* block) {

@@ -1,5 +1,7 @@
 #include "ndarray/ndarray.h"
 
+#include "engine/sharing.h"
+
 #include "ndarray/sparse.h"
 
 namespace mxnet {
@@ -49,9 +51,19 @@ NDArray NDArray::Rows(int64_t begin, int64_t end) const {
 }
 
 bool NDArray::Overlaps(const NDArray& other) const {
-  return chunk_ == other.chunk_ &&
-         (is_sparse() || (byte_offset_ < other.byte_offset_ + other.bytes_ &&
-                          other.byte_offset_ < byte_offset_ + bytes_));
+  if (chunk_ == other.chunk_) {
+    return is_sparse() || (byte_offset_ < other.byte_offset_ + other.bytes_ &&
+                           other.byte_offset_ < byte_offset_ + bytes_);
+  }
+  // Memory that another library has may come in twice, or come back.
+  const auto is_shared = [](const NDArray& array) {
+    return array && !array.chunk_->is_versioned() && array.bytes_ > 0 &&
+           engine::IsShared(*array.chunk_);
+  };
+  if (!is_shared(*this) || !is_shared(other)) return false;
+  const auto mine = reinterpret_cast<uintptr_t>(tensor().address);
+  const auto theirs = reinterpret_cast<uintptr_t>(other.tensor().address);
+  return mine < theirs + other.bytes_ && theirs < mine + bytes_;
 }
 
 bool NDArray::IsSameMemory(const NDArray& other) const {

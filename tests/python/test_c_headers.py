@@ -23,7 +23,7 @@ PARAMETERS = {
 # Zeros and nulls mean something to these.
 ACCEPTS_NOTHING = (
     r".*Free.*|MXRandomSeed|MXNotifyShutdown|MXNDArrayWaitAll|MXInitPSEnv|MXDumpProfile"
-    r"|MXSetProfiler(Config|State)|MXAutogradMarkVariables"
+    r"|MXSetProfiler(Config|State)|MXAutogradMarkVariables|MXNDArrayCallDLPackDeleter"
 )
 
 

@@ -7,7 +7,17 @@ from . import _calls, _dtypes
 
 _operators.generate(__name__, _calls.make_call)
 
-from . import _arithmetic, _creation, _rearranging, _statistics, linalg, ndarray, random, utils
+from . import (
+    _arithmetic,
+    _creation,
+    _exchange,
+    _rearranging,
+    _statistics,
+    linalg,
+    ndarray,
+    random,
+    utils,
+)
 from ._arithmetic import (
     add,
     divide,
@@ -30,6 +40,7 @@ from ._arithmetic import (
 )
 from ._cached_op import CachedOp
 from ._creation import arange, array, empty, eye, from_numpy, full, linspace, ones, zeros
+from ._exchange import from_dlpack, to_dlpack_for_read, to_dlpack_for_write
 from ._rearranging import concatenate, moveaxis, split_v2
 from ._statistics import histogram, onehot_encode
 from .ndarray import NDArray, waitall
@@ -38,7 +49,7 @@ from .utils import load, load_frombuffer, load_metadata, save
 from . import contrib, sparse  # isort: skip
 
 # Programs also import the hand-written functions from the modules that hold them in MXNet.
-_operators.share(__name__, ndarray, _arithmetic, _creation, _rearranging, _statistics)
+_operators.share(__name__, ndarray, _arithmetic, _creation, _exchange, _rearranging, _statistics)
 vars(utils).update(array=array, empty=empty, zeros=zeros)
 
 # The codes of MXNet's files and C API, which extensions look up here.

@@ -120,7 +120,7 @@ def are_together(first: Array, second: Array) -> bool:
 def from_numpy(ndarray: Any, zero_copy: bool = True, array_cls: type | None = None) -> Array:
     """An array on `cpu(0)` with the dtype of a NumPy array and, with `zero_copy`, its memory.
 
-    The NumPy array then becomes read-only, because operators run in the background. Memory that is
+    The NumPy array then becomes read-only, which `from_dlpack` does not make it. Memory that is
     read-only already, misaligned or in another byte order is copied.
     """
     if not isinstance(ndarray, np.ndarray):
@@ -129,7 +129,7 @@ def from_numpy(ndarray: Any, zero_copy: bool = True, array_cls: type | None = No
         raise ValueError("only a C-contiguous array can be shared; pass zero_copy=False")
     dtype = _dtypes.canonical(ndarray.dtype.newbyteorder("="))
     if zero_copy and ndarray.flags.behaved and ndarray.dtype.isnative:
-        result = _core.borrow(ndarray, dtype, cpu())
+        result = _core.borrow(ndarray, dtype, cpu(), is_shared=True)
         ndarray.flags.writeable = False
     else:
         result = array(ndarray, cpu(), dtype)

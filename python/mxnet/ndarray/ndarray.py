@@ -11,7 +11,7 @@ from .. import _core
 from .._methods import add_operator_methods
 from ..base import _handle_to, _HandleProperty
 from ..context import Context
-from . import _arithmetic, _creation, _dtypes, _handles, _indexing
+from . import _arithmetic, _creation, _dtypes, _exchange, _handles, _indexing
 from ._calls import call, view
 from ._index_order import index_order
 
@@ -102,6 +102,20 @@ class NDArray(_core.Array):  # type: ignore[misc]
     def __setstate__(self, state: dict[str, bytearray | None]) -> None:
         if state["handle"] is not None:
             self._decode(state["handle"], index_order.get())
+
+    # Other libraries.
+
+    __array__ = _exchange.to_numpy
+    __dlpack__ = _exchange.export
+    __dlpack_device__ = _exchange.device_of
+
+    def to_dlpack_for_read(self) -> Any:
+        """The function `mx.nd.to_dlpack_for_read`, of this array."""
+        return _exchange.to_dlpack_for_read(self)
+
+    def to_dlpack_for_write(self) -> Any:
+        """The function `mx.nd.to_dlpack_for_write`, of this array."""
+        return _exchange.to_dlpack_for_write(self)
 
     # Copies.
 

@@ -16,7 +16,6 @@ class Intended:
 
 
 INTENDED = [
-    Intended("DLPack", r"(to|from)_dlpack\w*"),
     Intended("Names that only MXNet's own code uses", r"SKLEARN_INSTALLED Features\.instance"),
     Intended("Names that only MXNet's own code uses", "pretrained_archive_name_sha1"),
     Intended("Names that only MXNet's own code uses", r"recordio\.cv2"),
