@@ -86,8 +86,8 @@ def _from_lines(text: str, classes: int) -> list[str] | None:
         matches = [pattern.fullmatch(line) for line in lines[-classes:]]
         pairs = [(match["number"], _unquoted(match["name"])) for match in matches if match]
         has_more = len(lines) > classes and pattern.fullmatch(lines[-classes - 1])
-        if len(pairs) == classes and not has_more and (names := _in_order(pairs)):
-            # In "class 0" and "class 1" the number is part of the name.
-            if len(set(names)) > 1:
-                return names
+        names = _in_order(pairs) if len(pairs) == classes and not has_more else None
+        # In "class 0" and "class 1" the number is part of the name.
+        if names and len(set(names)) > 1:
+            return names
     return list(map(_unquoted, lines))
