@@ -20,7 +20,7 @@ COUNTED_RELEASE = re.search(r"node tests of onnx (\d+\.\d+)", MANUAL.read_text()
 of_counted_release = pytest.mark.xfail(
     not onnx.__version__.startswith(f"{COUNTED_RELEASE}."),
     reason=f"the manual counts the cases of onnx {COUNTED_RELEASE}",
-    raises=AssertionError,
+    raises=(AssertionError, pytest.fail.Exception),
 )
 
 

@@ -317,3 +317,9 @@ def test_an_index_out_of_range_is_an_error(op):
     stored = [[[0, 3]], normal(1, 2)][: 1 + (op == "ScatterElements")]
     with pytest.raises(mx.MXNetError, match="3 is out of range"):
         ImporterBackend.run_model(Form(op, [data], stored, {"axis": 1}).model([data]), [data])
+
+
+def test_pad_takes_stored_axes_of_int32():
+    data = floats([1], [2])
+    model = Form("Pad", [data], [[1, 2], None, np.array([-1], np.int32)]).model([data])
+    assert ImporterBackend.run_model(model, [data])[0].tolist() == [[0, 1, 0, 0], [0, 2, 0, 0]]

@@ -60,6 +60,8 @@ def infer_outputs(
         for name, value in given.items()
         if value.constant is not None and value.constant.size <= MAX_TRACKED
     }
+    if proto.op_type == "Pad":  # Its axes may be int32, which inference then fails to read.
+        data = {name: x for name, x in data.items() if x.data_type != onnx.TensorProto.INT32}
     imports = [onnx.helper.make_opsetid(*entry) for entry in opsets.items()]
     try:
         outputs = onnx.shape_inference.infer_node_outputs(
