@@ -49,15 +49,18 @@ def params_to_read(prefix: Path, epoch: int) -> str:
         return paths[0]
 
 
-def write_params(
-    path: Path, arg_params: Mapping[str, NDArray], aux_params: Mapping[str, NDArray]
-) -> None:
-    arrays = {
+def with_tags(arg_params: Mapping[str, NDArray], aux_params: Mapping[str, NDArray]) -> Params:
+    return {
         f"{tag}:{name}": array.as_in_context(cpu())
         for tag, params in (("arg", arg_params), ("aux", aux_params))
         for name, array in params.items()
     }
-    nd.save(path, arrays)
+
+
+def write_params(
+    path: Path, arg_params: Mapping[str, NDArray], aux_params: Mapping[str, NDArray]
+) -> None:
+    nd.save(path, with_tags(arg_params, aux_params))
 
 
 def read_params(path: Path) -> tuple[Params, Params]:

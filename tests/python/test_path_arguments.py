@@ -63,6 +63,9 @@ def test_arrays_and_symbols(at):
     assert_array_equal(nd.load(at("x"))["x"].asnumpy(), X)
     assert_array_equal(mx.init.Load(at("x")).param["x"].asnumpy(), X)
     assert_array_equal(nd.load(put(at("x.npz"), npz()))["x"].asnumpy(), X)
+    nd.save(at("x.safetensors"), {"x": nd.array(X)}, metadata={"a": "b"})
+    assert_array_equal(mx.checkpoint.load(at("x.safetensors"))["x"].asnumpy(), X)
+    assert nd.load_metadata(at("x.safetensors")) == {"a": "b"}
     mx.sym.var("v").save(at("v.json"))
     assert mx.sym.load(at("v.json")).name == "v"
 

@@ -11,10 +11,11 @@ import sys
 from collections.abc import Sequence
 
 from ..base import MXNetError
-from . import diagnose, estimate_memory, im2rec, inspect_model, launch, predict, quantize
+from . import convert, diagnose, estimate_memory, im2rec, inspect_model, launch, predict, quantize
 from .console import Failure, Misuse, tell
 
 SUBCOMMANDS = {
+    "convert": convert,
     "diagnose": diagnose,
     "estimate-memory": estimate_memory,
     "im2rec": im2rec,

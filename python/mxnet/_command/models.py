@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -172,7 +174,7 @@ def _open_onnx(arguments: argparse.Namespace) -> Model:
 
 
 def _open_zoo(arguments: argparse.Namespace, needs_weights: bool) -> Model:
-    from ..gluon.model_zoo import vision
+    from ..gluon.model_zoo import _hub, vision
 
     name, weights = arguments.model, arguments.params
     if name.lower() not in vision._MODELS:
@@ -185,7 +187,7 @@ def _open_zoo(arguments: argparse.Namespace, needs_weights: bool) -> Model:
     try:
         if weights is None:
             network = vision.get_model(name, pretrained=needs_weights)
-        elif weights.startswith("hf:"):
+        elif weights.startswith(_hub.PREFIX) or _files.is_file(_files.join(weights, _hub.WEIGHTS)):
             network = vision.get_model(name, pretrained=weights)
         elif _files.is_folder(weights):
             network = vision.get_model(name, pretrained=True, root=weights)
@@ -196,6 +198,8 @@ def _open_zoo(arguments: argparse.Namespace, needs_weights: bool) -> Model:
     model = Model(name, "zoo", network(sym.var("data")))
     if weights is not None or needs_weights:
         _share_out(model, {key: param.data() for key, param in network.collect_params().items()})
+        by_place = network._collect_params_with_prefix()  # As `save_parameters` names them.
+        model.stored = {key: param.data() for key, param in by_place.items()}
     return model
 
 
@@ -206,6 +210,14 @@ def _zoo_network_from(name: str, path: str) -> Any:
     from ..name import NameManager
 
     arrays = {untagged(key): array for key, array in _read_weights(path).items()}
+    if "conv1.weight" in arrays or "classifier.1.weight" in arrays:  # As PyTorch names them.
+        return vision.get_model(name, pretrained=Path(path))
+    options = {}
+    biases = sum(key.endswith("bias") for key in arrays)
+    if (
+        re.fullmatch(r"resnet\d+_v1", name.lower()) and biases == 1
+    ):  # MXNet's bottlenecks have more.
+        options["stride_in_3x3"] = True
     with NameManager():  # So that its names are those of a program's first network.
         usual = vision.get_model(name)
     last = list(usual.output.collect_params(".*weight").values())[-1]
@@ -213,7 +225,7 @@ def _zoo_network_from(name: str, path: str) -> Any:
     keys = [*places, last.name, last.name.removeprefix(usual.prefix)]
     classes = next((arrays[key].shape[0] for key in keys if key in arrays), _IMAGENET_CLASSES)
     with NameManager():
-        network = vision.get_model(name, classes=classes)
+        network = vision.get_model(name, classes=classes, **options)
     if last.name in arrays:
         network.load_dict(arrays, cast_dtype=True)
     else:

@@ -31,7 +31,7 @@ def read(path: str) -> dict[str, NDArray]:
     places = index.get("weight_map") if isinstance(index, dict) else None
     if not isinstance(places, dict) or not all(isinstance(file, str) for file in places.values()):
         raise CheckpointError(f"{shown(path)} has no 'weight_map' from names to files")
-    weights = {}
+    weights: dict[str, NDArray] = {}
     for file in dict.fromkeys(places.values()):
         if os.path.basename(file) != file:
             raise CheckpointError(f"{shown(path)} names {file!r}; expected a file beside it")
