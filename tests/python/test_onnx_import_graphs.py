@@ -94,6 +94,15 @@ def test_scalars_bools_and_large_integers_keep_their_form():
     check(model, [np.float32(3), 1, True], [np.float32(-1), 0, True])
 
 
+def test_a_module_gives_a_scalar_input_one_element():
+    symbol, args, states = mx.onnx.import_model(model_of("g (float k) => (y) { y = Neg(k) }"))
+    module = mx.mod.Module(symbol, ["k"], None)
+    module.bind([("k", (1,))], for_training=False)
+    module.set_params(args, states)
+    module.forward(mx.io.DataBatch([mx.nd.array([2])]))
+    assert_gives(module.get_outputs(), [np.float32(-2)])
+
+
 LOOP = """g (float[n] x, int64 limit) => (y, steps)
 <float[2] w = {1, 0.5}, float top = {50}, bool yes = {1}> {
     y, steps = Loop<body = body (int64 i, bool go, float[n] v) => (bool again, next, total) {

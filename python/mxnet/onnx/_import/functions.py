@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import onnx
 
@@ -17,12 +18,12 @@ def find_schema(op_type: str, domain: str, opsets: Mapping[str, int]) -> onnx.de
         return None
 
 
-def has_function(schema: onnx.defs.OpSchema) -> bool:
+def has_function(schema: Any) -> bool:
     return bool(schema.function_opset_versions or schema.context_dependent_function_opset_versions)
 
 
 def schema_function(
-    schema: onnx.defs.OpSchema, proto: onnx.NodeProto, operands: Sequence[Value | None], opset: int
+    schema: Any, proto: onnx.NodeProto, operands: Sequence[Value | None], opset: int
 ) -> onnx.FunctionProto | None:
     """The body that the specification gives this node, for the nearest opset that has one."""
 

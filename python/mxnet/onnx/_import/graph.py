@@ -292,7 +292,7 @@ class Scope:
 def _require_attributes(schema: onnx.defs.OpSchema, proto: onnx.NodeProto) -> None:
     given = {attribute.name: attribute.type for attribute in proto.attribute}
     for name, attribute in schema.attributes.items():
-        if attribute.required and given.get(name) != int(attribute.type):
+        if attribute.required and given.get(name) != attribute.type.value:
             raise ValueError(f"the attribute {name} is missing, or has the wrong type")
 
 

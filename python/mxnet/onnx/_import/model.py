@@ -19,7 +19,7 @@ from .graph import InvalidNode, Scope, Translation
 from .refusals import Refusals, Refused
 from .sizes import Unsupported
 from .store import Store
-from .values import Value, copy_of
+from .values import Value, copy_of, view
 
 
 @dataclass
@@ -30,7 +30,8 @@ class Imported:
     aux_params: dict[str, NDArray]
 
 
-def _input_value(info: onnx.ValueInfoProto, refusals: Refusals) -> Value | None:
+def _input(info: onnx.ValueInfoProto, refusals: Refusals) -> tuple[Symbol, Value] | None:
+    """The variable for an input, and the value that nodes read."""
     kind = info.type.WhichOneof("value")
     if kind is None:
         raise ValueError(f"the input {info.name!r} has no type")
@@ -42,14 +43,18 @@ def _input_value(info: onnx.ValueInfoProto, refusals: Refusals) -> Value | None:
         refusals.add(f"an input {str(reason).replace('on tensors ', '')}", repr(info.name))
         return None
     shape = declared_shape(info.type)
-    hint = [size or 0 for size in shape] if shape else None
-    return Value(sym.var(info.name, shape=hint and tuple(hint), dtype=dtype), dtype, shape)
+    if shape == []:  # To simple_bind and Module, () is an unknown shape. So they may give (1,).
+        variable = sym.var(info.name, shape=(1,), dtype=dtype)
+        return variable, Value(view(variable, ()), dtype, ())
+    hint = None if shape is None else tuple(size or 0 for size in shape)
+    variable = sym.var(info.name, shape=hint, dtype=dtype)
+    return variable, Value(variable, dtype, shape)
 
 
-def _heads(graph: onnx.GraphProto, outputs: list[Value], inputs: list[Value]) -> Symbol:
+def _heads(graph: onnx.GraphProto, outputs: list[Value], inputs: list[Symbol]) -> Symbol:
     """The outputs under their own names. Every input is an argument, even if nothing reads it."""
     read = set(sym.Group([value.symbol for value in outputs]).list_inputs())
-    unread = [value for value in inputs if value.symbol.name not in read]
+    unread = [variable for variable in inputs if variable.name not in read]
     heads = [
         copy_of(value, () if index else unread, name=info.name)
         for index, (info, value) in enumerate(zip(graph.output, outputs, strict=True))
@@ -61,8 +66,9 @@ def _translate(file: ModelFile) -> Imported:
     graph = file.proto.graph
     store = Store(info.name for info in true_inputs(graph))
     translation = Translation(file, store)
-    values = [_input_value(info, translation.refusals) for info in true_inputs(graph)]
-    inputs = [value for value in values if value is not None]
+    pairs = [_input(info, translation.refusals) for info in true_inputs(graph)]
+    inputs = [pair[0] for pair in pairs if pair]
+    values = [pair[1] if pair else None for pair in pairs]
     try:
         outputs = Scope(translation, opsets_of(file.proto)).run(graph, values)
         symbol = _heads(graph, outputs, inputs)
@@ -74,7 +80,7 @@ def _translate(file: ModelFile) -> Imported:
         raise translation.refusals.error(file.name)
     arguments, states = symbol.list_arguments(), symbol.list_auxiliary_states()
     return Imported(
-        symbol, [x.symbol for x in inputs], store.arrays(arguments), store.arrays(states)
+        symbol, inputs, store.arrays(arguments), store.arrays(states)
     )
 
 

@@ -134,7 +134,7 @@ def cast(data: Value | Symbol, dtype: Any) -> Symbol:
     return call("Cast", data, dtype=np.dtype(dtype).name)
 
 
-def copy_of(data: Value | Symbol, unread: Sequence[Value] = (), **params: Any) -> Symbol:
+def copy_of(data: Value | Symbol, unread: Sequence[Value | Symbol] = (), **params: Any) -> Symbol:
     """The same elements, from a node that has `unread` among its inputs too."""
     if not unread:
         return call("_copy", data, **params)

@@ -199,8 +199,8 @@ def transpose(node: Node) -> Results:
     return call("transpose", data, axes=axes)
 
 
-def _static(sizes: Sequence[Size]) -> list[Size | None]:
-    """The sizes that later operators can use without waiting for elements again."""
+def settled(sizes: Sequence[Size]) -> list[Size | None]:
+    """A result's shape, with None where later operators had better ask the result itself."""
     return [size if is_natural(size) and not reads_elements(size) else None for size in sizes]
 
 
@@ -212,7 +212,7 @@ def expand_to(node: Node) -> Results:
         return Value(symbol, data.dtype, None)
     rank = max(data.rank, len(sizes))
     old = [1] * (rank - data.rank) + list(data.shape)
-    new = [1] * (rank - len(sizes)) + _static(sizes)
+    new = [1] * (rank - len(sizes)) + settled(sizes)
     shape = [
         after
         if before == 1
@@ -230,14 +230,14 @@ def tile(node: Node) -> Results:
     if not repeats:
         return data
     shape = [size * count for size, count in zip(data.shape, repeats, strict=True)]
-    return Value(call("tile", data, reps=tuple(repeats)), data.dtype, _static(shape))
+    return Value(call("tile", data, reps=tuple(repeats)), data.dtype, settled(shape))
 
 
 @translates("ConstantOfShape")
 def constant_of_shape(node: Node) -> Results:
     fill = node.attr("value", np.zeros(1, np.float32))
     sizes = node.inputs[0].sizes()
-    return Value(full(sizes, fill.item(), fill.dtype), fill.dtype, _static(sizes))
+    return Value(full(sizes, fill.item(), fill.dtype), fill.dtype, settled(sizes))
 
 
 @translates("Range")
@@ -252,7 +252,7 @@ def range_of(node: Node) -> Results:
     if dtype.kind != "f":
         (first,), (stop,), (step,) = (value.sizes() for value in node.inputs)
         symbol = call("_arange", start=first, stop=stop, step=step, dtype=dtype.name)
-        return Value(symbol, dtype, _static([maximum(-((first - stop) // step), 0)]))
+        return Value(symbol, dtype, settled([maximum(-((first - stop) // step), 0)]))
     if None not in numbers:
         count: Size = max(math.ceil((numbers[1] - numbers[0]) / numbers[2]), 0)
     else:
@@ -260,4 +260,4 @@ def range_of(node: Node) -> Results:
         (count,) = Value(cast(call("ceil", span), np.int64), np.int64, ()).sizes()
     steps = call("_arange", start=0, stop=count, dtype=dtype.name)
     symbol = call("broadcast_add", call("broadcast_mul", steps, delta), start)
-    return Value(symbol, dtype, _static([count]))
+    return Value(symbol, dtype, settled([count]))

@@ -11,7 +11,7 @@ from ....symbol import Symbol
 from ..node import Node, Results, translates
 from ..sizes import Size, are_known, call, choose, equal, less, maximum, minimum
 from ..values import Value, cast, expand, full
-from .shapes import reshaped
+from .shapes import reshaped, settled
 
 # Exporters write the largest integer of some dtype for "to the end".
 _FAR = 2**31 - 1
@@ -45,24 +45,21 @@ def slice_of(node: Node) -> Results:
     starts = _by_axis(data.rank, axes, starts, 0)
     ends = _by_axis(data.rank, axes, ends, 2**63 - 1)
     shape: list[Size | None] = list(data.shape)
-    cut_axes = []
+    cuts: dict[int, range | None] = {}  # The positions that are taken, where those are known.
     for axis, (size, end, step) in enumerate(zip(data.shape, ends, steps, strict=True)):
         if starts[axis] == 0 and step == 1 and isinstance(end, int) and end >= _FAR:
             continue
-        cut_axes.append(axis)
         # Going backwards from before the first element, ONNX takes that one and Python none.
         if not (isinstance(step, int) and step > 0):
             starts[axis] = maximum(starts[axis], -size)
-        bounds = (starts[axis], end, step)
-        shape[axis] = len(range(size)[slice(*bounds)]) if are_known((size, *bounds)) else None  # type: ignore[arg-type]
-    if not cut_axes:
+        known = [x for x in (size, starts[axis], end, step) if isinstance(x, int)]
+        cuts[axis] = taken = range(known[0])[slice(*known[1:])] if len(known) == 4 else None
+        shape[axis] = None if taken is None else len(taken)
+    if not cuts:
         return data
-    axis = cut_axes[0]
-    size, count, start = data.shape[axis], shape[axis], starts[axis]
-    if cut_axes == [axis] and steps[axis] == 1 and count and are_known((size, start)):
-        # Products read through this form of slice without a copy.
-        first = range(size)[start:][0]  # type: ignore[arg-type, misc]
-        return Value(_cut(data, axis, first, first + count), data.dtype, shape)
+    axis, taken = cuts.popitem()
+    if not cuts and taken and taken.step == 1:  # Products read through this form without a copy.
+        return Value(_cut(data, axis, taken.start, taken.stop), data.dtype, shape)
     symbol = call("slice", data, begin=tuple(starts), end=tuple(ends), step=tuple(steps))
     return Value(symbol, data.dtype, shape)
 
@@ -106,15 +103,14 @@ def split(node: Node) -> Results:
     else:
         length = (size + count - 1) // count
         bounds = [minimum(length * index, size) for index in range(count + 1)]
-    return [
-        Value(
-            _cut(data, axis, begin, end),
-            data.dtype,
-            [*data.shape[:axis], end - begin if are_known((begin, end)) else None]
-            + [*data.shape[axis + 1 :]],
-        )
-        for begin, end in itertools.pairwise(bounds)
-    ]
+    if len(bounds) != count + 1 or (are_known((size, *bounds)) and bounds[-1] != size):
+        raise ValueError(f"the sizes of its {count} parts do not add up to that of axis {axis}")
+    parts = []
+    for begin, end in itertools.pairwise(bounds):
+        shape: list[Size | None] = list(data.shape)
+        shape[axis] = end - begin if are_known((begin, end)) else None
+        parts.append(Value(_cut(data, axis, begin, end), data.dtype, shape))
+    return parts
 
 
 def _pad(data: Value | Symbol, before: list[Size], after: list[Size], value: float) -> Symbol:
@@ -186,12 +182,5 @@ def pad(node: Node) -> Results:
         is_inside = _pad(full(data.shape, 1, data.dtype), before, after, 0)
         padded = Value(_pad(data, before, after, 0), data.dtype, [None] * data.rank)
         symbol = call("where", is_inside, padded, expand(cast(filler, data.dtype), padded.shape))
-    shape = [
-        size
-        if (first, last) == (0, 0)
-        else size + first + last
-        if are_known((size, first, last))
-        else None
-        for size, first, last in zip(data.shape, before, after, strict=True)
-    ]
-    return Value(symbol, data.dtype, shape)
+    sums = [size + sum(border) for size, *border in zip(data.shape, before, after, strict=True)]
+    return Value(symbol, data.dtype, settled(sums))
