@@ -32,7 +32,10 @@ def test_mxnets_module_paths(tmp_path):
     assert get_model_metadata(str(tmp_path / "model.onnx")) == expected
     assert GraphProto().get_graph_metadata(model.graph) == expected
     assert list(GraphProto().from_onnx(model.graph, 13)[1]) == ["w"]
-    assert GraphProto().graph_to_gluon(model.graph, mx.cpu(), 13)(mx.nd.ones((5, 4))).shape == (5, 3)
+    assert GraphProto().graph_to_gluon(model.graph, mx.cpu(), 13)(mx.nd.ones((5, 4))).shape == (
+        5,
+        3,
+    )
 
 
 def test_the_package_is_only_needed_by_a_call():
@@ -49,7 +52,9 @@ def test_the_package_is_only_needed_by_a_call():
 
 
 def test_old_opsets_are_converted():
-    text = "g (float[n, 2, 3] x) => (float[1, n, 2, 3] y) {s = Softmax(x) y = Unsqueeze<axes = [0]>(s)}"
+    text = """g (float[n, 2, 3] x) => (float[1, n, 2, 3] y) {
+        s = Softmax(x)  y = Unsqueeze<axes = [0]>(s)
+    }"""
     check(model_of(text, 9), [floats(4, 2, 3)])
 
 

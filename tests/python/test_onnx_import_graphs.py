@@ -81,7 +81,9 @@ def test_sizes_that_follow_from_values_have_gradients():
 
 
 def test_an_index_out_of_range_is_an_error():
-    net = check(model_of("g (float[3] x, int64[n] i) => (y) { y = Gather(x, i) }"), [floats(3), [-3]])
+    net = check(
+        model_of("g (float[3] x, int64[n] i) => (y) { y = Gather(x, i) }"), [floats(3), [-3]]
+    )
     for index in (3, -4):
         with pytest.raises(mx.MXNetError, match="ind"):
             net(*as_arrays([floats(3), [index]])).asnumpy()
@@ -164,7 +166,8 @@ def test_what_constants_decide_is_gone_from_the_symbol():
         c = Constant<value_floats = [1.0, 4.0, 9.0]>()
         roots = Sqrt(c)
         y = If(is_three)<
-            then_branch = a () => (p) { p = Mul(x, roots) }, else_branch = b () => (q) { q = Neg(x) }>
+            then_branch = a () => (p) { p = Mul(x, roots) },
+            else_branch = b () => (q) { q = Neg(x) }>
     }""")
     net = check(model, [floats(2, 3)])
     with operators_run() as counts:

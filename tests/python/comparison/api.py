@@ -24,6 +24,7 @@ MODULES = """
     contrib.text contrib.text.embedding contrib.text.utils contrib.text.vocab
     contrib.amp contrib.amp.amp contrib.amp.loss_scaler contrib.amp.lists
     contrib.amp.lists.symbol_bf16 contrib.amp.lists.symbol_fp16
+    onnx contrib.onnx contrib.onnx.onnx2mx.import_model contrib.onnx.onnx2mx.import_to_gluon
     gluon gluon.block gluon.loss gluon.parameter gluon.trainer gluon.utils
     gluon.contrib gluon.contrib.cnn gluon.contrib.data gluon.contrib.estimator gluon.contrib.nn
     gluon.contrib.rnn gluon.data gluon.data.vision gluon.data.vision.transforms

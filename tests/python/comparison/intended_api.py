@@ -33,6 +33,8 @@ INTENDED = [
         r"io\.(CSV|LibSVM|MNIST|Image\w+)Iter\w*",
         r"lacks \*args",
     ),
+    Intended("Names that only MXNet's own code uses", r"contrib\.onnx\.\w+_"),
+    Intended("They have the signatures of `mx.onnx`", r"contrib\.onnx\.\w+", r"lacks \*.*"),
     Intended("private operators", r"_internal\._(NDArray|Native) op\.CachedOp"),
     Intended("the helpers of its own CI", r"test_utils\.(is_cd_run|ss)"),
     Intended("which fail in MXNet too", r"(ndarray|op)\.imdecode _imdecode"),
@@ -44,8 +46,8 @@ INTENDED = [
         check_gluon_hybridize_consistency is_np_sym np_ufunc_legal_option wrap_np_\w+""",
     ),
     Intended(
-        "Quantization and ONNX",
-        r"""(onnx|quant|quantization)(\..*)?
+        "Quantization",
+        r"""(quant|quantization)(\..*)?
         (_contrib_)?(quantize_(model|net|graph)\w*)""",
     ),
     Intended("Separate parameter servers", r"set_kvstore_handle"),

@@ -212,16 +212,7 @@ class Scope:
             function = functions.schema_function(schema, proto, operands, opset)
             if function is None:
                 raise
-            return self._call_in_place_of(function, proto, operands, defaults)
-
-    def _call_in_place_of(
-        self,
-        function: onnx.FunctionProto,
-        proto: onnx.NodeProto,
-        operands: Sequence[Value | None],
-        defaults: Iterable[onnx.AttributeProto],
-    ) -> list[Value | None]:
-        """Calls a body from the specification. Its refusals go under the name of the caller."""
+        # What the specification's body lacks is listed under the name of this operator.
         translation = self._translation
         outer, translation.refusals = translation.refusals, Refusals()
         try:

@@ -79,9 +79,7 @@ def _translate(file: ModelFile) -> Imported:
     if translation.refusals:
         raise translation.refusals.error(file.name)
     arguments, states = symbol.list_arguments(), symbol.list_auxiliary_states()
-    return Imported(
-        symbol, inputs, store.arrays(arguments), store.arrays(states)
-    )
+    return Imported(symbol, inputs, store.arrays(arguments), store.arrays(states))
 
 
 def translate_model(source: Any) -> Imported:

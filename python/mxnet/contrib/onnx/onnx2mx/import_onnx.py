@@ -27,12 +27,15 @@ class GraphProto:
     def from_onnx(
         self, graph: onnx.GraphProto, opset_version: int
     ) -> tuple[Symbol, dict[str, NDArray], dict[str, NDArray]]:
+        """As `import_model`."""
         return import_model(_model_of(graph, opset_version))
 
     def graph_to_gluon(
         self, graph: onnx.GraphProto, ctx: Contexts, opset_version: int
     ) -> SymbolBlock:
+        """As `import_to_gluon`."""
         return import_to_gluon(_model_of(graph, opset_version), ctx)
 
     def get_graph_metadata(self, graph: onnx.GraphProto) -> dict[str, Any]:
+        """As `get_model_metadata`."""
         return get_model_metadata(require_onnx().helper.make_model(graph))

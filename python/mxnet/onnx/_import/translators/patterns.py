@@ -34,9 +34,9 @@ def _with_number(value: Value, op_type: str) -> tuple[Value, float]:
     for operand, other in _either_way(_made_by(value, op_type)):
         if (number := number_beside(other, operand)) is not None:
             return operand, number
-    if op_type == "Mul" and (operands := _made_by(value, "Div")):
-        if divisor := number_beside(operands[1], operands[0]):
-            return operands[0], 1 / divisor
+    operands = _made_by(value, "Div") if op_type == "Mul" else []
+    if operands and (divisor := number_beside(operands[1], operands[0])):
+        return operands[0], 1 / divisor
     return value, 1 if op_type == "Mul" else 0
 
 
