@@ -280,7 +280,7 @@ class Scope:
         return Value(symbol, dtype, shape)
 
 
-def _require_attributes(schema: onnx.defs.OpSchema, proto: onnx.NodeProto) -> None:
+def _require_attributes(schema: Any, proto: onnx.NodeProto) -> None:
     given = {attribute.name: attribute.type for attribute in proto.attribute}
     for name, attribute in schema.attributes.items():
         if attribute.required and given.get(name) != attribute.type.value:
