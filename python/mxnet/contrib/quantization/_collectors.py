@@ -130,8 +130,28 @@ def _least_divergent(histogram: Histogram, dtype: str) -> Range:
     found, _ = nd.contrib.calibrate_entropy(
         nd.array(counts), nd.array(edges), num_quantized_bins=levels
     )
-    threshold = float(found.asscalar())
+    threshold = _harmless(histogram, float(found.asscalar()), levels)
     return max(low, -threshold), min(high, threshold)
+
+
+def _harmless(histogram: Histogram, threshold: float, levels: int) -> float:
+    """The least threshold from this one up that adds no squared error to that of not clipping.
+
+    A value that many elements share, as over a plain background, misleads the divergence: it looks
+    best at the finest resolution, whatever that cuts off.
+    """
+    counts, edges, low, high, _ = histogram
+    magnitudes = np.abs(edges[:-1] + edges[1:]) / 2
+    rounded = counts.sum() - counts[len(counts) // 2]  # Zeros are exact.
+
+    def squared_error(limit: float) -> float:
+        clipping = counts @ np.square(np.maximum(magnitudes - limit, 0))
+        return float(clipping + rounded * (2 * limit / levels) ** 2 / 12)
+
+    whole = max(-low, high)
+    allowed = squared_error(whole)
+    candidates = np.linspace(min(threshold, whole), whole, 200).tolist()
+    return next((limit for limit in candidates if squared_error(limit) <= allowed), whole)
 
 
 def range_finder(

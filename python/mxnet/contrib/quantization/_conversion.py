@@ -76,7 +76,7 @@ class Options:
         if self.calib_mode == "customize":
             if not callable(getattr(custom, "collect", None)):
                 raise ValueError(
-                    "calib_mode 'customize' needs a LayerOutputCollector with collect(name, array), "
+                    "calib_mode 'customize' needs a LayerOutputCollector with a method collect, "
                     f"as quantize_net_v2 and quantize_graph take; got {custom!r}"
                 )
             return custom
@@ -145,7 +145,7 @@ class _Observed(NDArray):
 
 
 class Conversion:
-    """A model whose `graph` is quantized, and finds its ranges as it runs until it is calibrated."""
+    """A model whose `graph` is quantized. Until it is calibrated, each call finds the ranges."""
 
     def __init__(
         self, symbol: Symbol, params: Mapping[str, NDArray], options: Options, shapes: Shapes
@@ -161,7 +161,10 @@ class Conversion:
             warnings.warn(f"nothing to exclude: {complaint}", stacklevel=3)
 
         shapes = {name: array.shape for name, array in params.items()} | dict(shapes)
-        fused = fuse(_for_inference(graph, shapes), excluded.nodes)
+        unfused = set(excluded.nodes)
+        if options.calib_mode == "none":  # MXNet's fused clip is wrong until it is calibrated.
+            unfused.update(node for node in graph.operators if node.op == "clip")
+        fused = fuse(_for_inference(graph, shapes), unfused)
         selection = Selection(fused, params, excluded.nodes, options.quantize_mode == "full")
         self.layer_count = len(selection.layers)
         self._report(fused, selection, excluded)
@@ -182,9 +185,9 @@ class Conversion:
         ]
         if left:
             warnings.warn(
-                f"{listing(left)} stay in float32: a quantized layer needs dense weights among the "
-                "parameters, a place outside control flow and, if it is a convolution, the layout "
-                "NCHW or NCDHW",
+                f"these layers stay in float32: {listing(left)}; a quantized layer needs dense "
+                "weights among the parameters, a place outside control flow and, if it is a "
+                "convolution, the layout NCHW or NCDHW",
                 stacklevel=4,
             )
         elif not selection.layers:

@@ -45,10 +45,11 @@ class _Quantized(NamedTuple):
 
 
 class Observation(NamedTuple):
-    """The float value whose range a node needs."""
+    """The float value whose range a node needs. To spare the top bit, it takes twice that."""
 
     value: Value
     may_clip: bool = True
+    spares_top_bit: bool = False
 
 
 def _ranges(operands: Sequence[_Quantized]) -> list[Value]:
@@ -132,7 +133,9 @@ class Lowering:
             self._as_signed[value] = self._quantize(value, "int8")
         return self._as_signed[value]
 
-    def _requantized(self, wide: Node, source: Node, sign: _Sign) -> _Quantized:
+    def _requantized(
+        self, wide: Node, source: Node, sign: _Sign, spares_top_bit: bool = False
+    ) -> _Quantized:
         """Narrows the int32 or float32 result of `wide`, which computes `source`."""
         attrs = {"out_type": "int8" if sign is _Sign.SIGNED else "auto"}
         if wide.op == DENSE:
@@ -141,7 +144,9 @@ class Lowering:
             inputs = _Quantized.of(wide, sign)[:3]
             node = Node(REQUANTIZE, f"requantize_{source.name}", attrs, inputs)
         may_clip = source in self._selection.before_layers
-        self.observations[node] = Observation(Value(self._range_giver(source)), may_clip)
+        self.observations[node] = Observation(
+            Value(self._range_giver(source)), may_clip, spares_top_bit
+        )
         return _Quantized.of(node, sign)
 
     def _range_giver(self, node: Node) -> Node:
@@ -229,7 +234,11 @@ class Lowering:
             operands.append((self._integers if is_unsigned else self._signed)(layer.inputs[-1]))
             inputs[-1] = operands[1].data
         wide = _renamed(layer, layer.op, inputs + _ranges(operands), quantized="true")
-        return self._requantized(wide, source, _Sign.NONNEGATIVE if is_unsigned else _Sign.SIGNED)
+        if not is_unsigned:
+            return self._requantized(wide, source, _Sign.SIGNED)
+        # Summed into an int8 residual, MXNet's uint8 result stops at 127.
+        is_capped = any(residual.sign is not _Sign.NONNEGATIVE for residual in operands[1:])
+        return self._requantized(wide, source, _Sign.NONNEGATIVE, spares_top_bit=is_capped)
 
     def _norm_as_convolution(self, norm: Node) -> Node:
         """A BatchNorm and its ReLU, fused to a depthwise 1x1 convolution that changes nothing.

@@ -64,6 +64,8 @@ def quantize_model(
     if options.calib_mode == "none":
         return Conversion(sym, params, options, {}).model()
     batches, inputs = Batches(calib_data, num_calib_examples), _listed(data_names)
+    if not inputs:
+        raise ValueError("data_names is empty; it names the inputs that calib_data is for")
     conversion = Conversion(sym, params, options, batches.shapes(inputs))
     conversion.calibrate(batches.named(inputs, _listed(label_names)))
     return conversion.model()

@@ -42,6 +42,8 @@ def _parameters(network: HybridBlock, trace: Trace, sample: Sequence[NDArray]) -
     used = [params[name] for name in trace.output.list_inputs() if name in params]
     if sample:
         finish_initialization(trace, params, used, regroup(sample, trace.in_layout))
+    elif any(param._deferred_init for param in used):
+        raise ValueError(f"{network.name} has not run yet; pass calib_data or data_shapes")
     return {param.name: param._as_saved() for param in used}
 
 

@@ -14,7 +14,7 @@ from ._lowering import ADD, DEQUANTIZE, QUANTIZE, REQUANTIZE, Observation, is_re
 Range = tuple[float, float]
 
 # Until it is calibrated, a node says in these attributes what it waits for.
-_RANGE_OF, _UNCLIPPED = "__range_of__", "__unclipped__"
+_RANGE_OF, _UNCLIPPED, _DOUBLED = "__range_of__", "__unclipped__", "__doubled__"
 _ENDS = ("min_calib_range", "max_calib_range")
 _GIVES_FLOAT = "enable_float_output"
 
@@ -28,6 +28,8 @@ def marked(graph: Graph, wanted: Mapping[Node, Observation], names: Mapping[Valu
         marks = {_RANGE_OF: names[wanted[node].value]}
         if not wanted[node].may_clip:
             marks[_UNCLIPPED] = "true"
+        if wanted[node].spares_top_bit:
+            marks[_DOUBLED] = "true"
         return node.changed(attrs=node.attrs | marks, inputs=inputs)
 
     return graph.rewritten(rule)
@@ -51,19 +53,20 @@ def _fitted(node: Node, name: str, found: Range) -> dict[str, str]:
     if dtype == "int8" or (node.op == QUANTIZE and low < 0):
         ends = (low, high) if low < 0 else (-limit, limit)
     else:
-        ends = (0.0, limit)
+        ends = (0.0, 2 * limit if node.flag(_DOUBLED) else limit)
     return {"out_type": dtype} | {key: f"{end:.9g}" for key, end in zip(_ENDS, ends, strict=True)}
 
 
 def calibrated(graph: Graph, range_of: Callable[[str, bool], Range | None]) -> Graph:
-    """Gives each marked node `range_of(name, may_clip)`, and folds away what that makes needless."""
+    """Gives each marked node `range_of(name, may_clip)`, and folds the result."""
     missing: dict[str, None] = {}
 
     def rule(node: Node, inputs: list[Value]) -> Node | None:
         attrs = dict(node.attrs)
         if (name := attrs.pop(_RANGE_OF, None)) is None:
             return None
-        if (found := range_of(name, attrs.pop(_UNCLIPPED, None) is None)) is None:
+        attrs = {key: value for key, value in attrs.items() if key not in (_UNCLIPPED, _DOUBLED)}
+        if (found := range_of(name, not node.flag(_UNCLIPPED))) is None:
             missing[name] = None
         else:
             attrs |= _fitted(node, name, found)
