@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from huggingface_hub import hf_hub_download
 
 import mxnet as mx
 from conftest import real_files  # noqa: F401
@@ -12,7 +13,9 @@ from onnx_runs import (
     assert_alike,
     assert_runs_alike,
     exported,
+    imported_again,
     in_mxnet,
+    in_onnx_runtime,
     random_params,
     session_of,
 )
@@ -56,7 +59,9 @@ def drawn(shapes):
     # BERT's words, segments and lengths.
     whole = {"data0": (0, 1000), "data1": (0, 2), "data2": (200, 300)}
     return {
-        name: (rng.integers(*whole[name], shape) if name in whole else rng.random(shape)).astype("f")
+        name: (rng.integers(*whole[name], shape) if name in whole else rng.random(shape)).astype(
+            "f"
+        )
         for name, shape in shapes.items()
         if not name.endswith("label")
     }
@@ -75,7 +80,8 @@ def test_a_family_of_the_zoo_with_a_dynamic_batch(tmp_path, name):
     inputs = drawn({"data": (2, *shape)})
     expected = in_mxnet(symbol, params, inputs)
     assert_varies(expected)
-    assert_alike(session_of(path).run(None, inputs), expected, TOLERANCE)
+    for run in (in_onnx_runtime, imported_again):
+        assert_alike(run(path, inputs), expected, TOLERANCE)
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -117,3 +123,23 @@ def test_a_published_graph_with_seeded_weights(tmp_path, real_files, name):  # n
             ours[unsure, :2] = theirs[unsure, :2]
     assert_varies(expected)
     assert_alike(actual, expected, TOLERANCE)
+
+
+def test_an_imported_transformer_is_exported_again(tmp_path):
+    original = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+    symbol, *params = mx.onnx.import_model(original)
+
+    def tokens(batch, length):
+        rng = np.random.default_rng(0)
+        mask = (np.arange(length) < rng.integers(1, length + 1, (batch, 1))).astype(np.int64)
+        words = rng.integers(1000, 30000, (batch, length))
+        return {"input_ids": words, "attention_mask": mask, "token_type_ids": words % 2}
+
+    shapes = dict.fromkeys(tokens(1, 1), ("batch", "length"))
+    path = exported(
+        tmp_path, symbol, params, tokens(1, 4), dynamic=True, dynamic_input_shapes=shapes
+    )
+    inputs = tokens(3, 17)
+    expected = in_onnx_runtime(original, inputs)
+    for run in (in_onnx_runtime, imported_again):
+        assert_alike(run(path, inputs), expected, TOLERANCE)

@@ -1,8 +1,9 @@
-"""Every row of every exported operator: in each dtype, and in each form at either end of the opsets."""
+"""Every row of every exported operator: in each dtype and form, and at both ends of the opsets."""
 
 import pytest
 
 from mxnet.onnx._exporting import DEFAULT_OPSET, HIGHEST_OPSET, LOWEST_OPSET
+from onnx_runs import imported_again
 from operators.exporting import CASES, check_row
 
 
@@ -24,3 +25,8 @@ def test_a_row_in_each_form(tmp_path, name, form, opset):
 )
 def test_a_row_in_each_dtype(tmp_path, name, dtype):
     check(tmp_path, name, dtype, DEFAULT_OPSET, "fixed")
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if "float32" in CASES[name].dtypes])
+def test_a_row_comes_back_through_the_importer(tmp_path, name):
+    check(tmp_path, name, "float32", DEFAULT_OPSET, "fixed", imported_again)

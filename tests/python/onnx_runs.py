@@ -5,6 +5,7 @@ import onnx
 import onnxruntime
 
 import mxnet as mx
+from operators.running import to_array
 
 
 def session_of(path):
@@ -14,6 +15,16 @@ def session_of(path):
     options.log_severity_level = 4
     options.add_session_config_entry("session.x64quantprecision", "1")  # Or products saturate.
     return onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
+
+
+def in_onnx_runtime(path, inputs):
+    session = session_of(path)
+    return session.run(None, {x.name: inputs[x.name] for x in session.get_inputs()})
+
+
+def imported_again(path, inputs):
+    symbol, arguments, states = mx.onnx.import_model(path)
+    return in_mxnet(symbol, {name: x.asnumpy() for name, x in (arguments | states).items()}, inputs)
 
 
 def exported(folder, symbol, params, inputs, **options):
@@ -28,7 +39,7 @@ def exported(folder, symbol, params, inputs, **options):
 
 def in_mxnet(symbol, params, inputs):
     """The outputs as NumPy arrays. Labels are zeros."""
-    given = {name: mx.nd.array(x, dtype=x.dtype) for name, x in (params | inputs).items()}
+    given = {name: to_array(x, x.dtype.name) for name, x in (params | inputs).items()}
     names = symbol.list_inputs()
     if missing := [name for name in names if name not in given]:
         shapes = symbol.infer_shape(**{name: given[name].shape for name in names if name in given})

@@ -52,7 +52,9 @@ OF_IMAGES = {
     "adaptive": lambda: sym.contrib.AdaptiveAvgPooling2D(X, output_size=(3, 2)),
     "scaled": lambda: sym.contrib.BilinearResize2D(X, scale_height=1.5, scale_width=0.7),
     "odd": lambda: sym.contrib.BilinearResize2D(X, mode="to_odd_up"),
-    "crop": lambda: sym.Crop(sym.UpSampling(X, scale=2, sample_type="nearest"), X, center_crop=True),
+    "crop": lambda: sym.Crop(
+        sym.UpSampling(X, scale=2, sample_type="nearest"), X, center_crop=True
+    ),
     "codes": lambda: X.reshape((-3, -2)).reshape((-4, -1, 3, 0, 0)).reshape((0, -1), reverse=True),
     "repeat": lambda: sym.slice_like(X.repeat(repeats=2, axis=2).tile(reps=(2,)), X),
     "sort": lambda: sym.sort(X, axis=None),

@@ -8,7 +8,7 @@ from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKern
 from onnxruntime.capi.onnxruntime_pybind11_state import RuntimeException
 
 import mxnet as mx
-from onnx_runs import assert_alike, assert_within_a_step, exported, session_of
+from onnx_runs import assert_alike, assert_within_a_step, exported, in_onnx_runtime
 from operators.harness import Case
 from operators.running import TOLERANCES, Sample
 from operators.table import ROWS
@@ -20,6 +20,7 @@ REFUSALS = [
     "opset 13:.*ROIAlign: aligned=True needs opset 16",
     "opset 13:.*_backward_gather_nd: .* needs opset 16",
     "(_resample|_bilinear_sample): .* is a gradient",
+    "Dropout: mode 'always'",
     "_image_resize: only interp 0 and 1",
     "_image_resize: ONNX rounds interpolated integers",
     "(Cast|amp_cast|amp_multicast|_sample_multinomial): bfloat16",
@@ -52,7 +53,7 @@ def _is_exported(case):
 CASES = {name: case for name, case in ROWS if _is_exported(case) and name not in UNSPECIFIED}
 
 
-def check_row(folder, name, dtype, opset, form):
+def check_row(folder, name, dtype, opset, form, run=in_onnx_runtime):
     """False if the file is valid, but ONNX Runtime has no kernel for the dtype or the opset.
 
     `form` is "fixed", "dynamic" for no known size, or "weights" for constants after one input.
@@ -77,8 +78,7 @@ def check_row(folder, name, dtype, opset, form):
             return True
         raise
     try:
-        session = session_of(path)
-        actual = session.run(None, {x.name: inputs[x.name] for x in session.get_inputs()})
+        actual = run(path, inputs)
     except (NoKernel, RuntimeException) as error:
         lacks_kernel = isinstance(error, NoKernel) or "does not support double" in str(error)
         if not lacks_kernel or (dtype == "float32" and opset <= 21):

@@ -13,8 +13,14 @@ NAMES = {}
 for name, case in CASES.items():
     NAMES.setdefault(mx._core.get_operator(case.op).name, []).append(name)
 
-# Their rows draw random numbers, or the table has none. test_onnx_export_graphs.py has these.
-TESTED_APART = {"_cond", "_foreach", "_while_loop"}
+# Their rows draw random numbers, or the table has none. See test_onnx_export_{graphs,int8}.py.
+TESTED_APART = {
+    *("_cond", "_foreach", "_while_loop"),
+    *("_random_normal", "_random_normal_like", "_random_randint"),
+    *("_random_uniform", "_random_uniform_like"),
+    *("_sg_mkldnn_conv", "_sg_mkldnn_fully_connected"),
+    *("_sg_mkldnn_selfatt_qk", "_sg_mkldnn_selfatt_valatt"),
+}
 
 
 @pytest.mark.parametrize("op", NAMES)

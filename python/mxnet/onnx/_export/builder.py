@@ -85,7 +85,9 @@ class Builder:
         return self._constants.setdefault((array.dtype, array.shape, array.tobytes()), value)
 
     def vector(self, sizes: Sequence[Size]) -> Value:
-        parts = [size if isinstance(size, Value) else self.constant([size], INT64) for size in sizes]
+        parts = [
+            size if isinstance(size, Value) else self.constant([size], INT64) for size in sizes
+        ]
         return self.concat(parts, 0) if parts else self.constant([], INT64)
 
     def scalar(self, size: Size, dtype: DTypeLike = INT64) -> Value:

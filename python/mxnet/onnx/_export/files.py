@@ -103,7 +103,9 @@ class Model:
 
     def _node(self, call: Call) -> onnx.NodeProto:
         outputs = list(map(self._name, call.outputs))
-        node = helper.make_node(call.op_type, list(map(self._name, call.inputs)), outputs, outputs[0])
+        node = helper.make_node(
+            call.op_type, list(map(self._name, call.inputs)), outputs, outputs[0]
+        )
         declared = onnx.defs.get_schema(call.op_type, self._opset).attributes
         for name, value in call.attributes.items():
             if isinstance(value, Graph):

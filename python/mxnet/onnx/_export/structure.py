@@ -63,7 +63,10 @@ class Structure:
         ]
         internals = _core.Graph.from_json(_encoded(nodes, self.heads)).internals()
         count = len(internals)
-        return internals, [*(i for i in range(count) if not internals.output(i).identity()[1]), count]
+        return internals, [
+            *(i for i in range(count) if not internals.output(i).identity()[1]),
+            count,
+        ]
 
     def _by_node(self, values: Sequence[Any]) -> list[Sequence[Any]]:
         starts = self._internals[1]

@@ -21,7 +21,9 @@ class Refusals:
         self._nodes: dict[str, list[str]] = {}
 
     def add(self, node: Node, reason: str) -> None:
-        self._nodes.setdefault(node.op if reason == node.op else f"{node.op}: {reason}", []).append(node.name)
+        self._nodes.setdefault(node.op if reason == node.op else f"{node.op}: {reason}", []).append(
+            node.name
+        )
 
     def check(self, opset: int) -> None:
         if self._nodes:
@@ -58,7 +60,9 @@ class Translation:
             inputs = [values[entry[0]][entry[1]] for entry in entries]
             outputs = specs[index]
             # A translator may know more than inference, such as the size that a -1 stands for.
-            if any(x.shape != specs[e[0]][e[1]].shape for x, e in zip(inputs, entries, strict=True)):
+            if any(
+                x.shape != specs[e[0]][e[1]].shape for x, e in zip(inputs, entries, strict=True)
+            ):
                 shapes = structure.infer_node(index, [x.shape for x in inputs])
                 pairs = zip(outputs, shapes, strict=True)
                 outputs = [spec._replace(shape=_merged(spec.shape, own)) for spec, own in pairs]

@@ -7,7 +7,9 @@ from ..structure import Structure
 from ..values import BOOL, INT64, Shape, Spec, Value
 
 
-def _inlined(node: Node, subgraph: int, values: Sequence[Value], places: Sequence[int]) -> list[Value]:
+def _inlined(
+    node: Node, subgraph: int, values: Sequence[Value], places: Sequence[int]
+) -> list[Value]:
     return node.translation.inline(node.subgraphs[subgraph], [values[place] for place in places])
 
 
@@ -53,7 +55,7 @@ def foreach(node: Node, *inputs: Value) -> list[Value]:
         results = _inlined(node, 0, values, [places.index(i) for i in range(len(places))])
         return results[params.num_out_data :] + results[: params.num_out_data]
 
-    slices = [Spec(x.dtype, x.dims[1:], x.traced and x.traced[1:] or x.dims[1:]) for x in data]
+    slices = [Spec(x.dtype, x.dims[1:], (x.traced and x.traced[1:]) or x.dims[1:]) for x in data]
     graph = builder.graph([*(state.spec for state in states), *slices], body)
     dtypes = [output.dtype for output in graph.outputs]
     results = builder.call_many(
@@ -99,7 +101,9 @@ def while_loop(node: Node, *inputs: Value) -> list[Value]:
         variable.shape = spec.shape
     padded = []
     for stack, item in zip(stacks, graph.outputs[1 + len(places) :], strict=True):
-        stack.shape = (None, *item.dims)
-        missing = 0 if limit is None else limit - stack.size(0)
-        padded.append(stack.pad([0] * (item.rank + 1), [missing, *[0] * item.rank]))
+        stack.shape = None if item.shape is None else (None, *item.shape)
+        if limit is None:
+            padded.append(stack)
+        else:
+            padded.append(stack.pad([0] * stack.rank, [limit - stack.size(0), *[0] * item.rank]))
     return padded + variables

@@ -50,7 +50,9 @@ def deconvolution(node: Node, data: Value, weight: Value, bias: Value | None = N
         for axis, size in enumerate(images.dims[2:]):
             if size is None:
                 raise Unsupported("target_shape needs images of a fixed size")
-            reach = (size - 1) * strides[axis] + (node.params.kernel[axis] - 1) * dilations[axis] + 1
+            reach = (
+                (size - 1) * strides[axis] + (node.params.kernel[axis] - 1) * dilations[axis] + 1
+            )
             excess = reach - node.params.target_shape[axis]
             pads[axis], extras[axis] = (excess + 1) // 2, excess % 2
     result = images.op(

@@ -46,7 +46,7 @@ def arange(node: Node) -> Value | list[Value]:
     if node.params.repeat != 1 or any(isinstance(bound, float) for bound in bounds):
         raise Unsupported("a range of dynamic length must be of integers, without repeats")
     bounds = [0, bounds[0], bounds[2]] if bounds[1] is None else bounds
-    return node.builder.call("Range", *map(node.builder.scalar, bounds))
+    return node.builder.call("Range", *map(node.builder.scalar, bounds)).with_shape((None,))
 
 
 @translates("_contrib_arange_like")

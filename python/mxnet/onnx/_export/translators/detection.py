@@ -136,7 +136,9 @@ def box_nms(node: Node, data: Value) -> Value:
     classes = None
     if params.id_index >= 0 and not params.force_suppress:
         classes = rows.take(params.id_index, 2).cast(INT64)
-    kept = _survivors(_corners(boxes, params.in_format), valid, classes, count, params.overlap_thresh)
+    kept = _survivors(
+        _corners(boxes, params.in_format), valid, classes, count, params.overlap_thresh
+    )
     if params.out_format != params.in_format:
         convert = _corners if params.out_format == "corner" else _centres_and_sizes
         parts = [rows.slice(2, 0, begin), *convert(boxes, params.in_format), rows.slice(2, end)]

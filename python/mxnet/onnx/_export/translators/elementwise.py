@@ -176,18 +176,18 @@ def of_two_arrays(node: Node, a: Value, b: Value) -> Value:
 def with_a_number(node: Node, data: Value) -> Value:
     number = node.params.scalar
     data = data.cast(node.output.dtype).widened()
-    if isinstance(number, Value):
-        other = node.builder.scalar(number, data.dtype)
-    else:
-        if data.dtype == np.float16 and number and not 2**-14 <= abs(number) <= 65504:
-            data = data.precise()
-        other = _held(data, number)
+    fits_half = not isinstance(number, Value) and (not number or 2**-14 <= abs(number) <= 65504)
+    if data.dtype == np.float16 and not fits_half:
+        data = data.precise()
+    other = _held(data, number)
     pair = (other, data) if node.op.startswith("_r") else (data, other)
     return _BINARY[node.op](*pair)
 
 
-def _held(data: Value, number: float) -> Value:
+def _held(data: Value, number: float | Value) -> Value:
     """The number in the data's dtype, or the nearest that it has."""
+    if isinstance(number, Value):
+        return data.builder.scalar(number, data.dtype)
     if not data.is_float:
         limits = np.iinfo(data.dtype)
         number = 0 if math.isnan(number) else int(min(max(number, limits.min), limits.max))
@@ -205,7 +205,7 @@ def add_n(node: Node, first: Value, *others: Value) -> Value:
 def clip(node: Node, data: Value) -> Value:
     data = data.widened()
     low, high = _held(data, node.params.a_min), _held(data, node.params.a_max)
-    if node.params.a_min > node.params.a_max:
+    if low.array is not None and high.array is not None and low.array > high.array:
         return node.builder.where(data > high, high, low)
     return data.op("Clip", low, high)
 

@@ -9,10 +9,21 @@ import numpy as np
 from ..node import Node, translates
 from ..values import FLOAT32, Unsupported, Value
 from .normalization import scale_and_shift
-from .quantized import LEVELS, Range, dense, dequantized, quantized, ranges_of, reals_of
+from .quantized import (
+    LEVELS,
+    Range,
+    dense,
+    dequantized,
+    excess_of,
+    quantized,
+    ranges_of,
+    reals_of,
+    stored,
+)
 
 # Without VNNI, a processor adds two products in 16 bits, where those of larger weights saturate.
 _WEIGHT_LEVELS = 64
+_INT8 = np.dtype(np.int8)
 
 
 class Link(NamedTuple):
@@ -59,20 +70,18 @@ def _in_eight_bits(weight: Value, axis: int) -> Value:
     others = tuple(set(range(weight.rank)) - {axis})
     steps = np.abs(weight.array).max(others, keepdims=True) / np.float32(_WEIGHT_LEVELS)
     steps[steps == 0] = 1
-    builder = weight.builder
-    values = builder.constant(np.rint(weight.array / steps), np.int8, f"{builder.prefix}/weight")
-    scales, zeros = builder.constant(steps.ravel()), np.zeros(steps.size)
-    reals = values.op("DequantizeLinear", scales, zeros, axis=axis, gives=FLOAT32)
-    return reals.with_shape(weight.shape)
+    integers = np.rint(weight.array / steps).astype(np.int8)
+    return stored(integers, weight.builder.constant(steps.ravel()), axis)
 
 
-def _outputs(node: Node, reals: Value, step_of_sums: Value) -> list[Value]:
+def _outputs(node: Node, reals: Value, step: Value, excess: float) -> list[Value]:
+    """`step` and `excess` are those of the layer's products."""
     if node.output.dtype == FLOAT32:
         return [reals]
     if node.params.min_calib_range is not None:
         return quantized(node, reals, Range.expected(node, reals))
-    magnitude = (step_of_sums * LEVELS["int32"]).op("Max", _largest(reals))
-    return quantized(node, reals, Range.around_zero(magnitude))
+    magnitude = (step * LEVELS["int32"]).op("Max", _largest(reals))
+    return quantized(node, reals * excess, Range.around_zero(magnitude * excess))
 
 
 def _convolution(node: Node, links: list[Link], inputs: list[Value], *ranges: Range) -> list[Value]:
@@ -90,7 +99,9 @@ def _convolution(node: Node, links: list[Link], inputs: list[Value], *ranges: Ra
     step = ranges[0].step(data.dtype)
     convolved = layer.node.translate([dequantized(data, step), _in_eight_bits(weight, 0), *biases])
     reals = _through(rest, inputs, convolved[0].with_shape(node.output.shape))
-    return _outputs(node, reals, step * _largest(weight) / LEVELS["int8"])
+    return _outputs(
+        node, reals, step * _largest(weight) / LEVELS["int8"], excess_of(data.dtype, _INT8)
+    )
 
 
 def _dense(node: Node, links: list[Link], inputs: list[Value], *ranges: Range) -> list[Value]:
@@ -104,12 +115,13 @@ def _dense(node: Node, links: list[Link], inputs: list[Value], *ranges: Range) -
         biases = [bias.cast(FLOAT32) * ranges[2].step(bias.dtype) for bias in biases]
     sums = dense(links[0].node, data, step, units, biases[0] if biases else None)
     reals = _through(links[1:], inputs, sums.with_shape(node.output.shape))
-    return _outputs(node, reals, step * weight_step)
+    return _outputs(node, reals, step * weight_step, excess_of(data.dtype, _INT8))
 
 
 def _attention(node: Node, links: list[Link], inputs: list[Value], *ranges: Range) -> list[Value]:
     steps = [within.step(values.dtype) for values, within in zip(inputs, ranges, strict=True)]
-    return _outputs(node, links[0].apply(list(map(dequantized, inputs, steps))), steps[0] * steps[-1])
+    reals = links[0].apply(list(map(dequantized, inputs, steps)))
+    return _outputs(node, reals, steps[0] * steps[-1], excess_of(inputs[0].dtype, inputs[-1].dtype))
 
 
 _QUANTIZED = {

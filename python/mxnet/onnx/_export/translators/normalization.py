@@ -37,7 +37,9 @@ def batch_norm(
         result = values.op("BatchNormalization", *statistics, epsilon=params.eps)
     else:
         scale, shift = scale_and_shift(node, gamma, beta, mean, variance)
-        result = data.cast(gamma.dtype) * scale.along(axis, data.rank) + shift.along(axis, data.rank)
+        result = data.cast(gamma.dtype) * scale.along(axis, data.rank) + shift.along(
+            axis, data.rank
+        )
     if node.op == "_contrib_BatchNormWithReLU":
         result = result.op("Relu")
     return [result, mean, (variance + params.eps).op("Sqrt").op("Reciprocal")]

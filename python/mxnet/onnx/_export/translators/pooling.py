@@ -63,7 +63,9 @@ def _maximum(window: Window, images: Value, rounds_up: bool) -> Value:
     sizes = zip(window.pads, window.strides, window.kernel, strict=True)
     if rounds_up and any(window.overhangs) and all(p + s <= k for p, s, k in sizes):
         # The last window starts inside the image, so the rules agree.
-        return window._replace(overhangs=[0] * len(window.pads)).pool("MaxPool", images, ceil_mode=1)
+        return window._replace(overhangs=[0] * len(window.pads)).pool(
+            "MaxPool", images, ceil_mode=1
+        )
     if window.fits:
         return window.pool("MaxPool", images)
     return window.bare().pool("MaxPool", window.padded(images, float(np.finfo(images.dtype).min)))

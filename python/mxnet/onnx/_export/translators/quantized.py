@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..node import Node, translates
 from ..values import FLOAT32, INT32, Value
@@ -54,11 +55,23 @@ def ranges_of(ends: Sequence[Value]) -> list[Range]:
     return list(map(Range, ends[::2], ends[1::2]))
 
 
+def stored(integers: NDArray[Any], steps: Value, axis: int | None = None) -> Value:
+    """The reals of an 8-bit weight. It shares no tensor, since ONNX Runtime may rewrite them."""
+    builder = steps.builder
+    values = builder.constant(integers, name=f"{builder.prefix}/weight")
+    zeros = np.zeros(() if axis is None else integers.shape[axis], integers.dtype)
+    zero_points = builder.constant(zeros, name=f"{builder.prefix}/zero_point")
+    reals = values.op("DequantizeLinear", steps, zero_points, axis=axis, gives=FLOAT32)
+    return reals.with_shape(integers.shape)
+
+
 def dequantized(values: Value, step: Value) -> Value:
     if values.rounded_from is not None and values.rounded_from[1] is step:
         return values.rounded_from[0]
     if values.dtype == INT32:
         return (values.cast(FLOAT32) * step).with_shape(values.shape)
+    if values.array is not None:
+        return stored(values.array, step.squeeze(0))
     reals = values.op("DequantizeLinear", step.squeeze(0), 0, gives=FLOAT32)
     return reals.with_shape(values.shape)
 
@@ -72,7 +85,9 @@ def rounded(reals: Value, step: Value, dtype: np.dtype[Any]) -> Value:
     if step.array is None or step.array <= _LEAST_STEP:
         divisor = builder.where(step > _LEAST_STEP, step, math.inf)  # All becomes 0.
     if dtype != INT32:
-        return reals.op("QuantizeLinear", divisor.squeeze(0), builder.constant(0, dtype), gives=dtype)
+        return reals.op(
+            "QuantizeLinear", divisor.squeeze(0), builder.constant(0, dtype), gives=dtype
+        )
     # ONNX has no such step, and runtimes look for a layer that leads straight to 8 bits.
     values = (reals / divisor).op("Round").op("Clip", -(2.0**31), 2.0**31 - 128).cast(INT32)
     values.rounded_from = reals, step
@@ -82,6 +97,11 @@ def rounded(reals: Value, step: Value, dtype: np.dtype[Any]) -> Value:
 def quantized(node: Node, reals: Value, within: Range) -> list[Value]:
     """The three outputs of most quantized operators."""
     return [rounded(reals, within.step(node.output.dtype), node.output.dtype), *within]
+
+
+def excess_of(*factors: np.dtype[Any]) -> float:
+    """MXNet gives int32 products a range that makes them stand for this much more than they do."""
+    return math.prod(LEVELS[dtype.name] / int(LEVELS[dtype.name]) for dtype in factors)
 
 
 def dense(node: Node, data: Value, step: Value, weight: Value, bias: Value | None) -> Value:
@@ -139,8 +159,7 @@ def weighted_sum(node: Node, data: Value, weight: Value, *others: Value) -> list
     biases = () if node.params.no_bias else others[:1]
     pairs = zip((data, weight, *biases), ranges_of(others[len(biases) :]), strict=True)
     data_step, weight_step, *bias_steps = (within.step(x.dtype) for x, within in pairs)
-    # MXNet gives the sums a range that makes them stand for this much more.
-    excess = math.prod(LEVELS[x.dtype.name] / int(LEVELS[x.dtype.name]) for x in (data, weight))
+    excess = excess_of(data.dtype, weight.dtype)
     step, bias = data_step * weight_step, None
     if biases:
         step = step.op("Max", bias_steps[0] * 2.0**-23)
@@ -202,8 +221,8 @@ def multiply(node: Node, a: Value, b: Value, *ends: Value) -> list[Value]:
         return [reals]
     if node.params.min_calib_range is not None:
         return quantized(node, reals, Range.expected(node, reals))
-    levels = int(LEVELS[a.dtype.name]) * int(LEVELS[b.dtype.name])
-    magnitude = first.magnitude * second.magnitude * (LEVELS["int32"] / levels)
+    step = first.step(a.dtype) * second.step(b.dtype)
+    magnitude = step * (excess_of(a.dtype, b.dtype) * LEVELS["int32"])
     return [a.cast(INT32) * b.cast(INT32), *Range.around_zero(magnitude)]
 
 

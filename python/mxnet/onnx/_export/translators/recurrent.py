@@ -1,5 +1,6 @@
 """RNN, as one of ONNX's recurrent operators for each layer."""
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ..node import Node, translates
@@ -24,18 +25,11 @@ class Weights(NamedTuple):
     state_bias: Value
 
 
-def _unpacked(node: Node, vector: Value, features: Size) -> list[Weights]:
-    """The vector holds every matrix first, and then every bias."""
+def _weights(node: Node, features: Size, part: Callable[..., Value]) -> list[Weights]:
+    """`part(*sizes)` gives the next array: every matrix first, and then every bias."""
     params, directions = node.params, 1 + node.params.bidirectional
     gates, units = len(_CELLS[params.mode][1]), params.state_size
     width = params.projection_size or units
-    offset: Size = 0
-
-    def part(*sizes: Size) -> Value:
-        nonlocal offset
-        begin, offset = offset, offset + product(sizes)
-        return vector.slice(0, begin, offset).reshape(*sizes)
-
     matrices = [
         (
             part(gates, units, features if index < directions else directions * width),
@@ -105,7 +99,9 @@ def _scanned_pass(
     def step(hidden: Value, cell: Value, from_input: Value, time: Value) -> list[Value]:
         total = hidden.op("Gemm", recurrent, from_input, transB=1)
         sizes = [params.state_size] * 4
-        admit, keep, news, show = builder.call_many("Split", [total, sizes], [data.dtype] * 4, axis=1)
+        admit, keep, news, show = builder.call_many(
+            "Split", [total, sizes], [data.dtype] * 4, axis=1
+        )
         new_cell = keep.op("Sigmoid") * cell + admit.op("Sigmoid") * news.op("Tanh")
         if params.lstm_state_clip_nan and low is not None:
             new_cell = builder.where(new_cell.op("IsNaN"), low, new_cell)
@@ -143,14 +139,15 @@ def _scanned_layer(
     return [concat(outputs, 2), *(concat([x.unsqueeze(0) for x in parts], 0) for parts in last)]
 
 
-@translates("RNN")
-def rnn(node: Node, data: Value, vector: Value, *others: Value) -> list[Value]:
+def _layers(
+    node: Node, data: Value, weights: list[Weights], others: Sequence[Value]
+) -> list[Value]:
+    """`others` are the first states, and then any lengths."""
     params, directions = node.params, 1 + node.params.bidirectional
     states = others[: 2 if params.mode == "lstm" else 1]
     lengths = others[-1] if params.use_sequence_length else None
     extras = (params.projection_size, params.lstm_state_clip_min, params.lstm_state_clip_max)
     layer = _fused_layer if extras == (None, None, None) else _scanned_layer
-    weights = _unpacked(node, vector, data.size(2))
     last = []
     for begin in range(0, len(weights), directions):
         end = begin + directions
@@ -158,3 +155,23 @@ def rnn(node: Node, data: Value, vector: Value, *others: Value) -> list[Value]:
         data, *own = layer(node, data, weights[begin:end], first, lengths)
         last.append(own)
     return [data, *(node.builder.concat(parts, 0) for parts in zip(*last, strict=True))]
+
+
+@translates("RNN")
+def rnn(node: Node, data: Value, vector: Value, *others: Value) -> list[Value]:
+    offset: Size = 0
+
+    def part(*sizes: Size) -> Value:
+        nonlocal offset
+        begin, offset = offset, offset + product(sizes)
+        return vector.slice(0, begin, offset).reshape(*sizes)
+
+    return _layers(node, data, _weights(node, data.size(2), part), others)
+
+
+@translates("_RNN_unpacked")
+def rnn_of_parts(node: Node, data: Value, *others: Value) -> list[Value]:
+    count = 1 + (node.params.mode == "lstm") + node.params.use_sequence_length
+    parts = iter(others[count:])
+    weights = _weights(node, data.size(2), lambda *sizes: next(parts).reshape(*sizes))
+    return _layers(node, data, weights, others[:count])

@@ -78,7 +78,9 @@ def grid_generator(node: Node, data: Value) -> Value:
     planes, flow = [], data.precise()
     for index, axis in enumerate((3, 2)):
         size = flow.size(axis)
-        pixels = flow.slice(1, index, index + 1) + node.builder.count(size, flow.dtype).along(axis, 4)
+        pixels = flow.slice(1, index, index + 1) + node.builder.count(size, flow.dtype).along(
+            axis, 4
+        )
         half = _half_span(flow, size)
         planes.append(node.builder.where(half > 0, pixels / half - 1, 0))
     return node.builder.concat(planes, 1)

@@ -20,7 +20,10 @@ def _decoded(codes: Sequence[int], sizes: Sequence[Size]) -> list[Size]:
             result.append(next(old) * next(old))
         elif code == -4:
             size, first, second = next(old), next(remaining), next(remaining)
-            result += [size // second if first < 0 else first, size // first if second < 0 else second]
+            result += [
+                size // second if first < 0 else first,
+                size // first if second < 0 else second,
+            ]
         else:
             result.append(code)
             next(old, None)
@@ -117,8 +120,8 @@ def slice_axes(node: Node, data: Value) -> Value:
     for axis, (begin, end, step) in enumerate(
         itertools.zip_longest(params.begin, params.end, params.step)
     ):
-        step = step or 1
-        first, last = (0, END) if step > 0 else (-1, -END)
+        step = 1 if step in (None, 0) else step
+        first, last = (0, END) if None not in (begin, end) or step > 0 else (-1, -END)
         row = (first if begin is None else begin, last if end is None else end, axis, step)
         if row != (0, END, axis, 1):
             rows.append(row)
@@ -176,7 +179,9 @@ def split(node: Node, data: Value) -> list[Value]:
         sizes = [end - begin for begin, end in itertools.pairwise([*params.indices, size])]
     parts = [data]
     if count > 1:
-        parts = node.builder.call_many("Split", [data, sizes], [data.dtype] * count, axis=params.axis)
+        parts = node.builder.call_many(
+            "Split", [data, sizes], [data.dtype] * count, axis=params.axis
+        )
     if params.squeeze_axis and data.rank > 1:
         return [part.squeeze(params.axis) for part in parts]
     return parts

@@ -8,11 +8,14 @@ from typing import Any
 from ..node import Node, translates
 from ..values import INT64, Size, Unsupported, Value
 
-# Their translators take a size where a parameter has an integer.
-_TAKE_SIZES = {
-    *("_arange", "_constant", "_expand", "_resample", "_split_v2", "_view", "Pad"),
-    *("broadcast_to", "repeat", "slice", "slice_axis", "tile", "topk", "_scatter_set_nd"),
-    *("_bilinear_sample", "_backward_gather_nd", "one_hot", "scatter_nd"),
+# The operators whose translators take a size where a parameter has a number.
+_KEEP_AXES = {
+    *("Pad", "_expand", "_resample", "_split_v2", "broadcast_to", "clip", "slice", "slice_axis"),
+    *("tile", "topk"),
+}
+_TAKE_SIZES = _KEEP_AXES | {
+    *("Reshape", "_arange", "_backward_gather_nd", "_bilinear_sample", "_constant"),
+    *("_scatter_set_nd", "_view", "scatter_nd"),
 }
 # While a parameter is parsed, the numbers from this one on stand in for its formulas.
 _FIRST_STAND_IN = 2**52 + 12345
@@ -77,7 +80,9 @@ def sized(node: Node, *inputs: Value) -> Sequence[Value]:
         return str(stand_in)
 
     def restored(value: Any) -> Any:
-        return tuple(map(restored, value)) if isinstance(value, tuple) else unknowns.get(value, value)
+        return (
+            tuple(map(restored, value)) if isinstance(value, tuple) else unknowns.get(value, value)
+        )
 
     count = node.params.num_operands
     attrs = {key: re.sub(r"\{(.*?)\}", filled, text) for key, text in node.attrs.items()}
@@ -87,4 +92,10 @@ def sized(node: Node, *inputs: Value) -> Sequence[Value]:
     if inner.op not in _TAKE_SIZES and not inner.op.endswith("_scalar"):
         raise Unsupported(f"the parameters of {inner.op} are only known when the model runs")
     vars(inner.params).update({name: restored(x) for name, x in vars(inner.params).items()})
-    return inner.translate(inputs[:count], folds=False)
+    # Inference gave up on the formulas, but they decide only sizes, and not how many there are.
+    shape = getattr(inner.params, "shape", None) or getattr(inner.params, "reps", ())
+    results = inner.translate(inputs[:count], folds=False)
+    if inner.op in _KEEP_AXES or inner.op.endswith("_scalar"):
+        rank = max(len(shape), inputs[0].rank)
+        return [result.with_shape((None,) * rank) for result in results]
+    return [result.with_shape((None,) * len(shape) if shape else None) for result in results]
