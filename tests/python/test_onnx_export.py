@@ -145,6 +145,21 @@ def test_a_variable_may_declare_its_shape_and_dtype():
     assert_runs_alike(path, net, params, {"words": np.arange(15, dtype="i").reshape(5, 3)})
 
 
+def test_a_missing_weight_does_not_become_an_input():
+    net = mx.gluon.nn.Dense(2, in_units=3, prefix="dense_")(mx.sym.var("data"))
+    with pytest.raises(ValueError, match="dense_weight, which is not among the params"):
+        export_model(net, {}, {"data": (1, 3)})
+
+
+def test_constants_are_computed_in_full_precision_under_autocast(tmp_path):
+    weight = mx.sym.var("w")
+    net = mx.sym.var("x") + mx.sym.dot(weight, weight)
+    params, inputs = {"w": INPUTS["data"][0, 0]}, {"x": INPUTS["data"][0, 1]}
+    with mx.amp.autocast("bfloat16"):
+        path = exported(tmp_path, net, params, inputs)
+    assert_runs_alike(path, net, params, inputs)
+
+
 def test_what_leads_to_a_label_is_left_out():
     label = mx.sym.gamma(mx.sym.var("label").reshape((-1,)))
     path = export_model(mx.sym.SoftmaxOutput(mx.sym.var("data"), label), {}, [(2, 3)])

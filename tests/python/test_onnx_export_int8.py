@@ -36,7 +36,7 @@ LEAKY = ACTIVATIONS["leaky"][0]
 SCORES = sym.contrib.interleaved_matmul_selfatt_qk(DATA, heads=2)
 VALUES = sym.contrib.interleaved_matmul_selfatt_valatt(DATA, OTHER, heads=2)
 RESIDUAL = {"with_bn": True, "with_sum": True, "with_postsum_act": True}
-# The operator, its subgraph, the shape of its data, the dtypes of what is quantized, its attributes.
+# The operator, its subgraph, the shape of its data, what is quantized to what, its attributes.
 LAYERS = {
     "residual": (
         *(CONV, relu(OTHER + norm(conv(), fix_gamma=False)), IMAGES),

@@ -15,7 +15,7 @@ for name, case in CASES.items():
 
 # Their rows draw random numbers, or the table has none. See test_onnx_export_{graphs,int8}.py.
 TESTED_APART = {
-    *("_cond", "_foreach", "_while_loop"),
+    *("_cond", "_foreach", "_while_loop", "_contrib_boolean_mask"),
     *("_random_normal", "_random_normal_like", "_random_randint"),
     *("_random_uniform", "_random_uniform_like"),
     *("_sg_mkldnn_conv", "_sg_mkldnn_fully_connected"),

@@ -80,7 +80,8 @@ def describe_inputs(
         declared = structure.declared(variable)
         traced = _sizes(name, shapes[name]) if name in shapes else declared.shape
         dims = dynamic_shapes.get(name, traced)
-        if dims is None:
+        # A weight that params lacks may declare its shape, and must not pass for an input.
+        if dims is None or (shapes and name not in shapes):
             raise ValueError(f"in_shapes has no shape for {name}, which is not among the params")
         if dynamic and not dynamic_shapes and dims:
             dims = ("batch", *dims[1:])

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx import AttributeProto, TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
 from ... import _files
 from .builder import Call, Graph
@@ -114,7 +114,7 @@ class Model:
                 value = _type_code(value)
             elif isinstance(value, np.ndarray):
                 value = numpy_helper.from_array(value)
-            elif int(declared[name].type) == AttributeProto.FLOAT:
+            elif declared[name].type == onnx.defs.OpSchema.AttrType.FLOAT:
                 value = float(value)
             node.attribute.append(helper.make_attribute(name, value))
         return node

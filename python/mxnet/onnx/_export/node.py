@@ -21,6 +21,7 @@ import numpy as np
 
 from ... import _core, autograd, ndarray
 from ...context import cpu
+from ...contrib.amp import autocast
 from ...ndarray._dtypes import BFLOAT16
 from .builder import MOST_GROWTH, Builder
 from .values import Spec, Unsupported, Value
@@ -122,7 +123,7 @@ class Node:
         operator = _core.get_operator(self.op)
         names = {field.name for field in operator.fields} - {"ctx"}
         params = {name: text for name, text in self.attrs.items() if name in names}
-        with cpu(), autograd.pause():
+        with cpu(), autograd.pause(), autocast(None):
             inputs = tuple(
                 ndarray._internal._view(ndarray.array(x.ravel(), dtype=x.dtype), shape=x.shape)
                 for x in arrays

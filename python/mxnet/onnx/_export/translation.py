@@ -81,7 +81,7 @@ class Translation:
         return Translation(self.builder, self._refusals, subgraph, variables).run()
 
     def inferred_sizes(self, node: Node) -> list[Size]:
-        """The shape of an output that its node leaves to inference, as a cell's first state does."""
+        """The shape of an output that is left to inference, as that of a cell's first state is."""
         if node.output.shape is None:
             raise Unsupported("its shape cannot be inferred")
         return [

@@ -55,8 +55,9 @@ class Window(NamedTuple):
     def padded(self, images: Value, number: float = _ZERO) -> Value:
         return images.pad([0, 0, *self.pads], [0, 0, *self.ends], number)
 
-    def with_zeros(self, images: Value) -> Value:
-        return images.pad([0, 0, *self.pads], [0, 0, *self.pads], _ZERO)
+    def surrounded(self, images: Value, number: float = _ZERO) -> Value:
+        """With the pads, but not the overhangs."""
+        return images.pad([0, 0, *self.pads], [0, 0, *self.pads], number)
 
 
 def _maximum(window: Window, images: Value, rounds_up: bool) -> Value:
@@ -84,7 +85,7 @@ def _mean(window: Window, images: Value, counts_pads: bool) -> Value:
         return window.pool("AveragePool", images)
     ones = images.builder.filled([1, 1, *images.sizes()[2:]], 1, images.dtype)
     if counts_pads:
-        shares = _mean_with_zeros(window.without_pads(), ones.pad(*[[0, 0, *window.pads]] * 2, 1))
+        shares = _mean_with_zeros(window.without_pads(), window.surrounded(ones, 1))
     else:
         shares = _mean_with_zeros(window, ones)
     return _mean_with_zeros(window, images) / shares.op("Max", 1 / math.prod(window.kernel))
@@ -104,7 +105,7 @@ def pooling(node: Node, data: Value) -> Value:
         window, is_old = Window.of(node, images), node.op == "Pooling_v1"
         if kind == "max":
             if is_old:
-                window, images = window.without_pads(), window.with_zeros(images)
+                window, images = window.without_pads(), window.surrounded(images)
             result = _maximum(window, images, params.pooling_convention == "full")
         elif kind != "avg":
             result = _mean_with_zeros(window, powers) * math.prod(window.kernel)

@@ -88,7 +88,7 @@ def _scanned_pass(
     lengths: Value | None,
     reverse: bool,
 ) -> list[Value]:
-    """An LSTM that projects or clips its state, which ONNX's cannot: the last states, the output."""
+    """An LSTM that projects or clips its state, as ONNX's cannot. The output comes last."""
     params, builder = node.params, node.builder
     rows = 4 * params.state_size
     low, high = params.lstm_state_clip_min, params.lstm_state_clip_max
@@ -113,7 +113,7 @@ def _scanned_pass(
         if lengths is None:
             return [output, new_cell, output]
         runs = (time < lengths.cast(INT64)).unsqueeze(1)
-        choices = [(output, hidden), (new_cell, cell), (output, 0)]
+        choices: list[tuple[Value, Value | int]] = [(output, hidden), (new_cell, cell), (output, 0)]
         return [builder.where(runs, new, old) for new, old in choices]
 
     return builder.call_many(

@@ -93,7 +93,7 @@ def sized(node: Node, *inputs: Value) -> Sequence[Value]:
         raise Unsupported(f"the parameters of {inner.op} are only known when the model runs")
     vars(inner.params).update({name: restored(x) for name, x in vars(inner.params).items()})
     # Inference gave up on the formulas, but they decide only sizes, and not how many there are.
-    shape = getattr(inner.params, "shape", None) or getattr(inner.params, "reps", ())
+    shape = getattr(inner.params, "shape", getattr(inner.params, "reps", ()))
     results = inner.translate(inputs[:count], folds=False)
     if inner.op in _KEEP_AXES or inner.op.endswith("_scalar"):
         rank = max(len(shape), inputs[0].rank)
