@@ -21,7 +21,7 @@ _NUMBERED = [
 
 def read_class_names(path: str, classes: int) -> list[str]:
     """A name on each line, perhaps with its number; or a list or a mapping, in JSON or Python."""
-    text = decode_text(_files.read_bytes(path)).strip()
+    text = decode_text(_files.read_bytes(path)).replace("\xa0", " ").replace("\0", "").strip()
     literal = _literal(text) if text.startswith(("[", "{")) else None
     names = _from_lines(text, classes) if literal is None else _from_literal(literal)
     if names is None:
@@ -75,8 +75,9 @@ def _unquoted(name: str) -> str:
 
 def _from_lines(text: str, classes: int) -> list[str] | None:
     # A spreadsheet pads its rows with separators.
-    lines = [line.strip(" \t\xa0,;") for line in re.split("[\r\n]", text)]
-    lines = [line for line in lines if line.strip('" \t,;')] if len(lines) != classes else lines
+    lines = [line.strip(" \t,;") for line in re.split("[\r\n]", text)]
+    if len(lines) != classes:  # Otherwise an empty line is a class without a name.
+        lines = [line for line in lines if line.strip('" \t,;')]
     if len(lines) > classes:
         lines = [line for line in lines if not line.startswith("#")]
     if len(lines) == 1 and classes > 1:
