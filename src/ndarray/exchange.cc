@@ -125,7 +125,7 @@ struct Export {
   Loan loan;
   Dims sizes;
   Dims strides;
-  Managed managed = {};
+  Managed managed = {};  // NOLINT(bugprone-invalid-enum-default-initialization): set at once.
 };
 
 // Returns the end of what it wrote.

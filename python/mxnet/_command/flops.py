@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .. import symbol as sym
 from ..visualization import Node, nodes_of
@@ -76,7 +76,7 @@ def _rule_for(op: str) -> Callable[[_Call], int] | None:
     return _RULES.get(_VARIANT.sub("", op.lower()))
 
 
-def _has_products(graph: Mapping[str, list[dict]]) -> bool:
+def _has_products(graph: Mapping[str, Any]) -> bool:
     return any(
         _rule_for(node["op"]) or any(map(_has_products, node.get("subgraphs", [])))
         for node in graph["nodes"]

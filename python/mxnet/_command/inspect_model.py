@@ -102,12 +102,12 @@ def _describe_graph(model: Model, nodes: list[Node]) -> Record:
     variables = {node.name: node for node in nodes if node.is_variable}
     parameters = {name: node for name, node in variables.items() if name not in data | states}
     uncounted = dict(parameters)  # A shared parameter counts where it is first used.
-    layers = []
+    layers: list[Record] = []
     for node in nodes:
         if node.is_variable:
             continue
         sources = [source for source, _ in node.inputs]
-        own = [s for s in sources if s.is_variable and uncounted.pop(s.name, None)]
+        own = [uncounted.pop(s.name) for s in sources if uncounted.get(s.name) is s]
         products = multiply_adds(node)
         inner = [step["op"] for graph in node.subgraphs for step in graph["nodes"]]
         layers.append(
