@@ -165,7 +165,7 @@ class Siamese(gluon.HybridBlock):
         self.tower.add(nn.Dense(16, "relu", use_bias=False), nn.Dense(8, use_bias=False))
         self.initialize(mx.init.Xavier())
 
-    def hybrid_forward(self, F, left, right):
+    def hybrid_forward(self, F, left, right, unused=None):
         return self.tower(left), [self.tower(right)]
 
 

@@ -46,7 +46,7 @@ def top_of_input():
 
 
 def test_it_reports_the_error_on_samples_that_it_did_not_calibrate_on(quantize):
-    text = quantize("net new/out --data x.npy --examples 6 --batch-size 3")
+    text = quantize("net new/out --data x.npy --examples 6 --batch-size 4")
     assert "quantized 6 layers" in text
     assert "on 6 samples:" in text
     found, exact = (

@@ -13,7 +13,7 @@ import argparse
 import itertools
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,7 @@ from .console import Failure, Misuse, counted, report, tell
 from .images import add_image_arguments
 from .models import Model, add_model_arguments, open_model
 from .options import count
-from .samples import Samples, open_samples
+from .samples import Batch, Samples, open_samples
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -97,7 +97,7 @@ def _divided(total: int, most: int) -> tuple[list[int], list[int]]:
     return chosen, spread(np.setdiff1d(np.arange(total), chosen).tolist())
 
 
-def _batches(samples: Samples, indices: Sequence[int]) -> Iterator[Params]:
+def _batches(samples: Samples, indices: Sequence[int]) -> Iterator[Batch]:
     batches = samples.batches(indices)
     if (first := next(batches, None)) is None:
         raise Failure("none of the samples could be read")
@@ -137,7 +137,9 @@ def _quantized(
     return conversion.model()
 
 
-def _outputs(symbol: Any, params: Params, labels: list[str]) -> Any:
+def _outputs(
+    symbol: Any, params: Params, labels: list[str]
+) -> Callable[[Params], list[np.ndarray]]:
     """A function from a batch to the outputs, in NumPy."""
     names, run = symbol.list_inputs(), nd.CachedOp(symbol)
 
@@ -183,16 +185,20 @@ class _Drift:
 
 
 def _compare(
-    model: Model, quantized: tuple[Any, Params, Params], batches: Iterable[Params]
+    model: Model, quantized: tuple[Any, Params, Params], batches: Iterable[Batch], remark: str
 ) -> None:
     symbol, arguments, states = quantized
     before = _outputs(model.symbol, model.params, model.labels)
     after = _outputs(symbol, arguments | states, model.labels)
     names = model.symbol.list_outputs()
     drifts = [_Drift() for _ in names]
-    for batch in batches:
-        for drift, exact, found in zip(drifts, before(batch), after(batch), strict=True):
-            drift.add(exact, found)
+    total = 0
+    for inputs, size, filled in batches:
+        total += filled
+        for drift, exact, found in zip(drifts, before(inputs), after(inputs), strict=True):
+            rows = filled if len(exact) == size else None
+            drift.add(exact[:rows], found[:rows])
+    report(f"on {counted(total, 'sample')}{remark}:")
     for name, drift in zip(names, drifts, strict=True):
         report(f"  {name} {drift}")
 
@@ -213,7 +219,7 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         model, samples = open_samples(arguments, arguments.data)
         chosen, others = _divided(len(samples), arguments.examples)
-        quantized = _quantized(model, arguments, _batches(samples, chosen))
+        quantized = _quantized(model, arguments, (one.inputs for one in _batches(samples, chosen)))
     if folder := os.path.dirname(prefix):
         _files.make_folder(folder)
     save_checkpoint(prefix, 0, *quantized)
@@ -223,6 +229,5 @@ def run(arguments: argparse.Namespace) -> int:
         is_fresh = 2 * len(others) >= len(chosen)
         compared = others if is_fresh else chosen
         seen = "" if is_fresh or arguments.calibration == "none" else " that it was calibrated on"
-        report(f"on {counted(len(compared), 'sample')}{seen}:")
-        _compare(model, quantized, _batches(samples, compared))
+        _compare(model, quantized, _batches(samples, compared), seen)
     return 0

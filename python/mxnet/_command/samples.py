@@ -6,7 +6,7 @@ import argparse
 import itertools
 import zipfile
 from collections.abc import Iterator, Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,15 +16,27 @@ from .._checkpoint import Params
 from ..base import MXNetError
 from ..symbol._inference import listing
 from .console import Failure, Misuse
-from .images import ImageReader, find_images
+from .images import Decoder, ImageReader, find_images
 from .models import Model, open_model
+
+
+class Batch(NamedTuple):
+    inputs: Params
+    size: int
+    filled: int  # The samples after these are copies of the last.
 
 
 class Samples(Protocol):
     def __len__(self) -> int: ...
 
-    def batches(self, indices: Sequence[int]) -> Iterator[Params]:
-        """The model's inputs by name. A last batch is filled with copies of its last sample."""
+    def batches(self, indices: Sequence[int]) -> Iterator[Batch]: ...
+
+
+def _image_batches(
+    reader: ImageReader, names: list[str], decode: Decoder | None = None
+) -> Iterator[Batch]:
+    for read, data in reader.batches(names, decode):
+        yield Batch({reader.input_name: data}, len(data), len(read))
 
 
 class _Images:
@@ -35,9 +47,8 @@ class _Images:
     def __len__(self) -> int:
         return len(self._paths)
 
-    def batches(self, indices: Sequence[int]) -> Iterator[Params]:
-        for batch in self._reader.batches(self._paths[index] for index in indices):
-            yield {self._reader.input_name: batch.data}
+    def batches(self, indices: Sequence[int]) -> Iterator[Batch]:
+        return _image_batches(self._reader, [self._paths[index] for index in indices])
 
 
 class _Records:
@@ -59,7 +70,7 @@ class _Records:
         finally:
             records.close()
 
-    def batches(self, indices: Sequence[int]) -> Iterator[Params]:
+    def batches(self, indices: Sequence[int]) -> Iterator[Batch]:
         from ..image import imdecode
 
         wanted = set(indices)
@@ -76,8 +87,7 @@ class _Records:
             except MXNetError as error:
                 raise MXNetError(f"{name}: {error}") from None
 
-        for batch in self._reader.batches(images, decode):
-            yield {self._reader.input_name: batch.data}
+        return _image_batches(self._reader, list(images), decode)
 
 
 def _is_array_file(path: str) -> bool:
@@ -124,14 +134,15 @@ class _Arrays:
     def __len__(self) -> int:
         return self._count
 
-    def batches(self, indices: Sequence[int]) -> Iterator[Params]:
+    def batches(self, indices: Sequence[int]) -> Iterator[Batch]:
         for start in range(0, len(indices), self._size):
             chosen = list(indices[start : start + self._size])
-            chosen += chosen[-1:] * (self._size - len(chosen))
-            yield {
-                name: nd.array(self._arrays[name].take(chosen, axis), dtype=self._dtypes[name])
+            padded = chosen + chosen[-1:] * (self._size - len(chosen))
+            inputs = {
+                name: nd.array(self._arrays[name].take(padded, axis), dtype=self._dtypes[name])
                 for name, axis in self._axes.items()
             }
+            yield Batch(inputs, self._size, len(chosen))
 
 
 def _fits(array: np.ndarray, shape: Sequence[int | None], axis: int) -> bool:

@@ -45,11 +45,6 @@ INTENDED = [
         r"""_np[ix]?_\w+ (mxnet|ndarray|symbol)\.(np|npx|np_symbol|numpy.*) as_np_ndarray
         check_gluon_hybridize_consistency is_np_sym np_ufunc_legal_option wrap_np_\w+""",
     ),
-    Intended(
-        "Quantization",
-        r"""(quant|quantization)(\..*)?
-        (_contrib_)?(quantize_(model|net|graph)\w*)""",
-    ),
     Intended("Separate parameter servers", r"set_kvstore_handle"),
     Intended("`mx.library`", r"library(\..*)?"),
     Intended(

@@ -27,9 +27,11 @@ def _trace_of(network: HybridBlock, most_inputs: int) -> Trace:
         return trace
     for count in range(most_inputs, 1, -1):
         try:
-            return Trace.of(network._forward_symbols, [sym.var("data")] * count)
+            trace = Trace.of(network._forward_symbols, [sym.var("data")] * count)
         except TypeError:
             continue  # The last is a label.
+        if trace.inputs[-1].name in trace.output.list_inputs():
+            return trace
     return Trace.of(network._forward_symbols, [sym.var("data")])
 
 

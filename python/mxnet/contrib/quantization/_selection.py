@@ -36,7 +36,7 @@ class Exclusions:
     def add_layers(self, names: Sequence[str]) -> None:
         known = self._fused | self._layers
         for name in names:
-            found = known.get(name) or known.get(name.removeprefix("quantized_"), ())
+            found = known.get(name if name in known else name.removeprefix("quantized_"), set())
             self._add(found, f"no layer is named {name!r}", name, known)
 
     def add_patterns(self, patterns: Sequence[str]) -> None:
