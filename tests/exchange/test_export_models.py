@@ -125,6 +125,32 @@ def test_a_published_graph_with_seeded_weights(tmp_path, real_files, name):  # n
     assert_alike(actual, expected, TOLERANCE)
 
 
+@pytest.mark.parametrize(
+    ("name", "dims", "traced", "other"),
+    [
+        ("mobilefacedet_v1_mxnet", ("n", "h", "w", 3), (1, 64, 64, 3), (2, 96, 128, 3)),
+        ("ssd_512_resnet50_v1", ("n", 3, "h", "w"), (1, 3, 512, 512), (2, 3, 96, 128)),
+    ],
+)
+def test_a_detector_at_another_size(tmp_path, real_files, name, dims, traced, other):  # noqa: F811
+    symbol = mx.sym.load_json(
+        json.dumps(with_raw_scores(real_files / f"symbols/{name}-symbol.json"))
+    )
+    params, inputs = detector_params(symbol, {"data": traced}), drawn({"data": other})
+    dynamic = {"dynamic": True, "dynamic_input_shapes": [dims]}
+    path = exported(tmp_path, symbol, params, drawn({"data": traced}), **dynamic)
+    (_, scores, _, boxes), expected = (
+        in_onnx_runtime(path, inputs),
+        in_mxnet(symbol, params, inputs),
+    )
+    if name.startswith("ssd"):
+        unsure = on_the_cutoff(boxes, expected[3])
+        boxes[unsure, :2] = expected[3][unsure, :2]
+    assert_varies(expected)
+    # Boxes of nearly equal scores may change places, which the scores themselves do not show.
+    assert_alike([scores, boxes], [expected[1], expected[3]], TOLERANCE)
+
+
 def test_an_imported_transformer_is_exported_again(tmp_path):
     original = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
     symbol, *params = mx.onnx.import_model(original)

@@ -73,7 +73,7 @@ def scatter_nd(node: Node, values: Value, indices: Value) -> Value:
 @translates("_backward_gather_nd")
 def scatter_sums(node: Node, values: Value, indices: Value) -> Value:
     node.require_opset(16, "adding at coordinates")
-    addends = values.widened()
+    addends = values.precise() if values.is_float else values.widened()
     zeros = node.builder.filled(node.params.shape, 0, addends.dtype)
     return zeros.op("ScatterND", _coordinates(indices), addends, reduction="add")
 
