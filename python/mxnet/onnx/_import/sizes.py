@@ -93,7 +93,7 @@ class Fractional:
     places: int
 
 
-_FUNCTIONS: dict[str, Callable[..., Any]] = {
+FUNCTIONS: dict[str, Callable[..., Any]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
@@ -114,7 +114,7 @@ def as_size(value: Any) -> Size:
 def _apply(function: str, left: Size, right: Size) -> Size:
     left, right = as_size(left), as_size(right)
     if isinstance(left, int) and isinstance(right, int):
-        return int(_FUNCTIONS[function](left, right))
+        return int(FUNCTIONS[function](left, right))
     if right == _NEUTRAL_ON_THE_RIGHT.get(function):
         return left
     return Formula(function, (left, right))

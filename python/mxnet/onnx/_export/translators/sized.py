@@ -1,10 +1,10 @@
 """`_sized`, the importer's operator whose parameters hold formulas in its inputs."""
 
-import operator
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+from ..._import.sizes import FUNCTIONS
 from ..node import Node, translates
 from ..values import INT64, Size, Unsupported, Value
 
@@ -20,18 +20,7 @@ _TAKE_SIZES = _KEEP_AXES | {
 # While a parameter is parsed, the numbers from this one on stand in for its formulas.
 _FIRST_STAND_IN = 2**52 + 12345
 
-_ON_NUMBERS: dict[str, Callable[[Any, Any], Any]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "//": operator.floordiv,
-    "%": operator.mod,
-    "min": min,
-    "max": max,
-    "==": operator.eq,
-    "<": operator.lt,
-}
-_ON_VALUES = _ON_NUMBERS | {
+_ON_VALUES = FUNCTIONS | {
     "//": lambda a, b: (a - a % b) // b,  # ONNX would round towards zero.
     "min": lambda a, b: a.op("Min", b),
     "max": lambda a, b: a.op("Max", b),
@@ -49,10 +38,10 @@ def _evaluated(node: Node, formula: str, inputs: Sequence[Value]) -> Size:
                 stack.append(chosen if condition else other)
             else:
                 stack.append(builder.where(condition.truth(), builder.vector([chosen]), [other]))
-        elif word in _ON_NUMBERS:
+        elif word in FUNCTIONS:
             right, left = stack.pop(), stack.pop()
             if isinstance(left, int) and isinstance(right, int):
-                stack.append(int(_ON_NUMBERS[word](left, right)))
+                stack.append(int(FUNCTIONS[word](left, right)))
             else:
                 stack.append(_ON_VALUES[word](builder.vector([left]), right).cast(INT64))
         elif ":" in word:
