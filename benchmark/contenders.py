@@ -58,8 +58,8 @@ def is_listed(contender: str, name: str) -> bool:
     workload = WORKLOADS[name]
     if workload.is_on_gpu and framework_of(contender) not in ("pytorch", "mxweave"):
         return False
-    if workload.is_int8:
-        return contender in (*_READ_ONNX, "mxnet:hybridized", "mxweave:hybridized")
+    if workload.is_int8:  # MXNet 1.9.1 overflows in fused sums, and so would not agree.
+        return contender in (*_READ_ONNX, "mxweave:hybridized")
     if contender == "baseline":
         return bool(workload.baseline)
     if workload.baseline:
