@@ -9,6 +9,12 @@
 namespace mxnet {
 namespace {
 
+// A compiler assumes that other pairs of types never overlap.
+bool MayShareMemory(DType one, DType other) {
+  const auto is_byte = [](DType dtype) { return dtype == DType::kUint8 || dtype == DType::kInt8; };
+  return one == other || (is_byte(one) && is_byte(other));
+}
+
 using Home = Location::Home;
 
 // Values that share memory form a group, which one of them leads and holds the location of.
@@ -95,7 +101,7 @@ class MemoryPlanner {
     const int output = step.outputs[0];
     if (IsPlaced(input) || IsSparse(input) || IsSparse(output) ||
         BytesOf(input) != BytesOf(output) ||
-        program_.SpecOf(input).dtype != program_.SpecOf(output).dtype) {
+        !MayShareMemory(program_.SpecOf(input).dtype, program_.SpecOf(output).dtype)) {
       return false;
     }
     for (int i = 0; i < std::ssize(step.inputs); ++i) {

@@ -4,12 +4,14 @@
 // data is made unsigned, since oneDNN would otherwise halve the weights and lose their last bit.
 #include <cmath>
 #include <cstring>
+#include <functional>
 #include <limits>
 #include <utility>
 
 #include "base/parallel.h"
 #include "base/settings.h"
 #include "kernel/cpu/int8/rescale.h"
+#include "kernel/onednn/repeated_step.h"
 #include "kernel/onednn/window.h"
 
 namespace mxnet::onednn {
@@ -146,12 +148,12 @@ class Int8Primitive {
     if (shape.groups > 1) weight.insert(weight.begin(), shape.groups);
     const int channel_axis = static_cast<int>(weight.size()) - 1;
     weight.insert(weight.end(), sizes.kernel.begin(), sizes.kernel.end());
-    data_ = Images(sizes.input, true, method.data_dtype);
-    output_ = Images(sizes.output, true, call.output.dtype);
-    per_filter_ = Dense({shape.filters});
+    const Desc data = Images(sizes.input, true, method.data_dtype);
+    const Desc output = Images(sizes.output, true, call.output.dtype);
+    const Desc per_filter = Dense({shape.filters});
     const dnnl::convolution_forward::primitive_desc descriptor(
-        Engine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct, data_,
-        AnyLayout(weight, DType::kInt8), per_filter_, output_, sizes.strides, sizes.gaps,
+        Engine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct, data,
+        AnyLayout(weight, DType::kInt8), per_filter, output, sizes.strides, sizes.gaps,
         sizes.pad_before, sizes.pad_after, AttributesOf(call, method), true);
     if (!descriptor || IsSlow(descriptor)) return;
     // A matrix product would pair a depthwise filter's taps.
@@ -159,7 +161,15 @@ class Int8Primitive {
     if (CanSaturate() && method.is_depthwise && name.find("gemm") != std::string_view::npos) return;
     plain_ = Dense(weight, shape.weight_channels_last ? channel_axis : -1, DType::kInt8);
     packed_ = descriptor.weights_desc();
-    convolve_.emplace(descriptor);
+    convolve_.emplace(descriptor,
+                      std::vector<RepeatedStep::Port>{
+                          {DNNL_ARG_SRC, data},
+                          {DNNL_ARG_WEIGHTS, packed_},
+                          {DNNL_ARG_ATTR_SCALES | DNNL_ARG_WEIGHTS, per_filter},
+                          {DNNL_ARG_BIAS, per_filter},
+                          {DNNL_ARG_DST, output},
+                          {DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_SRC,
+                           method.flips_sign ? Dense({1}, -1, DType::kInt32) : Desc()}});
     const auto blob = packed_.get_blob();
     layout_ << "int8" << shape.weight_channels_last << call.weight.shape << call.weight.dtype
             << std::string_view(reinterpret_cast<const char*>(blob.data()), blob.size());
@@ -172,29 +182,18 @@ class Int8Primitive {
         mxnet::PackedWeight(weight, layout_, [&] { return Pack(call, method, scratch); });
     const int64_t filters = call.shape.filters;
     const float* const steps = StepsIn(*packed);
-    std::vector<float> scale(filters);
-    for (int64_t i = 0; i < filters; ++i) scale[i] = steps[i] * call.scale[i];
+    thread_local std::vector<float> scale;
+    scale.resize(filters);
+    std::transform(steps, steps + filters, call.scale, scale.begin(), std::multiplies());
 
     const storage::Buffer copy =
         method.copies_data() ? CopyData(call, method, scratch) : storage::Buffer();
     if (call.residual && call.residual->values.address != call.output.address) {
       std::memcpy(call.output.address, call.residual->values.address, call.output.bytes());
     }
-    const auto memory = [](const Desc& desc, const void* address) {
-      // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): oneDNN writes only the output.
-      return dnnl::memory(desc, Engine(), const_cast<void*>(address));
-    };
-    Arguments arguments = {
-        {DNNL_ARG_SRC, memory(data_, method.copies_data() ? copy.data() : call.data.address)},
-        {DNNL_ARG_WEIGHTS, memory(packed_, packed->data())},
-        {DNNL_ARG_ATTR_SCALES | DNNL_ARG_WEIGHTS, memory(per_filter_, scale.data())},
-        {DNNL_ARG_BIAS, memory(per_filter_, call.shift)},
-        {DNNL_ARG_DST, memory(output_, call.output.address)}};
-    if (method.flips_sign) {
-      arguments.emplace(DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_SRC,
-                        memory(Dense({1}, -1, DType::kInt32), &kZeroPoint));
-    }
-    convolve_->Run(std::move(arguments), scratch);
+    convolve_->Run({method.copies_data() ? copy.data() : call.data.address, packed->data(),
+                    scale.data(), call.shift, call.output.address, &kZeroPoint},
+                   scratch);
     return true;
   }
 
@@ -231,10 +230,7 @@ class Int8Primitive {
     return packed;
   }
 
-  std::optional<Step> convolve_;
-  Desc data_;
-  Desc output_;
-  Desc per_filter_;
+  std::optional<RepeatedStep> convolve_;
   Desc plain_;
   Desc packed_;
   CacheKey layout_;

@@ -78,9 +78,9 @@ CASES = [
     Bad("_int8_convolution_last", [IMAGES, WEIGHT, SCALE, SHIFT], WINDOW, error="channels_last"),
     case(
         "_int8_pooling",
-        [indices((2, 4, 5, 6), 0, -128, "int8")],
-        {"kernel": (3, 3), "stride": (2, 2), "pad": (1, 1)},
-        lambda x: windows(padded(x, -128)).max((4, 5)),
+        [indices((2, 5, 6, 83), 0, -128, "int8")],
+        {"kernel": (3, 3), "stride": (2, 2), "pad": (1, 1), "layout": "NHWC"},
+        lambda x: np.moveaxis(windows(padded(np.moveaxis(x, 3, 1), -128)).max((4, 5)), 1, 3),
         "int8",
     ),
     case(
