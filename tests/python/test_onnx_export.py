@@ -228,3 +228,19 @@ mx.onnx.export_model(mx.sym.var("x"), {}, [(1,)])
 """
     error = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True).stderr
     assert "needs the onnx package" in error
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.dtype("float64"), "float64"])
+def test_one_dtype_stands_for_all_however_it_is_spelt(dtype):
+    path = export_model(mx.sym.var("a") + mx.sym.var("b"), {}, [(2,), (2,)], dtype)
+    assert [x.type for x in session_of(path).get_inputs()] == ["tensor(double)"] * 2
+
+
+def test_an_opset_in_its_place_of_mxnet_1_8_is_not_taken_for_dynamic():
+    with pytest.raises(ValueError, match="Give opset_version by name"):
+        export_model(NET, ARRAYS, [SHAPE], np.float32, "model.onnx", False, 13)
+
+
+def test_a_size_of_zero_is_pointed_out():
+    with pytest.warns(UserWarning, match="data will take only empty arrays"):
+        export_model(NET, ARRAYS, [(0, *SHAPE[1:])])

@@ -5,6 +5,7 @@ import signal
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import mxnet as mx
 from builds import needs_opencv
@@ -122,6 +123,19 @@ def test_the_middle_is_cut_out(scores, options, expected):
 
 
 @needs_opencv
+@pytest.mark.parametrize("orientation", [1, 3, 6, 8])
+def test_a_photograph_is_turned_upright(scores, orientation):
+    corners = sym.var("data", shape=(1, 1, 2, 2)).flatten()
+    mx.model.save_checkpoint("net", 0, corners * sym.var("one"), {"one": nd.ones((1, 4))}, {})
+    upright = np.uint8([[0, 80], [160, 240]]).repeat(8, 0).repeat(8, 1)
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    turns = {1: 0, 6: 1, 3: 2, 8: 3}[orientation]
+    Image.fromarray(np.rot90(upright, turns)).save("a.jpg", exif=exif)
+    assert scores("net", "a.jpg", *RAW) == pytest.approx([0, 80, 160, 240], abs=2)
+
+
+@needs_opencv
 @pytest.mark.parametrize(
     "ending", [lambda x: x, sym.SoftmaxOutput, lambda x: x.softmax().reshape((-1, 3, 1, 1))]
 )
@@ -200,6 +214,12 @@ def test_mistakes_are_named(command, words, status, message):
         b"0 cat\n2 dog\n1 sea lion, eared\n",
         b"1: cat\n2: sea lion, eared\n3: dog\n",
         b'id,name\n0,cat\n1,"sea lion, eared"\n2,dog\n,\n',
+        b'0,cat,120\n1,"sea lion, eared",7\n2,dog,0.5\n',
+        b'0,cat,purrs\n1,"sea lion, eared",\n2,dog,barks\n',
+        b'index,mid,display_name\r\n2,/m/c,dog\r\n0,/m/a,cat\r\n1,/m/b,"sea lion, eared"\r\n',
+        b"Label;Images\ncat;120\nsea lion, eared;7\ndog;9\n",
+        b"cat\t0\tpet\nsea lion, eared\t1\twild\ndog\t2\tpet\n",
+        b"0,cat\n1,sea lion, eared\n2,dog\n",
         b"cat 0\nsea lion, eared 1\ndog 2\n",
         b'cat, "sea lion, eared", dog',
         b'["cat", "sea lion, eared", "dog"]',

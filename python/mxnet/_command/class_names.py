@@ -2,13 +2,14 @@
 
 import ast
 import csv
+import io
 import json
 import re
 from collections.abc import Sequence
 from typing import Any
 
 from .. import _files
-from .console import Failure, counted
+from .console import Failure, counted, tell
 from .options import decode_text
 
 _SEPARATOR = r"(?:\s*[,;:|]\s*|\s+)"
@@ -17,13 +18,18 @@ _NUMBERED = [
     re.compile(rf"{_NUMBER}\.?{_SEPARATOR}(?P<name>.+)"),
     re.compile(rf"(?P<name>.+?){_SEPARATOR}{_NUMBER}"),  # As `mxweave im2rec` prints them.
 ]
+# Words in the heading of a table's column of names, the surest first.
+_NAME_HEADINGS = ("name", "label", "class", "category")
 
 
 def read_class_names(path: str, classes: int) -> list[str]:
-    """A name on each line, perhaps with its number; or a list or a mapping, in JSON or Python."""
+    """A name on each line, perhaps numbered; a table; or a list or mapping in JSON or Python."""
     text = decode_text(_files.read_bytes(path)).replace("\xa0", " ").replace("\0", "").strip()
     literal = _literal(text) if text.startswith(("[", "{")) else None
-    names = _from_lines(text, classes) if literal is None else _from_literal(literal)
+    if literal is None:
+        names = _from_table(text, classes, path) or _from_lines(text, classes)
+    else:
+        names = _from_literal(literal)
     if names is None:
         raise Failure(f"{_files.shown(path)}: its numbers skip or repeat; expected 0, 1, 2, ...")
     if len(names) != classes:
@@ -66,6 +72,47 @@ def _from_literal(value: list[Any] | dict[Any, Any]) -> list[str] | None:
     if all(isinstance(number, int) for number in value.values()):
         return _in_order([(number, name) for name, number in value.items()])
     return _in_order(list(value.items()))
+
+
+def _from_table(text: str, classes: int, path: str) -> list[str] | None:
+    """One column of a table that has a heading for the names, or a column of numbers."""
+    for delimiter in "\t;,|":
+        lines = io.StringIO(text, newline=None)
+        try:
+            cells = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
+        except csv.Error:
+            continue
+        rows = [[cell.strip() for cell in row] for row in cells if "".join(row).strip()]
+        rows = [row for row in rows if not row[0].startswith("#") or row is rows[0]]
+        above, rows = rows[:-classes], rows[-classes:]
+        # Rows of other lengths are names with commas in them.
+        if len(rows) != classes or len({len(row) for row in above[-1:] + rows}) > 1:
+            continue
+        if above and any(map(_is_number, above[-1])):
+            continue  # It is no heading, but one class too many.
+        columns = list(zip(*rows, strict=True))
+        texts = [i for i, column in enumerate(columns) if not all(map(_is_number, column))]
+        texts = [i for i in texts if any(columns[i])]
+        headings = [heading.lower() for heading in above[-1]] if above else [""] * len(columns)
+        headed = [i for word in _NAME_HEADINGS for i in texts if word in headings[i]]
+        if len(columns) < 2 or not texts:
+            continue
+        names = columns[(headed or texts)[0]]
+        ordered = (_in_order(list(zip(column, names, strict=True))) for column in columns)
+        if found := next(filter(None, ordered), None):
+            if len(texts) > 1 and not headed:
+                tell(
+                    f"{_files.shown(path)}: taking the names from column {texts[0] + 1}; "
+                    "the heading 'name' chooses another"
+                )
+            return found
+        if headed and not _is_number(rows[0][0]):
+            return list(names)
+    return None
+
+
+def _is_number(cell: str) -> bool:
+    return re.fullmatch(r"[-+]?[\d.,]+%?", cell) is not None
 
 
 def _unquoted(name: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _files
+from .. import _files, _pixels
 from .. import ndarray as nd
 from ..base import MXNetError
 from ..symbol._inference import listing
@@ -149,10 +149,10 @@ class ImageReader:
         return f"{fitting} {scaling} --batch-size {self.batch_size}"
 
     def read(self, path: str, decode: Decoder | None = None) -> np.ndarray:
-        """One sample of the batch, in float32. `decode` stands in for `imread`."""
-        from ..image import _geometry, imread
+        """One sample of the batch, in float32. `decode` stands in for reading the file."""
+        from ..image import _geometry
 
-        image = (decode or imread)(path, flag=int(self.channels == 3), to_rgb=not self.is_bgr)
+        image = (decode or _read_upright)(path, flag=int(self.channels == 3), to_rgb=not self.is_bgr)
         if self.zoom is not None:
             # The crop comes first, since a long thin image would be enormous once enlarged.
             rows, columns, _ = image.shape
@@ -182,6 +182,16 @@ class ImageReader:
         samples = [sample for _, sample in read]
         samples += samples[-1:] * (self.batch_size - len(samples))
         return Batch([path for path, _ in read], nd.array(np.stack(samples)).astype(self.dtype))
+
+
+def _read_upright(path: str, **options: Any) -> nd.NDArray:
+    """As `imread`, but a camera that was held on its side only notes so in the file."""
+    from ..image._reading import imdecode, naming_file
+
+    with naming_file(path):
+        file = _files.read_bytes(path)
+        pixels = _pixels.turn_upright(imdecode(file, **options).asnumpy(), file)
+    return nd.array(pixels, dtype=pixels.dtype)
 
 
 def _zoom(arguments: argparse.Namespace, side: int) -> float | None:

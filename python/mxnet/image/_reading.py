@@ -1,5 +1,7 @@
 """Image files to arrays."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -30,8 +32,15 @@ def imdecode(buf: Any, *args: Any, **kwargs: Any) -> NDArray:
 
 def imread(filename: _files.AnyPath, *args: Any, **kwargs: Any) -> NDArray:
     """Reads an image from a path or an address. The other arguments are those of `imdecode`."""
-    try:
+    with naming_file(filename):
         return imdecode(_files.read_bytes(filename), *args, **kwargs)
+
+
+@contextmanager
+def naming_file(filename: _files.AnyPath) -> Iterator[None]:
+    """A failure to read or decode becomes an MXNetError that begins with the file's name."""
+    try:
+        yield
     except OSError as error:
         raise MXNetError(f"{_files.shown(filename)}: {error.strerror or error}") from error
     except MXNetError as error:

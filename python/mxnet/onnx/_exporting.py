@@ -62,6 +62,8 @@ def export_model(
         raise ValueError("input_shape is the older name of in_shapes; give only one")
     if input_type is not None and in_types is not np.float32:
         raise ValueError("input_type is the older name of in_types; give only one")
+    if dynamic not in (None, False, True):  # Up to MXNet 1.8, the opset came in this place.
+        raise ValueError(f"dynamic is {dynamic!r}; expected a bool. Give opset_version by name")
     symbol, arrays = arguments.read_symbol(sym), arguments.read_params(params)
     structure = Structure(json.loads(symbol._graph.to_json(False)))
     inputs = arguments.describe_inputs(

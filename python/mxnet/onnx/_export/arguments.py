@@ -73,7 +73,8 @@ def describe_inputs(
         dtypes = _by_name("in_types", dtypes, names, everything)
     else:
         # The default yields to what a variable declares.
-        dtypes = {} if dtypes in (None, np.float32) else dict.fromkeys(names, dtypes)
+        is_default = dtypes is None or np.dtype(for_numpy(dtypes)) == np.float32
+        dtypes = {} if is_default else dict.fromkeys(names, dtypes)
 
     inputs = []
     for name, variable in variables.items():
@@ -86,6 +87,12 @@ def describe_inputs(
         if dynamic and not dynamic_shapes and dims:
             dims = ("batch", *dims[1:])
         dims = _named_dims(name, dims)
+        if 0 in dims:  # Elsewhere, as in `get_model_metadata`, it stands for an open size.
+            warnings.warn(
+                f"{name} will take only empty arrays, of shape {dims}; "
+                "dynamic_input_shapes leaves a size open, with None",
+                stacklevel=3,
+            )
         shape = tuple(None if isinstance(size, str) else size for size in dims)
         if name not in shapes:
             traced = traced if _fits(traced, shape) else shape
