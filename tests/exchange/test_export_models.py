@@ -22,6 +22,7 @@ from onnx_runs import (
 from test_published_models import (
     GRAPHS,
     MODELS,
+    REFUSED,
     SUPPRESSION,
     cut_before_suppression,
     images,
@@ -54,8 +55,8 @@ SMALLER = {
 }
 
 
-def drawn(shapes):
-    rng = np.random.default_rng(1)
+def drawn(shapes, seed=1):
+    rng = np.random.default_rng(seed)
     # BERT's words, segments and lengths.
     whole = {"data0": (0, 1000), "data1": (0, 2), "data2": (200, 300)}
     return {
@@ -71,11 +72,36 @@ def assert_varies(outputs):
     assert all(np.isfinite(y).all() and np.ptp(y) > 0 for y in outputs)
 
 
+def seeded_params(symbol, shapes):
+    params, rng = random_params(symbol, **shapes), np.random.default_rng(2)
+    for name, array in params.items():
+        if "anchor" in name or name.endswith(("std", "scale")):
+            array[...] = rng.uniform(1, 50, array.shape)
+    return params
+
+
+def responsive_params(symbol, shapes):
+    """Weights with which every output depends on the input far more than the tolerance allows.
+
+    Where the signal fades from layer to layer, the last biases alone decide the outputs, and a
+    fault in the first layers would pass.
+    """
+    params, inputs, others = seeded_params(symbol, shapes), drawn(shapes), drawn(shapes, seed=3)
+    for _ in range(8):
+        pairs = zip(in_mxnet(symbol, params, inputs), in_mxnet(symbol, params, others), strict=True)
+        if all(np.abs(a - b).max() > 100 * TOLERANCE * np.abs(a).max() for a, b in pairs):
+            return params
+        for name, array in params.items():
+            if name.endswith("weight"):
+                array *= 1.15
+    pytest.fail("the outputs hardly depend on the input")
+
+
 @pytest.mark.parametrize("name", ZOO)
 def test_a_family_of_the_zoo_with_a_dynamic_batch(tmp_path, name):
     symbol = vision.get_model(name, classes=10)(mx.sym.var("data"))
     shape = (3, ZOO[name], ZOO[name])
-    params = random_params(symbol, data=(1, *shape))
+    params = responsive_params(symbol, {"data": (1, *shape)})
     path = exported(tmp_path, symbol, params, drawn({"data": (1, *shape)}), dynamic=True)
     inputs = drawn({"data": (2, *shape)})
     expected = in_mxnet(symbol, params, inputs)
@@ -95,20 +121,12 @@ def test_a_published_model_from_its_files(tmp_path, real_files, name):  # noqa: 
     assert_runs_alike(path, mx.sym.load(graph), params | labels, inputs, tolerance=TOLERANCE)
 
 
-def detector_params(symbol, shapes):
-    params, rng = random_params(symbol, **shapes), np.random.default_rng(2)
-    for name, array in params.items():
-        if "anchor" in name or name.endswith(("std", "scale")):
-            array[...] = rng.uniform(1, 50, array.shape)
-    return params
-
-
 @pytest.mark.parametrize("name", GRAPHS)
 def test_a_published_graph_with_seeded_weights(tmp_path, real_files, name):  # noqa: F811
     shapes = SMALLER.get(name) or GRAPHS[name][1] or GRAPHS[name][0]
     graph = with_raw_scores(real_files / name)
     symbol = mx.sym.load_json(json.dumps(graph))
-    params, inputs = detector_params(symbol, shapes), drawn(shapes)
+    params, inputs = responsive_params(symbol, shapes), drawn(shapes)
     expected = in_mxnet(symbol, params, inputs)
     actual = session_of(exported(tmp_path, symbol, params, inputs)).run(None, inputs)
     if any(node["op"] == SUPPRESSION for node in graph["nodes"]):
@@ -125,6 +143,15 @@ def test_a_published_graph_with_seeded_weights(tmp_path, real_files, name):  # n
     assert_alike(actual, expected, TOLERANCE)
 
 
+def test_the_network_under_a_forks_loss(tmp_path, real_files):  # noqa: F811
+    graph = json.loads((real_files / REFUSED).read_text())
+    graph["heads"] = graph["nodes"][-1]["inputs"][:1]
+    symbol, shapes = mx.sym.load_json(json.dumps(graph)), images(128, 1)
+    params, inputs = responsive_params(symbol, shapes), drawn(shapes)
+    path = exported(tmp_path, symbol, params, inputs)
+    assert_runs_alike(path, symbol, params, inputs, tolerance=TOLERANCE)
+
+
 @pytest.mark.parametrize(
     ("name", "dims", "traced", "other"),
     [
@@ -136,7 +163,7 @@ def test_a_detector_at_another_size(tmp_path, real_files, name, dims, traced, ot
     symbol = mx.sym.load_json(
         json.dumps(with_raw_scores(real_files / f"symbols/{name}-symbol.json"))
     )
-    params, inputs = detector_params(symbol, {"data": traced}), drawn({"data": other})
+    params, inputs = responsive_params(symbol, {"data": other}), drawn({"data": other})
     dynamic = {"dynamic": True, "dynamic_input_shapes": [dims]}
     path = exported(tmp_path, symbol, params, drawn({"data": traced}), **dynamic)
     (_, scores, _, boxes), expected = (
