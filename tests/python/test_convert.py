@@ -13,6 +13,7 @@ import safetensors.numpy
 from numpy.testing import assert_allclose, assert_array_equal
 
 import mxnet as mx
+import quantizable
 import torchvision_resnets as theirs
 from mxnet import gluon, nd, sym
 from mxnet._command import main
@@ -143,6 +144,20 @@ def test_without_onnx_runtime_the_importer_checks(convert, net, monkeypatch):
         importlib.util, "find_spec", lambda n: (n != "onnxruntime" and find(n)) or None
     )
     assert "since ONNX Runtime is not installed" in convert("net", "net.onnx", *SHAPE)
+
+
+def test_an_eight_bit_model_is_checked_as_closely_as_rounding_allows(convert, monkeypatch):
+    small = quantizable.model_of(quantizable.residual).quantized(quantizable.inputs())
+    mx.model.save_checkpoint("int8", 0, *small)
+    words = ("int8", "int8.onnx", "--input", "8,6,6")
+    assert "of their root mean square, under ONNX Runtime" in convert(*words)
+    export = mx.onnx.export_model
+
+    def export_wrongly(symbol, params, *others, **options):
+        export(symbol, params | {"b_weight": -params["b_weight"]}, *others, **options)
+
+    monkeypatch.setattr(mx.onnx, "export_model", export_wrongly)
+    assert "the result differs by" in convert(*words, status=1)
 
 
 def test_a_result_that_differs_is_not_written(convert, net, monkeypatch, tmp_path):

@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 import mxnet as mx
+import torchvision_resnets
 from builds import needs_opencv
 from mxnet import nd, sym
 from mxnet._command import main
@@ -176,6 +177,18 @@ def test_a_zoo_network_takes_weights_for_other_classes(scores, save):
     save_image("a.png", (9, 9, 9))
     found = scores("squeezenet1.1", "a.png", "--params", "tuned-0000.params", *RAW)
     assert expected.any() and found == pytest.approx(expected, rel=1e-4)
+
+
+@needs_opencv
+def test_published_weights_bring_their_own_crop(command, monkeypatch, tmp_path):
+    narrow = ("basic_block", [2] * 4, torchvision_resnets.CHANNELS)
+    monkeypatch.setitem(vision.resnet.resnet_spec, 18, narrow)
+    weights, _ = torchvision_resnets.made(18)
+    torchvision_resnets.publish(tmp_path / "hub", weights, pretrained_cfg={"crop_pct": 0.95})
+    save_image("a.png", (9, 9, 9))
+    words = ("predict", "resnet18_v1", "a.png", "--params", "./hub")
+    assert "--resize 235 " in command(*words)[2]
+    assert "--resize 300 " in command(*words, "--resize", 300)[2]
 
 
 @pytest.mark.parametrize(

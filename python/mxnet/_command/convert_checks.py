@@ -6,8 +6,9 @@ Each comparison returns a line for the user, or fails if the two differ.
 from __future__ import annotations
 
 import importlib.util
+import json
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,13 +22,23 @@ from .model_inputs import is_label
 from .models import Model
 
 BATCH_SIZE = 2
-# Of the largest value of an output. Two runtimes round differently, and a deep network adds it up.
-_TOLERANCE, _HALF_TOLERANCE = 1e-3, 2e-2
 _ADVICE = "Nothing was written; --no-check would write it"
 
 Inputs = Mapping[str, NDArray[Any]]
 Shapes = Mapping[str, tuple[int, ...]]
 Run = Callable[[Inputs], Sequence[NDArray[Any]]]
+
+
+class _Tolerance(NamedTuple):
+    share: float  # Of an output's size.
+    norm: float  # The order of the norm that measures sizes.
+    size_name: str
+
+
+# Two runtimes round differently, and a deep network adds it up.
+_SINGLE, _HALF = _Tolerance(1e-3, np.inf, "scale"), _Tolerance(2e-2, np.inf, "scale")
+# The exporter rounds the weights anew. On noise, ResNet-18 and ResNet-50 then differ by 0.07.
+_EIGHT_BITS = _Tolerance(0.2, 2, "root mean square")
 
 
 def compare_arrays(source: Any, result: Any) -> str:
@@ -53,7 +64,7 @@ def compare_pair(model: Model, prefix: str, epoch: int) -> str:
             runtime, source = _on_best_runtime(model.source)
         except Exception as error:  # ONNX Runtime's errors have no base of their own.
             return f"not checked, since ONNX Runtime does not load the source: {error}"
-    return _compare(model, source, result, [model.shapes(BATCH_SIZE)], runtime)
+    return _compare(model, source, result, [model.shapes(BATCH_SIZE)], runtime, _for_floats(model))
 
 
 def compare_onnx(model: Model, path: str, shapes: Shapes) -> str:
@@ -73,7 +84,21 @@ def compare_onnx(model: Model, path: str, shapes: Shapes) -> str:
     }
     source = _on_mxweave(model.symbol, model.arg_params, model.aux_params)
     trials = [shapes] if doubled == shapes else [shapes, doubled]
-    return _compare(model, source, result, trials, runtime)
+    tolerance = _EIGHT_BITS if _has_quantized_layers(model) else _for_floats(model)
+    return _compare(model, source, result, trials, runtime, tolerance)
+
+
+def _for_floats(model: Model) -> _Tolerance:
+    is_half = any(np.dtype(x.dtype).itemsize == 2 for x in model.params.values())
+    return _HALF if is_half else _SINGLE
+
+
+def _has_quantized_layers(model: Model) -> bool:
+    return any(
+        node["op"].startswith("_contrib_quantized_")
+        or str(node.get("attrs", {}).get("quantized")).lower() in ("true", "1")
+        for node in json.loads(model.symbol.tojson())["nodes"]
+    )
 
 
 def _on_mxweave(symbol: Any, arg_params: _checkpoint.Params, aux_params: _checkpoint.Params) -> Run:
@@ -120,8 +145,9 @@ def _random_inputs(model: Model, shapes: Shapes) -> Inputs:
     }
 
 
-def _compare(model: Model, source: Run, result: Run, trials: list[Shapes], runtime: str) -> str:
-    is_half = any(np.dtype(x.dtype).itemsize == 2 for x in model.params.values())
+def _compare(
+    model: Model, source: Run, result: Run, trials: list[Shapes], runtime: str, allowed: _Tolerance
+) -> str:
     errors: list[float] = []
     for shapes in trials:
         inputs = _random_inputs(model, shapes)
@@ -132,23 +158,25 @@ def _compare(model: Model, source: Run, result: Run, trials: list[Shapes], runti
                 break
             return f"not checked, since the source does not run on random inputs: {error}"
         try:
-            errors.append(_difference(expected, result(inputs)))
+            errors.append(_difference(expected, result(inputs), allowed.norm))
         except Exception as error:
             raise Failure(f"the result fails on inputs of {shapes}: {error}. {_ADVICE}") from None
-        if errors[-1] > (_HALF_TOLERANCE if is_half else _TOLERANCE):
-            if _difference(expected, source(inputs)) > 0:
+        if errors[-1] > allowed.share:
+            if _difference(expected, source(inputs), allowed.norm) > 0:
                 return "not checked, since the model draws random numbers"
             raise Failure(
                 f"on random inputs of {shapes}, the result differs by {errors[-1]:.1e} of an "
-                f"output's scale, under {runtime}. {_ADVICE}"
+                f"output's {allowed.size_name}, under {runtime}. {_ADVICE}"
             )
     return (
         f"checked: on random inputs of {counted(len(errors), 'size')}, the outputs agree to "
-        f"{max(errors):.1e} of their scale, under {runtime}"
+        f"{max(errors):.1e} of their {allowed.size_name}, under {runtime}"
     )
 
 
-def _difference(expected: Sequence[NDArray[Any]], found: Sequence[NDArray[Any]]) -> float:
+def _difference(
+    expected: Sequence[NDArray[Any]], found: Sequence[NDArray[Any]], norm: float
+) -> float:
     if len(expected) != len(found):
         raise MXNetError(f"it has {counted(len(found), 'output')}; expected {len(expected)}")
     worst = 0.0
@@ -159,8 +187,10 @@ def _difference(expected: Sequence[NDArray[Any]], found: Sequence[NDArray[Any]])
         finite = np.isfinite(wanted)
         if not np.array_equal(wanted[~finite], got[~finite], equal_nan=True):
             return np.inf
-        gap = np.abs(wanted[finite] - got[finite]).max(initial=0)
-        scale = np.abs(wanted[finite]).max(initial=0) or 1
+        if not finite.any():
+            continue
+        gap = float(np.linalg.norm(wanted[finite] - got[finite], norm))
+        scale = float(np.linalg.norm(wanted[finite], norm)) or 1
         worst = max(worst, np.inf if np.isnan(gap) else gap / scale)
     return worst
 

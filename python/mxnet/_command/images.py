@@ -48,8 +48,9 @@ def add_image_arguments(parser: argparse.ArgumentParser) -> None:
         "--resize",
         type=count,
         metavar="SIDE",
-        help="the shorter side, before the middle is cut out (default: 256 for a model that takes "
-        "224, and in proportion for larger ones; for smaller ones, just enough)",
+        help="the shorter side, before the middle is cut out (default: what timm's weights were "
+        "published with; else 256 for a model that takes 224, and in proportion for larger ones; "
+        "for smaller ones, just enough)",
     )
     fitting("--stretch", action="store_true", help="resize the whole image, and cut nothing off")
     add = group.add_argument
@@ -128,7 +129,7 @@ class ImageReader:
             width,
             is_last,
             dtype,
-            _zoom(arguments, min(height, width)),
+            _zoom(arguments, min(height, width), model.crop),
             *_statistics(arguments, channels, _takes_raw_pixels(model, name, dtype)),
             arguments.bgr,
         )
@@ -152,7 +153,9 @@ class ImageReader:
         """One sample of the batch, in float32. `decode` stands in for reading the file."""
         from ..image import _geometry
 
-        image = (decode or _read_upright)(path, flag=int(self.channels == 3), to_rgb=not self.is_bgr)
+        image = (decode or _read_upright)(
+            path, flag=int(self.channels == 3), to_rgb=not self.is_bgr
+        )
         if self.zoom is not None:
             # The crop comes first, since a long thin image would be enormous once enlarged.
             rows, columns, _ = image.shape
@@ -194,10 +197,12 @@ def _read_upright(path: str, **options: Any) -> nd.NDArray:
     return nd.array(pixels, dtype=pixels.dtype)
 
 
-def _zoom(arguments: argparse.Namespace, side: int) -> float | None:
+def _zoom(arguments: argparse.Namespace, side: int, published_crop: float | None) -> float | None:
     if arguments.stretch:
         return None
     if arguments.resize is None:
+        if published_crop is not None:
+            return math.floor(side / published_crop) / side
         return 1 / _IMAGENET_CROP if side >= _SMALLEST_CROPPED else 1
     if arguments.resize < side:
         raise Misuse(f"--resize {arguments.resize} is less than the {side} that the model takes")

@@ -40,6 +40,7 @@ class Model:
     aux_params: Params = field(default_factory=dict)
     stored: Params = field(default_factory=dict)  # As the file of weights names them.
     epoch: int | None = None
+    crop: float | None = None  # The share of a picture's shorter side that its publisher keeps.
     # The data, without labels. None is the batch size, 0 an unknown size, and () an unknown rank.
     inputs: dict[str, InputShape] = field(default_factory=dict)
 
@@ -184,23 +185,32 @@ def _open_zoo(arguments: argparse.Namespace, needs_weights: bool) -> Model:
         )
     if arguments.epoch is not None:
         raise Misuse("a network of the zoo has no epochs; --params names its weights")
+    crop = None
     try:
         if weights is None:
             network = vision.get_model(name, pretrained=needs_weights)
         elif weights.startswith(_hub.PREFIX) or _files.is_file(_files.join(weights, _hub.WEIGHTS)):
             network = vision.get_model(name, pretrained=weights)
+            crop = _published_crop(_hub.find(weights, None).config)
         elif _files.is_folder(weights):
             network = vision.get_model(name, pretrained=True, root=weights)
         else:
             network = _zoo_network_from(name, weights)
     except (AssertionError, ImportError, ValueError) as error:
         raise Failure(str(error)) from None
-    model = Model(name, "zoo", network(sym.var("data")))
+    model = Model(name, "zoo", network(sym.var("data")), crop=crop)
     if weights is not None or needs_weights:
         _share_out(model, {key: param.data() for key, param in network.collect_params().items()})
         by_place = network._collect_params_with_prefix()  # As `save_parameters` names them.
         model.stored = {key: param.data() for key, param in by_place.items()}
     return model
+
+
+def _published_crop(config: dict[str, Any]) -> float | None:
+    """From a config.json as timm writes it."""
+    recipe = config.get("pretrained_cfg")
+    crop = recipe.get("crop_pct") if isinstance(recipe, dict) else None
+    return crop if isinstance(crop, int | float) and 0 < crop <= 1 else None
 
 
 def _zoo_network_from(name: str, path: str) -> Any:
