@@ -66,6 +66,10 @@ def test_zip64(monkeypatch):
 def test_other_compressors(method, tmp_path):
     (tmp_path / "a.npz").write_bytes(archive_of("a.npy", ONES, method))
     assert_array_equal(nd.load(tmp_path / "a.npz")["a"].asnumpy(), np.ones(3))
+    mixed = io.BytesIO(archive_of("a.npy", ONES))
+    with zipfile.ZipFile(mixed, "a", method) as archive:
+        archive.writestr("b.npy", ONES)
+    assert list(nd.load_frombuffer(mixed.getvalue())) == ["a", "b"]
 
 
 def with_last_entry(archive, offset, value):

@@ -15,7 +15,10 @@ Path = str | bytes | os.PathLike[str]
 
 # Python 2 saved names as any bytes. Those that are not UTF-8 survive a load and a save unchanged.
 _NAME_CODING = ("utf-8", "surrogateescape")
-_ZIP_START = 10  # Up to the first member's method of compression.
+# The ends of the library's errors for a zip archive in bzip2 or LZMA, which only Python has.
+_ODD_COMPRESSION = tuple(
+    f"zip's method {method}; expected it to be stored or deflated" for method in (12, 14)
+)
 
 
 def save(
@@ -57,16 +60,22 @@ def load(fname: Path) -> Any:
     writes. A sparse array with unsorted indices is refused, except inside `sparse.sort_on_load()`.
     """
     with _opened(fname) as reader:
-        if _is_oddly_compressed(reader.read(_ZIP_START) or b""):
-            return _contents(*_load_repacked(_files.read_bytes(fname), _files.shown(fname)))
-        return _contents(*_core.load_arrays(reader.stream, index_order.get()))
+        try:
+            return _contents(*_core.load_arrays(reader.stream, index_order.get()))
+        except MXNetError as error:
+            if not str(error).endswith(_ODD_COMPRESSION):
+                raise
+        return _contents(*_load_repacked(_files.read_bytes(fname), _files.shown(fname)))
 
 
 def load_frombuffer(buf: bytes) -> Any:
     """As `load`, from the bytes of a file."""
-    if _is_oddly_compressed(bytes(memoryview(buf)[:_ZIP_START])):
-        return _contents(*_load_repacked(buf, "buffer"))
-    return _contents(*_core.load_arrays_from_memory(buf, index_order.get()))
+    try:
+        return _contents(*_core.load_arrays_from_memory(buf, index_order.get()))
+    except MXNetError as error:
+        if not str(error).endswith(_ODD_COMPRESSION):
+            raise
+    return _contents(*_load_repacked(buf, "buffer"))
 
 
 def load_metadata(fname: Path) -> dict[str, str]:
@@ -82,11 +91,6 @@ def _opened(fname: Path) -> Iterator[_files.Reader]:
             yield reader
     except OSError as error:
         raise MXNetError(f"{_files.shown(fname)}: {error.strerror or error}") from None
-
-
-def _is_oddly_compressed(start: bytes) -> bool:
-    """Whether it is a zip archive in bzip2 or LZMA, which Python has, and the library lacks."""
-    return start.startswith(b"PK\x03\x04") and start[8:] in (b"\x0c\0", b"\x0e\0")
 
 
 def _load_repacked(archive: bytes, name: str) -> Any:
