@@ -239,6 +239,22 @@ class MemoryStream final : public InputStream {
   size_t position_ = 0;
 };
 
+// Every binding makes the name PREFIX-0000.params of a prefix and an epoch.
+std::string CheckpointInAnyFormat(const std::string& path) try {
+  constexpr std::string_view kUsual = ".params";
+  if (!path.ends_with(kUsual)) return path;
+  const std::string stem = path.substr(0, path.size() - kUsual.size());
+  const size_t dash = stem.find_last_not_of("0123456789");
+  const bool has_epoch = dash != std::string::npos && stem[dash] == '-' && stem.size() - dash > 4;
+  if (!has_epoch) return path;
+  for (const char* const ending : {".params", ".safetensors", ".npz"}) {
+    if (FindFile(stem + ending)) return stem + ending;
+  }
+  return path;
+} catch (const FileError&) {  // A server may let a file be read, and yet not say if it is there.
+  return path;
+}
+
 }  // namespace
 
 void SaveArrays(const std::string& path, const ArrayFile& contents) {
@@ -274,7 +290,8 @@ void SaveArrays(const std::string& path, const ArrayFile& contents) {
 }
 
 ArrayFile LoadArrays(const std::string& path) {
-  return Blame(path, [&] { return LoadArrays(*OpenForReading(path)); });
+  const std::string found = CheckpointInAnyFormat(path);
+  return Blame(found, [&] { return LoadArrays(*OpenForReading(found)); });
 }
 
 ArrayFile LoadArrays(InputStream& file, IndexOrder order) {

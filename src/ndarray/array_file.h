@@ -18,7 +18,8 @@ struct ArrayFile {
 };
 
 void SaveArrays(const std::string& path, const ArrayFile& contents);
-// Every array loads onto cpu(0), wherever it was saved from.
+// Every array loads onto cpu(0), wherever it was saved from. If there is no PREFIX-0000.params, its
+// twin that ends in .safetensors or .npz is read.
 ArrayFile LoadArrays(const std::string& path);
 // The caller adds the file's name to errors.
 ArrayFile LoadArrays(InputStream& file, IndexOrder order = IndexOrder::kRequire);

@@ -1,5 +1,6 @@
 """Safetensors files, with the `safetensors` package as the other side."""
 
+import ctypes
 import json
 import struct
 
@@ -230,6 +231,24 @@ def test_checkpoints_by_prefix():
     assert_same(nd.load("again-0002.params"), safetensors.numpy.load_file("again-0002.safetensors"))
     with pytest.raises(MXNetError, match=r"net-0007\.params"):
         mx.model.load_checkpoint("net", 7)
+
+
+def test_other_languages_find_any_format_under_a_prefix():
+    def names_in(path):
+        count, names = ctypes.c_uint(), ctypes.POINTER(ctypes.c_char_p)()
+        outputs = ctypes.c_uint(), ctypes.c_void_p(), count, names
+        mx.base.check_call(mx.base._LIB.MXNDArrayLoad(path, *map(ctypes.byref, outputs)))
+        return names[: count.value]
+
+    np.savez("m-0001.npz", npz=1)
+    assert names_in(b"m-0001.params") == [b"npz"]
+    for ending in ("safetensors", "params"):
+        nd.save(f"m-0001.{ending}", {ending: nd.ones(1)})
+        assert names_in(b"m-0001.params") == [ending.encode()]
+    nd.save("m-1.safetensors", nd.ones(1))
+    for missing in ("m-1.params", "m-0002.params"):
+        with pytest.raises(MXNetError, match=missing):
+            names_in(missing.encode())
 
 
 def test_shards_and_their_index(tmp_path):
