@@ -96,8 +96,11 @@ void BindRegions(nb::module_& parent) {
 
   module.def("memory_id",
              [](nb::handle array) { return ToArray(array, "the array").chunk().id(); });
-  module.def("finished_writes",
-             [](nb::handle array) { return ToArray(array, "the array").chunk().version(); });
+  // None if another library may write to it too.
+  module.def("finished_writes", [](nb::handle array) -> nb::object {
+    const Chunk& chunk = ToArray(array, "the array").chunk();
+    return chunk.is_versioned() ? nb::cast(chunk.version()) : nb::none();
+  });
   module.def("vacate", [](nb::handle arrays, std::string reason, nb::handle turn) {
     Vacate(ToArrays(arrays, "an array"), std::move(reason), ToArray(turn, "the turn"));
   });

@@ -244,6 +244,16 @@ def test_new_values_reach_the_masters_and_shards(dtype):
         assert_alike(weights_of(state, net), expected, tolerance=0)
 
 
+def test_a_write_through_dlpack_reaches_the_master():
+    net = perceptron()
+    state = prepared(net, 0, "sgd", {"learning_rate": 0}, dtype="float16")
+    view = np.from_dlpack(net[0].weight.data())
+    for step in range(3):
+        view[:] = step
+        train(state, net, [step], dtype="float16")
+        assert (net[0].weight.data().asnumpy() == step).all()
+
+
 @on_ranks(2)
 def test_a_gradient_penalty_goes_through_split_weights():
     def penalized(net, rows):

@@ -130,9 +130,10 @@ class Slot:
         """The same, at no cost if there were none. It waits for the last update, not for passes."""
         if self._is_copy:
             self.array.wait_to_read()
-            if (writes := _core.regions.finished_writes(self.array)) != self.known_writes:
+            writes = _core.regions.finished_writes(self.array)
+            if writes is None or writes != self.known_writes:
                 self.take_changes()
-                self.known_writes = writes
+                self.known_writes = writes or 0
 
     def fetch(self) -> None:
         assert self.bucket is not None and self.bucket.fetch is not None
