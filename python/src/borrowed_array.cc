@@ -3,6 +3,7 @@
 
 #include <linux/memfd.h>
 #include <nanobind/ndarray.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -27,6 +28,12 @@ Retired& TheRetired() {
   static auto* const retired = new Retired();
   return *retired;
 }
+
+// A fork does not wait for the thread that ends a shared array. Registered before the engine's
+// handlers, and so locks after the workers have finished.
+[[maybe_unused]] const int kForkHandlers =
+    pthread_atfork([] { TheRetired().mutex.lock(); }, [] { TheRetired().mutex.unlock(); },
+                   [] { TheRetired().mutex.unlock(); });
 
 // With `is_shared`, other code goes on using the memory too.
 nb::object Borrow(nb::handle source, nb::handle dtype, nb::handle context, bool is_shared) {
