@@ -169,6 +169,32 @@ def test_a_plan_keeps_the_channels_last_and_remembers_the_ranges():
     assert not {"abs", "_maximum", "broadcast_div"} & set(counts)
 
 
+@pytest.mark.parametrize("shown", ["nothing", "sums", "narrowed"])
+def test_a_convolution_narrows_and_rectifies_its_own_sums(shown):
+    ops, rng = sym.contrib, np.random.default_rng(0)
+    x, low, high = ops.quantize_v2(sym.var("data"), **calibrated(1))
+    sums = ops.quantized_conv(x, min_data=low, max_data=high, kernel=(3, 3), num_filter=8)
+    narrowed = ops.requantize(*sums, **calibrated(3))
+    others = {"nothing": [], "sums": [sums[0]], "narrowed": [narrowed[0]]}[shown]
+    net = sym.Group([ops.quantized_act(*narrowed, act_type="relu")[0], *others])
+    bound = net.simple_bind(mx.cpu(), grad_req="null", data=IMAGES)
+    for _ in range(2):  # The second time, the remembered factors are stale.
+        for array in bound.arg_arrays:
+            is_integer = array.dtype == np.int8
+            array[:] = rng.uniform(*((-127, 127) if is_integer else (0.5, 1)), array.shape)
+        with mx.config.override(MXNET_EXEC_OPTIMIZE=False):
+            expected = [y.asnumpy() for y in net.bind(mx.cpu(), bound.arg_dict).forward()]
+        assert len(np.unique(expected[0])) > 30
+        with operators_run() as counts:
+            found = [y.asnumpy() for y in bound.forward()]
+        for ours, plain in zip(found, expected, strict=True):
+            # The bias is no longer rounded to int32, which can tip a result that is nearly a tie.
+            np.testing.assert_allclose(ours, plain, rtol=0, atol=1)
+            assert np.mean(ours != plain) < 0.01
+        assert counts["_rescale"] == (2 if shown == "sums" else 1)
+        assert counts["relu"] == (shown != "nothing")
+
+
 @pytest.mark.parametrize(
     ("op", "weight", "params"),
     [

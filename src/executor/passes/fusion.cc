@@ -17,7 +17,7 @@ void Fuse(Program& program, std::vector<Step>& steps, const ValueIds& kept) {
     }
   };
   run({MergeCommonSteps});
-  if (!program.is_for_gpu()) run({RememberScales});
+  if (!program.is_for_gpu()) run({FuseRescaledSums, RememberScales});
   run({FoldConstants, FuseEpilogues});
   if (!program.is_for_gpu()) {
     run({SkipUnreadPixels, SkipUnreadPixels});  // Through a bottleneck's last 1x1, into its 3x3.

@@ -16,6 +16,10 @@ void Fuse(Program& program, std::vector<Step>& steps, const ValueIds& kept);
 // Computes once what several pure steps compute from the same values.
 void MergeCommonSteps(StepIndex& index);
 
+// Has an 8-bit convolution do the rescaling and the ReLU that follow its int32 sums. Before
+// RememberScales, which takes the products of scales that this adds.
+void FuseRescaledSums(StepIndex& index);
+
 // In a plan with 8-bit layers, has the arithmetic on their scales run only when its inputs change.
 void RememberScales(StepIndex& index);
 
