@@ -105,9 +105,18 @@ def test_the_full_mode_stores_embeddings_in_8_bits():
     assert error_of(full(words), model(words)) < TOLERANCE
 
 
-def test_a_sum_that_broadcasts_stays_float():
+@pytest.mark.parametrize("samples", [1, 4])
+def test_a_sum_that_broadcasts_stays_float(samples):
     model = model_of(lambda x: conv(sym.broadcast_add(conv(x, "a"), x.mean(0, True)), "b"))
-    assert "broadcast_add" in model.quantized(X).ops()
+    quantized = model.quantized(X[:samples])
+    assert "broadcast_add" in quantized.ops()
+    assert quantized(X)[0].shape == X.shape
+
+
+@pytest.mark.parametrize("shape", [(0, 0, 0, 0), (1, *X.shape[1:])])
+def test_one_sample_shows_a_sum_that_does_not_broadcast(shape):
+    model = model_of(lambda x: nets.broadcast_shortcut(x.reshape(shape)), X[:1].shape)
+    assert "broadcast_add" not in model.quantized(X[:1]).ops()
 
 
 def test_channel_wise_scales_keep_a_small_unit():

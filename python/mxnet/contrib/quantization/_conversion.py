@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import warnings
 from collections import Counter
@@ -11,6 +12,7 @@ from typing import Any
 
 from ... import autograd
 from ... import ndarray as nd
+from ...base import MXNetError
 from ...context import Context, cpu
 from ...ndarray import NDArray
 from ...symbol import Symbol
@@ -98,26 +100,37 @@ def is_quantized(graph: Graph) -> bool:
     )
 
 
-def _plain_sums(graph: Graph, shapes: Shapes) -> set[Node]:
+def _plain_sums(graph: Graph, params: Mapping[str, NDArray], inputs: Shapes) -> set[Node]:
     """The broadcast sums of two images of one shape, as which ONNX models have their shortcuts."""
     sums = [node for node in graph.operators if node.op == "broadcast_add"]
     sums = [node for node in sums if not any(value.node.is_variable for value in node.inputs)]
     if not sums:
         return set()
     operands = Graph(value for node in sums for value in node.inputs).to_symbol()
-    known = {name: shapes[name] for name in operands.list_arguments() if name in shapes}
-    found = operands.infer_shape_partial(**known)[1] or [()] * (2 * len(sums))
-    # Where a size is 1, another input might have it broadcast.
-    return {
-        node
-        for node, left, right in zip(sums, found[::2], found[1::2], strict=True)
-        if left == right and len(left) >= 4 and min(left[1:]) > 1
-    }
+
+    def alike(input_shapes: Shapes) -> set[Node]:
+        shapes = {name: array.shape for name, array in params.items()} | dict(input_shapes)
+        known = {name: shapes[name] for name in operands.list_arguments() if name in shapes}
+        found = operands.infer_shape_partial(**known)[1] or [()] * (2 * len(sums))
+        # Where a size is 1, another input might have it broadcast.
+        return {
+            node
+            for node, left, right in zip(sums, found[::2], found[1::2], strict=True)
+            if left == right and len(left) >= 4 and min(left[1:]) > 1
+        }
+
+    plain = alike(inputs)
+    # One sample does not show what broadcasts over a batch, such as an embedding of positions.
+    pairs = {name: (2, *shape[1:]) for name, shape in inputs.items() if tuple(shape[:1]) == (1,)}
+    if pairs:
+        with contextlib.suppress(MXNetError):  # The model takes only one sample.
+            plain &= alike({**inputs, **pairs})
+    return plain
 
 
-def _for_inference(graph: Graph, shapes: Shapes) -> Graph:
+def _for_inference(graph: Graph, params: Mapping[str, NDArray], inputs: Shapes) -> Graph:
     """The graph without what would only keep layers apart."""
-    sums = _plain_sums(graph, shapes)
+    sums = _plain_sums(graph, params, inputs)
     read_beyond_first = {
         value.node
         for values in (graph.outputs, *(node.inputs for node in graph.operators))
@@ -160,11 +173,10 @@ class Conversion:
         for complaint in excluded.complaints:
             warnings.warn(f"nothing to exclude: {complaint}", stacklevel=3)
 
-        shapes = {name: array.shape for name, array in params.items()} | dict(shapes)
         unfused = set(excluded.nodes)
         if options.calib_mode == "none":  # MXNet's fused clip is wrong until it is calibrated.
             unfused.update(node for node in graph.operators if node.op == "clip")
-        fused = fuse(_for_inference(graph, shapes), unfused)
+        fused = fuse(_for_inference(graph, params, shapes), unfused)
         selection = Selection(fused, params, excluded.nodes, options.quantize_mode == "full")
         self.layer_count = len(selection.layers)
         self._report(fused, selection, excluded)
