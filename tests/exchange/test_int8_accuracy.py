@@ -88,17 +88,25 @@ def in_mxnet(reference, tmp_path):  # noqa: F811
     return run
 
 
+def centred(logits):
+    """Softmax ignores what all classes share, which is most of the norm of timm's logits."""
+    return logits - logits.mean(axis=1, keepdims=True)
+
+
 def check_trained(network, side, count, in_mxnet):
     samples, images = (pictures(count, side, train) for train in (True, False))
     network.hybridize()
     exact = network(images).asnumpy()
-    mxnets_error = error_of([in_mxnet(network, images, samples)], [exact])
+    mxnets_error = error_of([centred(in_mxnet(network, images, samples))], [centred(exact)])
     for mode in ("naive", "entropy"):
-        found = quantization.quantize_net(network, calib_data=[samples], calib_mode=mode)(images)
-        error = error_of([found.asnumpy()], [exact])
-        agreement = np.mean(found.asnumpy().argmax(1) == exact.argmax(1))
-        print(mode, f"error {error:.3f} (MXNet's {mxnets_error:.3f}), same class {agreement:.3f}")
-        assert error < min(0.1, 1.2 * mxnets_error)
+        quantized = quantization.quantize_net(network, calib_data=[samples], calib_mode=mode)
+        found = quantized(images).asnumpy()
+        error = error_of([centred(found)], [centred(exact)])
+        gain = np.vdot(found, exact) / np.vdot(exact, exact)
+        print(mode, f"error {error:.3f} (MXNet's {mxnets_error:.3f}), gain {gain:.3f}")
+        assert error < 1.05 * mxnets_error
+        # Rounding is unbiased, whereas a miscounted level would compound from layer to layer.
+        assert abs(gain - 1) < 0.02
 
 
 def test_a_cifar_resnet_keeps_its_outputs(real_files, in_mxnet):  # noqa: F811
