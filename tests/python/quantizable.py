@@ -150,8 +150,9 @@ class Model(NamedTuple):
 
     def quantized(self, data, **options):
         options = {"calib_mode": "naive", "quantized_dtype": "auto"} | options
-        batches = mx.io.NDArrayIter(data, batch_size=len(data))
-        return Model(*quantization.quantize_model(*self, calib_data=batches, **options))
+        if options["calib_mode"] != "none":
+            options.setdefault("calib_data", mx.io.NDArrayIter(data, batch_size=len(data)))
+        return Model(*quantization.quantize_model(*self, **options))
 
 
 def inputs(shape=SHAPE, seed=0):

@@ -13,7 +13,7 @@ from mxnet.contrib import quant
 from mxnet.gluon import nn
 from quantizable import Model, dense, error_of, inputs, model_of
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:calib_mode 'none'")
 
 X = inputs()
 TOLERANCE = 0.04
@@ -133,13 +133,31 @@ def error_between(quantized, network, *arrays):
         {"calib_data": gluon.data.DataLoader(X, 3)},
         {"calib_data": mx.io.NDArrayIter(X, np.arange(4), 3)},
         {"calib_data": iter([X.astype(np.float64)])},
-        {"calib_mode": "none", "data_shapes": [mx.io.DataDesc("data", X.shape)]},
+        {"calib_data": [X[:0], X]},
     ],
 )
 def test_a_network_that_has_not_run_takes_any_source_of_data(options):
     network = convnet()
     quantized = quant.quantize_net(network, **{"calib_mode": "naive"} | options)
     assert 0 < error_between(quantized, network, nd.array(X)) < TOLERANCE
+
+
+@pytest.mark.parametrize(
+    "options", [{"calib_data": [X]}, {"data_shapes": [mx.io.DataDesc("data", X.shape)]}]
+)
+def test_the_default_does_not_calibrate_and_says_so(options):
+    network = convnet()
+    with pytest.warns(UserWarning, match="slower than float32"):
+        quantized = quant.quantize_net(network, **options)
+    assert 0 < error_between(quantized, network, nd.array(X)) < TOLERANCE
+
+
+def test_data_that_gives_no_ranges_is_reported():
+    model = model_of(nets.perceptron)
+    with pytest.warns(UserWarning, match="takes no ranges from calib_data"):
+        model.quantized(X, calib_mode="none", calib_data=[X])
+    with pytest.raises(ValueError, match="only empty batches"):
+        model.quantized(X, calib_data=[X[:0]])
 
 
 def test_the_network_is_unchanged_and_the_copy_is_its_own(tmp_path):

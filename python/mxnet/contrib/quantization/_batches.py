@@ -88,3 +88,5 @@ class Batches:
             examples += next(iter(arrays.values())).shape[axis]
             if self._most_examples is not None and examples >= self._most_examples:
                 return
+        if examples == 0:
+            raise ValueError("calib_data has only empty batches")

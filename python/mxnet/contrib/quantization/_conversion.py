@@ -28,6 +28,11 @@ Params = dict[str, NDArray]
 Shapes = Mapping[str, Sequence[int]]
 Names = Sequence[str] | None
 
+UNCALIBRATED = (
+    "calib_mode 'none' takes no ranges from calib_data; each call finds them again, which can be "
+    "slower than float32. Pass calib_data with calib_mode='naive' or 'entropy'"
+)
+
 _CHOICES = {
     "quantized_dtype": ("int8", "uint8", "auto"),
     "calib_mode": ("none", "naive", "entropy", "customize"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,7 +13,7 @@ from ...symbol import Symbol
 from . import _ranges
 from ._batches import Batches
 from ._collectors import range_finder
-from ._conversion import Conversion, Names, Options, Params
+from ._conversion import UNCALIBRATED, Conversion, Names, Options, Params
 from ._graph import Graph
 
 _CPU = cpu(0)
@@ -62,6 +63,8 @@ def quantize_model(
     )
     params = {**arg_params, **(aux_params or {})}
     if options.calib_mode == "none":
+        if calib_data is not None:
+            warnings.warn(UNCALIBRATED, stacklevel=2)
         return Conversion(sym, params, options, {}).model()
     batches, inputs = Batches(calib_data, num_calib_examples), _listed(data_names)
     if not inputs:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ from ... import symbol as sym
 from ...context import Context, cpu
 from ...ndarray import NDArray
 from ._batches import Batches
-from ._conversion import Conversion, Names, Options, Params
+from ._conversion import UNCALIBRATED, Conversion, Names, Options, Params
 
 if TYPE_CHECKING:
     from ...gluon import HybridBlock, SymbolBlock
@@ -102,6 +103,8 @@ def quantize_net_v2(
     conversion = Conversion(trace.output, params, options, shapes)
     conversion.calibrate(batches.named(names) if batches else (), LayerOutputCollector)
     symbol, arguments, states = conversion.model()
+    if options.calib_mode == "none" and conversion.layer_count:  # The default, as in MXNet.
+        warnings.warn(UNCALIBRATED, stacklevel=2)
 
     result = SymbolBlock(symbol, [sym.var(name) for name in names])
     result._in_format, result._out_format = trace.in_layout, trace.out_layout
