@@ -33,8 +33,15 @@ void SoftmaxLine(const T* data, T* output, int64_t length, T scale, bool logarit
                             [=](int64_t i) { return sign * data[i]; },
                             [](T left, T right) { return Larger(left, right); });
   if (logarithm) {
-    const auto offset = static_cast<T>(
-        std::log(SumLine<T>(length, [=](int64_t i) { return Exp((data[i] - peak) * scale); })));
+    // The peak's own 1 stays out of the sum, where it would swallow a rest below epsilon.
+    const double num_peaks =
+        SumLine<T>(length, [=](int64_t i) { return data[i] == peak ? T{1} : T{0}; });
+    const double rest = SumLine<T>(length, [=](int64_t i) {
+      const T gap = data[i] - peak;
+      const T power = Exp(gap * scale);
+      return gap == 0 ? T{0} : power;
+    });
+    const auto offset = static_cast<T>(std::log1p(rest + (num_peaks - 1)));
 #pragma omp simd
     for (int64_t i = 0; i < length; ++i) output[i] = ((data[i] - peak) * scale) - offset;
     return;
@@ -54,6 +61,8 @@ void SoftmaxColumns(const T* data, T* output, int64_t length, int64_t step, int6
   std::array<T, kMaxColumns> peaks;
   std::array<T, kMaxColumns> powers;
   std::array<double, kMaxColumns> sums;
+  std::array<double, kMaxColumns> num_peaks;
+  std::fill_n(num_peaks.begin(), width, 0);
   std::fill_n(peaks.begin(), width, -std::numeric_limits<T>::infinity());
   std::fill_n(sums.begin(), width, 0);
   for (int64_t at = 0; at < length * step; at += step) {
@@ -68,6 +77,13 @@ void SoftmaxColumns(const T* data, T* output, int64_t length, int64_t step, int6
     T* const target = logarithm ? powers.data() : output + at;
 #pragma omp simd
     for (int64_t i = 0; i < width; ++i) target[i] = Exp(output[at + i]);
+    if (logarithm) {
+#pragma omp simd
+      for (int64_t i = 0; i < width; ++i) {
+        num_peaks[i] += output[at + i] == 0 ? 1 : 0;
+        powers[i] = output[at + i] == 0 ? 0 : powers[i];
+      }
+    }
 #pragma omp simd
     for (int64_t i = 0; i < width; ++i) sums[i] += target[i];
   }
@@ -75,7 +91,7 @@ void SoftmaxColumns(const T* data, T* output, int64_t length, int64_t step, int6
   std::array<T, kMaxColumns> offsets;
   for (int64_t i = 0; i < width; ++i) {
     factors[i] = static_cast<T>(logarithm ? 1 : 1 / sums[i]);
-    offsets[i] = static_cast<T>(logarithm ? std::log(sums[i]) : 0);
+    offsets[i] = static_cast<T>(logarithm ? std::log1p(sums[i] + (num_peaks[i] - 1)) : 0);
   }
   for (int64_t at = 0; at < length * step; at += step) {
 #pragma omp simd
