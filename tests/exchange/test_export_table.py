@@ -2,9 +2,17 @@
 
 import pytest
 
+from mxnet.onnx import UnsupportedModelError
 from mxnet.onnx._exporting import DEFAULT_OPSET, HIGHEST_OPSET, LOWEST_OPSET
 from onnx_runs import imported_again
 from operators.exporting import CASES, check_row
+
+# With every size open, these leave open how many axes are indexed, or how many the result has.
+OPEN_RANKS = {
+    *(f"indexing-{op}-{row}" for op in ("gather_nd", "scatter_nd") for row in (1, 2)),
+    "indexing-_scatter_set_nd-1",
+    "plumbing-_sized-elements",
+}
 
 
 def check(*arguments):
@@ -27,6 +35,11 @@ def test_a_row_in_each_dtype(tmp_path, name, dtype):
     check(tmp_path, name, dtype, DEFAULT_OPSET, "fixed")
 
 
+@pytest.mark.parametrize(("opset", "form"), [(DEFAULT_OPSET, "fixed"), (LOWEST_OPSET, "dynamic")])
 @pytest.mark.parametrize("name", [name for name in CASES if "float32" in CASES[name].dtypes])
-def test_a_row_comes_back_through_the_importer(tmp_path, name):
-    check(tmp_path, name, "float32", DEFAULT_OPSET, "fixed", imported_again)
+def test_a_row_comes_back_through_the_importer(tmp_path, name, opset, form):
+    if form == "dynamic" and name in OPEN_RANKS:
+        with pytest.raises(UnsupportedModelError, match="only known when the model runs"):
+            check(tmp_path, name, "float32", opset, form, imported_again)
+    else:
+        check(tmp_path, name, "float32", opset, form, imported_again)

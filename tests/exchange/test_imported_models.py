@@ -41,6 +41,21 @@ def test_minilm_gives_onnx_runtimes_embeddings():
         assert_agrees("MiniLM", run(net, feed.values()), session.run(None, feed)[0])
 
 
+def test_a_piper_voice_gives_onnx_runtimes_sound():
+    voice = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+    path = hf_hub_download("rhasspy/piper-voices", voice)
+    net = mx.onnx.import_to_gluon(path, mx.cpu())
+    session = onnxruntime.InferenceSession(path)
+    random = np.random.RandomState(0)
+    for length in (3, 20):
+        feed = {
+            "input": random.randint(1, 100, (1, length)),
+            "input_lengths": np.array([length]),
+            "scales": np.float32([0, 1, 0]),  # The first and the last are those of the noise.
+        }
+        assert_agrees("piper", run(net, feed.values()), session.run(None, feed)[0])
+
+
 @pytest.mark.parametrize("exporter", ["torchscript", "dynamo"])
 @pytest.mark.parametrize("network", ["resnet", "mobilenet", "lstm", "encoder", "decoder"])
 def test_pytorchs_exports_give_its_results(network, exporter, tmp_path):

@@ -214,6 +214,62 @@ def test_a_lone_number_is_trained_only_as_part_of_a_layer():
     assert set(check(model, [floats(3, 2)]).collect_params()) == {"w", "b"}
 
 
+@pytest.mark.parametrize("shape", [(), (1,)])
+@pytest.mark.parametrize("is_marked", [False, True])
+def test_a_learnt_number_is_trained_and_saved(shape, is_marked, tmp_path):
+    text = "g (float[n, 2] x) => (y) { e = Exp(heat)  p = Mul(x, e)  y = Div(p, two) }"
+    model = model_of(text, heat=np.zeros(shape, np.float32), two=np.float32(2))
+    if is_marked:
+        info = model.graph.value_info.add(name="heat")
+        key = "pkg.torch.export.graph_signature.InputSpec.kind"
+        info.metadata_props.add(key=key, value="PARAMETER")
+    net = mx.onnx.import_to_gluon(model, trainable=[] if is_marked else ["heat"])
+    assert list(net.collect_params()) == ["heat"]
+    x = mx.nd.ones((3, 2))
+    with autograd.record():
+        y = net(x)
+    y.backward()
+    mx.gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 0.1}).step(1)
+    net.export(str(tmp_path / "net"))
+    files = tmp_path / "net-symbol.json", tmp_path / "net-0000.params"
+    again = mx.gluon.SymbolBlock.imports(files[0], ["x"], files[1])
+    assert_gives(again(x), [np.full((3, 2), np.exp(-0.3) / 2, np.float32)])
+
+
+@pytest.mark.parametrize("name", ["typo", "x", "axes", "unused"])
+def test_what_cannot_be_trained_is_refused(name):
+    text = "g (float[2] x) => (y) { y = Unsqueeze(x, axes) }"
+    model = model_of(text, axes=np.array([0]), unused=floats(1))
+    with pytest.raises(ValueError, match=f"trainable names .'{name}'"):
+        mx.onnx.import_model(model, trainable=name)
+
+
+@pytest.mark.parametrize("op", ["LessOrEqual", "GreaterOrEqual"])
+def test_comparisons_of_opset_13_keep_their_number_of_axes(op):
+    text = f"g (float[n, m] x, float[m] z) => (y) {{ c = {op}(x, z)  y = Where(c, x, z) }}"
+    check(model_of(text, opset=13), [floats(3, 2), floats(2, seed=1)])
+
+
+def test_group_normalization_keeps_its_number_of_axes():
+    text = """g (float[n, 4, m] x) => (y) {
+        g = GroupNormalization<num_groups = 2>(x, w, w)  c = Less(g, x)  y = Where(c, g, x) }"""
+    check(model_of(text, opset=21, w=floats(4)), [floats(2, 4, 3)])
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_log_softmax_keeps_what_is_below_epsilon(axis):
+    scores = np.float32([[0, -30, -np.inf], [-30, 0, 0], [-40, -50, 0]])
+    powers = np.sort(np.exp(scores.astype(np.float64)), axis).take([0, 1], axis)
+    expected = scores - np.log1p(powers.sum(axis, keepdims=True))
+    actual = mx.nd.log_softmax(mx.nd.array(scores), axis=axis).asnumpy()
+    np.testing.assert_allclose(actual, expected, rtol=1e-5)
+
+
+def test_stft_takes_a_real_signal_without_its_last_axis():
+    text = "g (float[n, m] x) => (y) { y = STFT(x, step, window) }"
+    check(model_of(text, step=np.array(2), window=floats(4)), [floats(2, 11)])
+
+
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_weight_that_is_also_read_otherwise_stays_one_parameter(order):
     nodes = ["y = MatMul(x, w)", "z = Neg(w)"][::order]

@@ -36,6 +36,16 @@ def true_inputs(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
     return [info for info in graph.input if info.name not in stored]
 
 
+def marked_parameters(graph: onnx.GraphProto) -> set[str]:
+    """The initializers that PyTorch's exporter notes as having been parameters."""
+    mark = ("pkg.torch.export.graph_signature.InputSpec.kind", "PARAMETER")
+    return {
+        info.name
+        for info in (*graph.input, *graph.value_info)
+        if any((entry.key, entry.value) == mark for entry in info.metadata_props)
+    }
+
+
 def declared_shape(kind: onnx.TypeProto) -> list[int | None] | None:
     if not kind.tensor_type.HasField("shape"):
         return None
@@ -82,6 +92,7 @@ class ModelFile:
             )
         if opset >= OLDEST_OPSET:
             return
+        types = {info.name: info.type for info in self.proto.graph.input}
         try:
             if opset < 9 and any(node.op_type == "Scan" for node in self.proto.graph.node):
                 raise ValueError("its Scan would lose the batch axis")
@@ -91,6 +102,9 @@ class ModelFile:
                 f"{self.name} has opset {opset}; expected {OLDEST_OPSET} or later, and the onnx "
                 f"package could not convert it: {error}"
             ) from error
+        for info in self.proto.graph.input:  # The converter of onnx 1.19 drops a sequence's type.
+            if info.name in types:
+                info.type.CopyFrom(types[info.name])
 
     def array(self, tensor: onnx.TensorProto | onnx.SparseTensorProto) -> Array:
         if isinstance(tensor, onnx.SparseTensorProto):

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import onnx
 
 from ... import symbol as sym
@@ -15,7 +16,7 @@ from ...name import Prefix
 from ...symbol import Symbol
 from . import functions
 from .dtypes import SUPPORTED, require_supported
-from .files import ModelFile, declared_shape, domain_of, opsets_of, true_inputs
+from .files import ModelFile, declared_shape, domain_of, marked_parameters, opsets_of, true_inputs
 from .inference import Inferred, infer_outputs
 from .node import RANDOM, SHORTCUTS, TRANSLATORS, Node, Results
 from .refusals import Refusals, Refused
@@ -40,6 +41,8 @@ class Translation:
 
     file: ModelFile
     store: Store
+    # The initializers that the user wants trained, however small.
+    trainable: frozenset[str]
     refusals: Refusals = field(default_factory=Refusals)
 
     def __post_init__(self) -> None:
@@ -117,9 +120,11 @@ class Scope:
         stored = {tensor.name: tensor for tensor in graph.initializer}
         sparse = {tensor.values.name: tensor for tensor in graph.sparse_initializer}
         in_layers = {x for node in graph.node if _LAYER.fullmatch(node.op_type) for x in node.input}
+        learnt = self._translation.trainable | marked_parameters(graph)
         for name, tensor in (stored | sparse).items():
-            array = file.array(tensor)
-            self._values[name] = store.initializer(array, name, feeds_a_layer=name in in_layers)
+            self._values[name] = store.initializer(
+                file.array(tensor), name, feeds_a_layer=name in in_layers, is_learnt=name in learnt
+            )
         self._run_nodes(graph.node)
         outputs = [self.find(info.name) for info in graph.output]
         if None in outputs:
@@ -271,7 +276,9 @@ class Scope:
     def _value_of(self, symbol: Symbol, name: str, known: Inferred) -> Value:
         dtype, shape = known.dtype, known.shape
         if dtype is None:
-            dtype = symbol.infer_type_partial()[1][0]
+            if (found := symbol.infer_type_partial()[1][0]) is None:
+                raise Unsupported("with a result whose dtype cannot be inferred")
+            dtype = np.dtype(found)
         require_supported(dtype)
         if shape is None and name in self._declared:
             # Only the rank is taken, because files often keep the sizes of an earlier export.

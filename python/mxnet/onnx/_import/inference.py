@@ -13,6 +13,9 @@ from .dtypes import numpy_dtype
 from .sizes import Size
 from .values import MAX_TRACKED, Value
 
+# Some opsets and releases infer nothing for these, so they are checked as their like.
+_INFERRED_AS = {"GreaterOrEqual": "Greater", "LessOrEqual": "Less"}
+
 
 @dataclass
 class Inferred:
@@ -62,6 +65,8 @@ def infer_outputs(
     }
     if proto.op_type == "Pad":  # Its axes may be int32, which inference then fails to read.
         data = {name: x for name, x in data.items() if x.data_type != onnx.TensorProto.INT32}
+    if proto.op_type in _INFERRED_AS:
+        schema = onnx.defs.get_schema(_INFERRED_AS[proto.op_type], opsets[""])
     imports = [onnx.helper.make_opsetid(*entry) for entry in opsets.items()]
     try:
         outputs = onnx.shape_inference.infer_node_outputs(

@@ -62,10 +62,10 @@ def _heads(graph: onnx.GraphProto, outputs: list[Value], inputs: list[Symbol]) -
     return heads[0] if len(heads) == 1 else sym.Group(heads)
 
 
-def _translate(file: ModelFile) -> Imported:
+def _translate(file: ModelFile, trainable: frozenset[str]) -> Imported:
     graph = file.proto.graph
     store = Store(info.name for info in true_inputs(graph))
-    translation = Translation(file, store)
+    translation = Translation(file, store, trainable)
     pairs = [_input(info, translation.refusals) for info in true_inputs(graph)]
     inputs = [pair[0] for pair in pairs if pair]
     values = [pair[1] if pair else None for pair in pairs]
@@ -82,11 +82,17 @@ def _translate(file: ModelFile) -> Imported:
     return Imported(symbol, inputs, store.arrays(arguments), store.arrays(states))
 
 
-def translate_model(source: Any) -> Imported:
+def translate_model(source: Any, trainable: frozenset[str]) -> Imported:
     file = ModelFile(source)
     file.upgrade()
     try:
         with NameManager():
-            return _translate(file)
+            model = _translate(file, trainable)
     except (InvalidNode, ValueError, IndexError) as error:
         raise MXNetError(f"{file.name} is not a valid model: {error}") from error
+    if missing := trainable - model.arg_params.keys():
+        raise ValueError(
+            f"trainable names {sorted(missing)}; expected floating-point initializers that "
+            f"{file.name} computes with"
+        )
+    return model

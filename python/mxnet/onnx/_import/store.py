@@ -67,14 +67,23 @@ class Store:
 
     def parameter(self, array: Array, name: str) -> Value:
         """A tensor that training changes. It is only stored if its symbol is used."""
-        value = Value(lambda: self._variable(name, array), array.dtype, array.shape)
+
+        def make_symbol() -> Symbol:
+            if array.ndim == 0:  # To Gluon and Module, () is an unknown shape.
+                return view(self._variable(name, array.reshape(1)), ())
+            return self._variable(name, array)
+
+        value = Value(make_symbol, array.dtype, array.shape)
         value.constant, value.is_parameter = array, True
         self._labels[value] = name
         return value
 
-    def initializer(self, array: Array, name: str, *, feeds_a_layer: bool) -> Value:
+    def initializer(
+        self, array: Array, name: str, *, feeds_a_layer: bool, is_learnt: bool
+    ) -> Value:
         """Exporters also keep plain numbers, such as attention's scale, among the initializers."""
-        is_weight = array.size > 1 or (array.size == 1 and array.ndim > 0 and feeds_a_layer)
+        is_layers = array.size == 1 and array.ndim > 0 and feeds_a_layer
+        is_weight = array.size > 1 or is_layers or (array.size == 1 and is_learnt)
         if array.dtype.kind == "f" and is_weight:
             return self.parameter(array, name)
         return self.constant(array, name=name)

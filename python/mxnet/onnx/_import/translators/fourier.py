@@ -11,6 +11,7 @@ from ..formulas import add, count, divide, known, multiply, padded, part, real
 from ..node import Node, Results, translates
 from ..sizes import Size, call, choose, equal, product
 from ..values import Value, cast, full, view
+from .shapes import reshaped
 
 
 def _waves(length: Size, inputs: Size, outputs: Size) -> tuple[Symbol, Symbol]:
@@ -70,6 +71,8 @@ def fourier_transform(node: Node) -> Results:
 @translates("STFT")
 def short_time_transform(node: Node) -> Results:
     signal, window, given_length = node.inputs[0], node.optional(2), node.optional(3)
+    if signal.rank == 2:  # PyTorch leaves out the axis of a real signal's one part.
+        signal = reshaped(signal, (*signal.shape, 1))
     if signal.rank != 3:
         raise ValueError(f"the signal has {signal.rank} axes; expected 3")
     batch, samples, parts = signal.shape

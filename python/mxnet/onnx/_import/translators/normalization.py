@@ -83,12 +83,13 @@ def instance_norm(node: Node) -> Results:
 def group_norm(node: Node) -> Results:
     data, groups = node.inputs[0], node.attr("num_groups")
     if node.opset < 21:  # It had a scale for each group, as MXNet's has.
-        return call("GroupNorm", *node.inputs, num_groups=groups, eps=node.attr("epsilon"))
+        result = call("GroupNorm", *node.inputs, num_groups=groups, eps=node.attr("epsilon"))
+        return Value(result, data.dtype, data.shape)  # ONNX infers nothing for this operator.
     if groups < 1 or (isinstance(data.shape[1], int) and data.shape[1] % groups):
         raise ValueError(f"{data.shape[1]} channels do not fall into {groups} groups")
     grouped = view(widened(data), (data.shape[0], groups, product(data.shape[1:]) // groups))
     standard = _standardized(grouped, (2,), node.attr("epsilon"))[0]
-    return _scaled(view(standard, data.shape), node)
+    return Value(_scaled(view(standard, data.shape), node), data.dtype, data.shape)
 
 
 @translates("RMSNormalization")
