@@ -232,6 +232,7 @@ def test_mistakes_are_named(command, words, status, message):
         b'index,mid,display_name\r\n2,/m/c,dog\r\n0,/m/a,cat\r\n1,/m/b,"sea lion, eared"\r\n',
         b"Label;Images\ncat;120\nsea lion, eared;7\ndog;9\n",
         b"cat\t0\tpet\nsea lion, eared\t1\twild\ndog\t2\tpet\n",
+        b'2.0,dog\n0.0,cat\n1.0,"sea lion, eared"\n',
         b"0,cat\n1,sea lion, eared\n2,dog\n",
         b"cat 0\nsea lion, eared 1\ndog 2\n",
         b'cat, "sea lion, eared", dog',

@@ -52,7 +52,9 @@ def _literal(text: str) -> list[Any] | dict[Any, Any] | None:
 
 def _in_order(pairs: Sequence[tuple[Any, Any]]) -> list[str] | None:
     """The names by their numbers, which count from 0 or from 1."""
-    if not all(str(number).strip().isdecimal() for number, _ in pairs):
+    # A column of floats is saved as 0.0, 1.0 and so on.
+    pairs = [(re.sub(r"\.0+$", "", str(number).strip()), name) for number, name in pairs]
+    if not all(number.isdecimal() for number, _ in pairs):
         return None
     names = {int(number): name for number, name in pairs}
     first = 0 if 0 in names else 1
