@@ -11,7 +11,7 @@ import shutil
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -95,6 +95,26 @@ class StandardLibrary:
             return ["-include-pch", str(self.outputs[key])]
 
 
+def with_includes(files: Sequence[Path]) -> Iterator[Path]:
+    """The files, and every header of the project that they include."""
+    pending, seen = list(files), set(files)
+    while pending:
+        yield (path := pending.pop())
+        for name in re.findall(r'^#include ["<](.+)[">]', path.read_text(), re.MULTILINE):
+            for folder in (path.parent, ROOT / "src", ROOT / "include", GPU_TESTS):
+                header = (folder / name).resolve()
+                if header.is_file() and header not in seen:
+                    seen.add(header)
+                    pending.append(header)
+
+
+def changed_since(revision: str) -> set[Path]:
+    """The files that differ from that commit's, or are new."""
+    commands = [["diff", "--name-only", revision], ["ls-files", "--others", "--exclude-standard"]]
+    listings = (subprocess.check_output(["git", *words], cwd=ROOT, text=True) for words in commands)
+    return {ROOT / name for listing in listings for name in listing.splitlines()}
+
+
 class Tidy:
     """clang-tidy, which skips a file if it passed before with the same includes and settings."""
 
@@ -133,17 +153,8 @@ class Tidy:
 
     def stamp(self, files: Sequence[Path], flags: Sequence[str]) -> Path:
         digest = hashlib.sha256(self.settings + " ".join(flags).replace(str(ROOT), "").encode())
-        pending, seen = list(files), set(files)
-        while pending:
-            path = pending.pop()
-            text = path.read_text()
-            digest.update(text.encode())
-            for name in re.findall(r'^#include ["<](.+)[">]', text, re.MULTILINE):
-                for folder in (path.parent, ROOT / "src", ROOT / "include", GPU_TESTS):
-                    header = (folder / name).resolve()
-                    if header.is_file() and header not in seen:
-                        seen.add(header)
-                        pending.append(header)
+        for path in with_includes(files):
+            digest.update(path.read_text().encode())
         return self.passes / digest.hexdigest()
 
     def check(self, file: Path) -> bool:
@@ -180,6 +191,11 @@ class Tidy:
 def check_tidy(given: Sequence[Path]) -> bool:
     files = sources(given, ".c", ".cc")
     files += [path for path in sources(given, ".cuh") if path.is_relative_to(DEVICE_HEADERS)]
+    if revision := os.environ.get("MXWEAVE_TIDY_SINCE"):
+        changed = changed_since(revision)
+        if changed.isdisjoint({ROOT / ".clang-tidy", DEVICE_PRELUDE}):
+            files = [file for file in files if not changed.isdisjoint(with_includes([file]))]
+        print(f"clang-tidy takes the {len(files)} files that changes since {revision} reach")
     with TemporaryDirectory() as scratch, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = list(pool.map(Tidy(Path(scratch)).check, files))
     return all(results)
