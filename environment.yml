@@ -30,7 +30,7 @@ dependencies:
   - scikit-build-core >=0.10
   - tqdm
   - python-graphviz
-  - onnx >=1.17,<2
+  - onnx 1.21.* # The manual counts the node tests of this release.
   - huggingface_hub >=0.24,<2
   # Tests and linters
   - gtest >=1.14
