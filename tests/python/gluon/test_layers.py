@@ -106,7 +106,8 @@ def test_signatures_are_those_of_mxnet(reference):
             return p.name, p.default if is_plain else type(p.default).__name__
         def signature(name):
             parameters = inspect.signature(operator.attrgetter(name)(gluon)).parameters.values()
-            return [describe(p) for p in parameters if p.kind != p.VAR_KEYWORD]
+            kept = (p for p in parameters if p.kind != p.VAR_KEYWORD)
+            return [describe(p) for p in kept if p.name != "params_format"]  # Our own.
         result = {name: signature(name) for name in names}
     """
     assert_agrees(reference, source, names=names)

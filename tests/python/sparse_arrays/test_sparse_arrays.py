@@ -304,6 +304,7 @@ ARGUMENTS = {
     "swapaxes": (0, 1), "take": (ROWS,), "tile": ((2, 1),), "tostype": ("default",),
 }  # fmt: skip
 NOT_FOR_THIS_MATRIX = {"asscalar", "backward", "depth_to_space", "pad", "space_to_depth"}
+ONLY_DENSE = {"reshape", "to_dlpack_for_read", "to_dlpack_for_write"}
 METHODS = {name for name, _ in inspect.getmembers(nd.NDArray, callable) if name[0] != "_"}
 
 
@@ -315,7 +316,7 @@ def test_every_method_gives_what_it_gives_for_a_dense_array(stype):
         return [x.asnumpy() if isinstance(x, nd.NDArray) else x for x in results]
 
     assert set(OPERATOR_METHODS.split()) < METHODS
-    for name in sorted(METHODS - NOT_FOR_THIS_MATRIX - {"reshape"}):
+    for name in sorted(METHODS - NOT_FOR_THIS_MATRIX - ONLY_DENSE):
         np.testing.assert_equal(result_of(name, stype), result_of(name, "default"), name)
     assert nd.array([[4]]).tostype(stype).asscalar() == 4
 
