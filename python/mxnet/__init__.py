@@ -71,6 +71,7 @@ if _typing.TYPE_CHECKING:
         model,
         module,
         monitor,
+        numpy,
         onnx,
         optimizer,
         profiler,
@@ -86,6 +87,7 @@ if _typing.TYPE_CHECKING:
     kv = kvstore
     mod = module
     mon = monitor
+    np = numpy
     viz = visualization
 else:
     _lazy.defer(
@@ -108,6 +110,7 @@ else:
         "model",
         "module",
         "monitor",
+        "numpy",
         "onnx",
         "optimizer",
         "profiler",
@@ -121,5 +124,6 @@ else:
         kv="kvstore",
         mod="module",
         mon="monitor",
+        np="numpy",
         viz="visualization",
     )

@@ -4,6 +4,8 @@ import importlib
 import sys
 from typing import Any
 
+_NUMPYS = ("np", "numpy")  # `import *` must not replace the real one.
+
 
 def defer(package_name: str, *names: str, **aliases: str) -> None:
     """Makes each name, and each alias of one, an attribute of the package that imports it."""
@@ -15,7 +17,7 @@ def defer(package_name: str, *names: str, **aliases: str) -> None:
 
     def find(name: str) -> Any:
         if name == "__all__":  # `import *` would otherwise see only what is loaded.
-            return [name for name in list_names() if not name.startswith("_")]
+            return [name for name in list_names() if name[0] != "_" and name not in _NUMPYS]
         if name not in submodules:
             raise AttributeError(f"module {package_name!r} has no attribute {name!r}")
         namespace[name] = importlib.import_module(f".{submodules[name]}", package_name)

@@ -1,11 +1,9 @@
-"""Small helpers: the environment, the GPUs, and the switches for NumPy's semantics.
-
-Those switches belong to `mx.np`, which this version lacks. They read as off, and refuse to go on.
-"""
+"""Small helpers: the environment, the GPUs, and the switches for NumPy's semantics."""
 
 import contextlib
 import functools
 import os
+import threading
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
@@ -62,30 +60,36 @@ def get_cuda_compute_capability(ctx: Context) -> int:
     return _core.gpu_capability(ctx.device_id)
 
 
+class _Semantics(threading.local):
+    shape = False
+    array = False
+
+
+_semantics = _Semantics()
+
+
 def is_np_shape() -> bool:
     """Whether a size of 0 means empty, as in NumPy, instead of unknown."""
-    return False
+    return _semantics.shape
 
 
 def is_np_array() -> bool:
     """Whether Gluon makes arrays of `mx.np` instead of `mx.nd`."""
-    return False
-
-
-def _require_off(active: bool) -> None:
-    if active:
-        raise NotImplementedError("NumPy's semantics need mx.np, which this version lacks")
+    return _semantics.array
 
 
 def set_np_shape(active: bool) -> bool:
-    """Turns NumPy's meaning of shapes off, and returns how it was. It cannot be turned on."""
-    _require_off(active)
-    return is_np_shape()
+    """Turns NumPy's meaning of shapes on or off, and returns how it was."""
+    before, _semantics.shape = _semantics.shape, bool(active)
+    return before
 
 
 def set_np(shape: bool = True, array: bool = True) -> None:
-    """Turns NumPy's semantics off, if both are False. They cannot be turned on."""
-    _require_off(shape or array)
+    """Turns NumPy's meaning of shapes, and its arrays, on or off."""
+    if array and not shape:
+        raise ValueError("the arrays of mx.np need NumPy's meaning of shapes")
+    set_np_shape(shape)
+    _semantics.array = bool(array)
 
 
 def reset_np() -> None:
@@ -94,24 +98,27 @@ def reset_np() -> None:
 
 
 @contextlib.contextmanager
-def np_shape(active: bool = True) -> Iterator[None]:
-    """A scope without NumPy's meaning of shapes, if not `active`. Otherwise it raises."""
-    _require_off(active)
-    yield
+def _switched(name: str, active: bool) -> Iterator[None]:
+    before = getattr(_semantics, name)
+    setattr(_semantics, name, bool(active))
+    try:
+        yield
+    finally:
+        setattr(_semantics, name, before)
 
 
-@contextlib.contextmanager
-def np_array(active: bool = True) -> Iterator[None]:
-    """A scope without the arrays of `mx.np`, if not `active`. Otherwise it raises."""
-    _require_off(active)
-    yield
+def np_shape(active: bool = True) -> contextlib.AbstractContextManager[None]:
+    """A scope with or without NumPy's meaning of shapes."""
+    return _switched("shape", active)
+
+
+def np_array(active: bool = True) -> contextlib.AbstractContextManager[None]:
+    """A scope with or without the arrays of `mx.np`."""
+    return _switched("array", active)
 
 
 def use_np(func: _Function) -> _Function:
-    """Marks a function or a class as needing NumPy's semantics.
-
-    It raises when called, so a module that has some such parts can still be imported.
-    """
+    """Marks a function or a class as needing NumPy's semantics."""
     if isinstance(func, type):
         func.__init__ = use_np(func.__init__)  # type: ignore[misc]
         return func

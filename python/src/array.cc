@@ -144,6 +144,7 @@ void BindArray(nb::module_& module) {
           .def(
               "detach", [](Self self) { return ToPython(Valued(self).Detached()); },
               "The same memory, as a constant to autograd.")
+          .def("_alias", [](Self self) { return ToPython(Valued(self)); })
           .def("_read_into", ReadInto)
           .def("_write_from", WriteFrom)
           .def("_part", Part)

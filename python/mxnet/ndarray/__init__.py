@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from .. import _operators
+from .. import _lazy, _operators
 from . import _calls, _dtypes
 
 _operators.generate(__name__, _calls.make_call)
@@ -61,3 +61,5 @@ vars(ndarray).update(_DTYPE_MX_TO_NP=_DTYPE_MX_TO_NP, _DTYPE_NP_TO_MX=_DTYPE_NP_
 if TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any: ...
+else:
+    _lazy.defer(__name__, "numpy", np="numpy")

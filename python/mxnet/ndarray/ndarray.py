@@ -155,6 +155,14 @@ class NDArray(_core.Array):  # type: ignore[misc]
         """The array itself, which already has the semantics of `mx.nd`."""
         return self
 
+    def as_np_ndarray(self) -> Any:
+        """The same memory and history, with the semantics of `mx.np`."""
+        from ..numpy._array import adopt
+
+        if self.stype != "default":
+            raise ValueError(f"a {self.stype} array has no form in mx.np; use tostype('default')")
+        return adopt(self._alias())
+
     # Shapes.
 
     def reshape(self, *sizes: Any, shape: Any = None, reverse: bool = False) -> "NDArray":

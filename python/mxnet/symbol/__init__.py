@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from .. import _operators
+from .. import _lazy, _operators
 from . import _calls
 
 _operators.generate(__name__, _calls.make_call)
@@ -34,3 +34,5 @@ _operators.share(__name__, symbol, _functions)
 if TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any: ...
+else:
+    _lazy.defer(__name__, "numpy", np="numpy")

@@ -106,6 +106,12 @@ class Symbol(OperatorMethods):
             return f"<Symbol group [{', '.join(str(output.name) for output in self)}]>"
         return f"<Symbol {self.name}>"
 
+    def as_np_ndarray(self) -> Any:
+        """The same graph, with the semantics of `mx.sym.np`."""
+        from ..numpy._symbol import _Symbol
+
+        return _Symbol(self._graph)
+
     # Arithmetic. The spellings of the operators are those that give MXNet's automatic names.
 
     __add__ = __radd__ = _arithmetic("_Plus", "_PlusScalar")

@@ -1,0 +1,5 @@
+"""`mx.nd.np`: the functions of `mx.np` that `hybrid_forward` may call as `F.np`."""
+
+from ...numpy._functions import SHARED as _SHARED
+
+globals().update(_SHARED)
