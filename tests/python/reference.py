@@ -47,8 +47,8 @@ def find_python():
 
 
 class Reference:
-    def __init__(self, python, **environment):
-        self._python = python
+    def __init__(self, python, flags=("-I",), **environment):
+        self._command = [python, *flags, __file__]
         self._environment = {"OMP_NUM_THREADS": "1", **environment}
         self._process = None
 
@@ -56,7 +56,7 @@ class Reference:
         """Runs `source` with `mx`, `np` and `values` defined, and returns its variable `result`."""
         if self._process is None:
             self._process = subprocess.Popen(
-                [self._python, "-I", __file__],
+                self._command,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env={**os.environ, **self._environment},
