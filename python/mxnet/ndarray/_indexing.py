@@ -47,7 +47,8 @@ class _Selection(NamedTuple):
         return offset
 
 
-def _select(key: Any, shape: tuple[int, ...]) -> _Selection | Rows:
+def resolve(key: Any, shape: tuple[int, ...]) -> _Selection | Rows:
+    """What an index selects. A single element has no axes."""
     items = list(key) if isinstance(key, tuple) else [key]
     ellipses, pointwise, has_arrays = [], [], False
     for place, item in enumerate(items):
@@ -88,18 +89,27 @@ def _select_regular(items: list[Any], shape: tuple[int, ...]) -> _Selection:
         else:
             start = checked_position(item, axis, shape[axis])
             ranges.append(range(start, start + 1))
-    # MXNet gives a single element the shape (1,).
-    return _Selection(ranges, tuple(result) if result or not shape else (1,))
+    return _Selection(ranges, tuple(result))
+
+
+def _select(key: Any, shape: tuple[int, ...]) -> _Selection | Rows:
+    """As `mx.nd` has it, where a single element has the shape (1,)."""
+    selection = resolve(key, shape)
+    return selection if selection.shape or not shape else selection._replace(shape=(1,))
 
 
 def read(source: Array, key: Any) -> Array:
     """A view if the elements lie one after another, and otherwise a copy."""
     shape = source.shape
-    is_recorded = _core.should_record(source)
-    if type(key) is int and shape and not is_recorded:  # What data sets do for every sample.
+    # What data sets do for every sample.
+    if type(key) is int and shape and not _core.should_record(source):
         row = shape[1:] or (1,)
         return source._part(checked_position(key, 0, shape[0]) * math.prod(row), row)
-    selection = _select(key, shape)
+    return read_selected(source, _select(key, shape))
+
+
+def read_selected(source: Array, selection: _Selection | Rows) -> Array:
+    shape = source.shape
     if 0 in selection.shape:
         nothing = call("slice", source._view((source.size,)), begin=(0,), end=(0,))
         return nothing._view(selection.shape)
@@ -109,7 +119,7 @@ def read(source: Array, key: Any) -> Array:
     offset = selection.offset_in(shape)
     if offset is not None and selection.sizes == shape:
         return source if selection.shape == shape else source._view(selection.shape)
-    if offset is not None and not is_recorded:
+    if offset is not None and not _core.should_record(source):
         return source._part(offset, selection.shape)
     return call("slice", source, **selection.slice_parameters())._view(selection.shape)
 
@@ -155,8 +165,11 @@ def _write_rows(target: Array, rows: Rows, value: Any, is_recorded: bool) -> Non
 
 def write(target: Array, key: Any, value: Any) -> None:
     """Sets a part to a number, or to values that broadcast to its shape."""
+    write_selected(target, _select(key, target.shape), value)
+
+
+def write_selected(target: Array, selection: _Selection | Rows, value: Any) -> None:
     shape = target.shape
-    selection = _select(key, shape)
     is_number = isinstance(value, numeric_types)
     if not is_number:
         if not isinstance(value, _core.Array):

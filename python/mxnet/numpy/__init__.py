@@ -1,9 +1,12 @@
-"""NumPy's interface, on arrays that run on the engine and have gradients. `mx.np` is this package."""
+"""NumPy's interface, on arrays that run on the engine and have gradients. `mx.np` is this."""
 
 from typing import TYPE_CHECKING, Any
 
 from ._array import ndarray
+from ._constants import *  # noqa: F403
+from ._conversion import array, genfromtxt
 from ._functions import SHARED as _SHARED
+from ._printing import set_printoptions
 
 globals().update(_SHARED)
 
