@@ -18,6 +18,7 @@ struct BroadcastAxis {
 
 #ifdef __CUDACC__
 
+#include "kernel/math/numpy.h"
 #include "kernel/math/scalar.h"
 
 namespace mxnet::cuda {
