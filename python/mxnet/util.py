@@ -8,6 +8,11 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 from . import _core, config
+from ._ufunc_options import (  # noqa: F401
+    np_ufunc_legal_option,
+    wrap_np_binary_func,
+    wrap_np_unary_func,
+)
 from .context import Context, gpu_memory_info, num_gpus
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

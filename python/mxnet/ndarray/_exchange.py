@@ -106,7 +106,8 @@ def from_dlpack(dlpack: Any, *, copy: bool | None = None) -> Array:
     """
     if isinstance(dlpack, _core.Array) and dlpack.writable:
         _require_dense(dlpack)
-        return dlpack.detach().copy() if copy else dlpack.detach()
+        same = _core.Array.detach(dlpack)  # An NDArray, also for an array of mx.np.
+        return same.copy() if copy else same
     capsule = _capsule_of(dlpack) if hasattr(dlpack, "__dlpack__") else dlpack
     if (array := _core.from_dlpack(capsule, None if copy is None else bool(copy))) is not None:
         return array

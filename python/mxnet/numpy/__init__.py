@@ -8,6 +8,7 @@ from ._constants import *  # noqa: F403
 from ._conversion import array, genfromtxt
 from ._functions import SHARED as _SHARED
 from ._printing import set_printoptions
+from .fallback import *  # noqa: F403
 
 globals().update(_SHARED)
 

@@ -92,6 +92,18 @@ class ndarray(NDArray):
     def __reduce__(self) -> tuple[Any, ...]:
         return ndarray, (None,), self.__getstate__()
 
+    # NumPy's protocols. They call the functions, which need this class.
+
+    def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        from ._dispatch import array_function
+
+        return array_function(self, func, types, args, kwargs)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **kwargs: Any) -> Any:
+        from ._dispatch import array_ufunc
+
+        return array_ufunc(self, ufunc, method, *inputs, **kwargs)
+
     # Copies and views.
 
     def copy(self, order: str = "C") -> "ndarray":
