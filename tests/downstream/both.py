@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from downstream_libraries import launch
+
 from reference import Reference, find_python
 from side_by_side import assert_same
 

@@ -1,5 +1,5 @@
-// The dtypes of results in mx.np. Unlike NumPy's, an integer never widens a float that it meets, and
-// where a float has to be chosen it is float32.
+// The dtypes of results in mx.np. Unlike NumPy's, an integer never widens a float that it meets,
+// and where a float has to be chosen it is float32.
 #pragma once
 
 #include "operator/inference.h"

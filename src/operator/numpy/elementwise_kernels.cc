@@ -127,17 +127,16 @@ const OperatorFamily kFamily([] {
   RegisterForms<math::FloorDivide>(
       {"_npi_floor_divide", "_npi_floor_divide_scalar", "_npi_rfloor_divide_scalar"},
       "The quotient, rounded down.", PromotedType, InferTypeWithNumber);
-  RegisterForms<math::CopySign>(
-      {"_npi_copysign", "_npi_copysign_scalar", "_npi_rcopysign_scalar"},
-      "The size of the left operand, with the sign of the right.", PromotedType,
-      InferTypeWithNumber, kGradients<CopySignPartial>);
+  RegisterForms<math::CopySign>({"_npi_copysign", "_npi_copysign_scalar", "_npi_rcopysign_scalar"},
+                                "The size of the left operand, with the sign of the right.",
+                                PromotedType, InferTypeWithNumber, kGradients<CopySignPartial>);
   RegisterForms<math::Atan2>(
       {"_npi_arctan2", "_npi_arctan2_scalar", "_npi_rarctan2_scalar", "x1", "x2"},
       "The angle of the point whose y is the left operand and whose x is the right.",
       PromotedFloatType, PromotedFloatType, kGradients<Atan2Partial>);
-  RegisterForms<math::Ldexp>(
-      {"_npi_ldexp", "_npi_ldexp_scalar", "_npi_rldexp_scalar"},
-      "The left operand, times 2 to the power of the right.", PromotedFloatType, PromotedFloatType, kGradients<LdexpPartial>);
+  RegisterForms<math::Ldexp>({"_npi_ldexp", "_npi_ldexp_scalar", "_npi_rldexp_scalar"},
+                             "The left operand, times 2 to the power of the right.",
+                             PromotedFloatType, PromotedFloatType, kGradients<LdexpPartial>);
 });
 
 }  // namespace

@@ -1,5 +1,5 @@
-// The operators of mx.np are compositions of the others. Most are one function of their inputs, which
-// also gives their shapes:
+// The operators of mx.np are compositions of the others. Most are one function of their inputs,
+// which also gives their shapes:
 //
 //   Values Trace(const Parts& call) { return {Call("sum", {Diagonal(call.input(0))})}; }
 //   ByParts<Trace>(Register<TraceParams>("_np_trace", "...")).Inputs(...);
@@ -20,8 +20,8 @@ struct Parts : WithAttrs {
 // Returns every output. Its checks are the operator's.
 using FParts = Values (*)(const Parts&);
 
-// Once the inputs' shapes are known, goes through the parts without running them. The dtypes are not
-// known then, so every input counts as float32.
+// Once the inputs' shapes are known, goes through the parts without running them. The dtypes are
+// not known then, so every input counts as float32.
 void InferShapeByParts(ShapeInference& shapes, FParts parts);
 
 // Converts each output to the dtype that was inferred for it.

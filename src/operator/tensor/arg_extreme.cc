@@ -4,6 +4,7 @@
 #include "kernel/on_device.h"
 #include "operator/inference.h"
 #include "operator/registry.h"
+#include "operator/tensor/axes.h"
 
 namespace mxnet {
 namespace {
@@ -31,11 +32,13 @@ struct AxisRange {
 
 AxisRange Searched(const SearchParams& params, const Shape& shape) {
   if (!params.axis) return {0, shape.rank()};
+  if (shape.rank() == 0 && (*params.axis == 0 || *params.axis == -1)) return {0, 0};
   const int axis = NormalizeAxis(*params.axis, shape.rank());
   return {axis, axis + 1};
 }
 
-void InferSearchShape(ShapeInference& shapes, const SearchParams& params) {
+void InferSearchShape(ShapeInference& shapes, const SearchParams& params,
+                      bool keeps_an_axis = true) {
   const Shape& input = shapes.input(0);
   if (!input.has_rank()) return;
   const auto [first, last] = Searched(params, input);
@@ -45,8 +48,7 @@ void InferSearchShape(ShapeInference& shapes, const SearchParams& params) {
     const bool is_searched = axis >= first && axis < last;
     if (!is_searched || params.keepdims) output.push_back(is_searched ? 1 : input[axis]);
   }
-  if (output.empty() && input.rank() > 0) output.push_back(1);
-  shapes.SetOutput(0, output);
+  shapes.SetOutput(0, keeps_an_axis && input.rank() > 0 ? AtLeastOneAxis(output) : Shape(output));
 }
 
 // Indices have the data's dtype, unless that is too narrow to count far.
@@ -73,15 +75,27 @@ OpDefinition AsSearch(OpDefinition definition) {
 }
 
 template <Extremum Kind>
-void Define(std::string_view name, std::string_view doc) {
-  AsSearch(Register<SearchParams>(name, doc))
+OpDefinition Define(std::string_view name, std::string_view doc) {
+  return AsSearch(Register<SearchParams>(name, doc))
       .InferShape(
           [](ShapeInference& shapes) { InferSearchShape(shapes, shapes.params<SearchParams>()); })
       .Compute([](const KernelCall& call) { RunSearch(Kind, call.params<SearchParams>(), call); })
       .Portable();
 }
 
+// In mx.np an index is int64, and may have no axes.
+void AsNumpySearch(OpDefinition definition) {
+  definition
+      .InferShape([](ShapeInference& shapes) {
+        InferSearchShape(shapes, shapes.params<SearchParams>(), false);
+      })
+      .InferType([](TypeInference& types) { types.SetOutput(0, DType::kInt64); })
+      .MixedPrecision(Precision::kAsGiven);
+}
+
 const OperatorFamily kFamily([] {
+  AsNumpySearch(Define<Extremum::kMax>("_npi_argmax", "argmax, as int64."));
+  AsNumpySearch(Define<Extremum::kMin>("_npi_argmin", "argmin, as int64."));
   Define<Extremum::kMax>("argmax", "The index of the first NaN, or else of the first maximum.");
   Define<Extremum::kMin>("argmin", "The index of the first NaN, or else of the first minimum.");
   AsSearch(Register("argmax_channel", "argmax along axis 1."))

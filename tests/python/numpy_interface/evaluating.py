@@ -6,7 +6,7 @@ import mxnet as mx
 
 
 def listed(results):
-    return list(results) if isinstance(results, (list, tuple)) else [results]  # noqa: UP038
+    return list(results) if isinstance(results, (list, tuple)) else [results]
 
 
 def evaluate(source, np, npx, inputs):
