@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from . import _arithmetic
+from . import _arithmetic, linalg, random
 from ._array import ndarray
 from ._constants import *  # noqa: F403
 from ._conversion import array, genfromtxt

@@ -9,6 +9,7 @@
 #include "base/parallel.h"
 #include "kernel/cpu/convert.h"
 #include "kernel/cpu/random.h"
+#include "kernel/cpu/random_bits.h"
 
 namespace mxnet::cpu {
 namespace {
@@ -16,17 +17,9 @@ namespace {
 using Parameters = std::span<const double>;
 
 // The standard library's distributions, on the bits of one element.
-class Sampler {
+class Sampler : public RandomBits {
  public:
-  // NOLINTBEGIN(readability-identifier-naming)
-  using result_type = uint64_t;
-  static constexpr uint64_t min() { return 0; }
-  static constexpr uint64_t max() { return UINT64_MAX; }
-  // NOLINTEND(readability-identifier-naming)
-
-  explicit Sampler(math::random::Source stream) : words_(stream) {}
-
-  uint64_t operator()() { return words_.Next(); }
+  using RandomBits::RandomBits;
 
   double Normal(double mean, double deviation) {
     return std::normal_distribution<double>(mean, deviation)(*this);
@@ -35,9 +28,6 @@ class Sampler {
   double Poisson(double mean) {
     return static_cast<double>(std::poisson_distribution<int64_t>(mean)(*this));
   }
-
- private:
-  math::random::Words words_;
 };
 
 void FillOneByOne(Distribution distribution, RandomStream stream, Parameters first,

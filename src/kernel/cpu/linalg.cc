@@ -140,6 +140,40 @@ std::vector<double> DeterminantFactors(Matrix<T> a) {
   return factors;
 }
 
+template <class T>
+void RequireFinite(Matrix<T> a) {
+  if (!std::ranges::all_of(a.elements(), [](T value) { return std::isfinite(value); })) {
+    linalg::FailOnNonFinite(a.index);
+  }
+}
+
+// Returns whether the row had to be negated.
+template <class T>
+bool MakeLargestPositive(Matrix<T> a, int64_t row) {
+  const std::span<T> vector = a.elements().subspan(row * a.columns, a.columns);
+  if (*std::ranges::max_element(vector, {}, [](T value) { return std::abs(value); }) > 0) {
+    return false;
+  }
+  for (T& value : vector) value = -value;
+  return true;
+}
+
+template <class T>
+std::vector<T> ColumnsOf(Matrix<T> a) {
+  std::vector<T> columns(a.elements().size());
+  for (int64_t i = 0; i < a.rows; ++i) {
+    for (int64_t j = 0; j < a.columns; ++j) columns[(j * a.rows) + i] = a(i, j);
+  }
+  return columns;
+}
+
+template <class T>
+void SetColumns(Matrix<T> a, const std::vector<T>& columns) {
+  for (int64_t i = 0; i < a.rows; ++i) {
+    for (int64_t j = 0; j < a.columns; ++j) a(i, j) = columns[(j * a.rows) + i];
+  }
+}
+
 }  // namespace
 
 void TriangularMultiply(const TriangularUse& use, const Tensor& a, const Tensor& b) {
@@ -241,9 +275,7 @@ void SymmetricEigen(const Tensor& a, const Tensor& eigenvalues) {
   ForEachMatrix(a, [&]<class T>(Matrix<T> matrix) {
     const int64_t order = matrix.rows;
     SetOtherTriangle(matrix, /*lower=*/true, /*mirrors=*/false);
-    if (!std::ranges::all_of(matrix.elements(), [](T value) { return std::isfinite(value); })) {
-      linalg::FailOnNonFinite(matrix.index);
-    }
+    RequireFinite(matrix);
     LapackSize(2 * (order + 2) * (order + 2));  // The routine counts its workspace in its integers.
     const lapack_int num_integers = LapackSize(3 + (5 * order));
     std::vector<lapack_int> integers(num_integers);
@@ -254,13 +286,75 @@ void SymmetricEigen(const Tensor& a, const Tensor& eigenvalues) {
                      work, size, integers.data(), &num_integers, &info)
     });
     if (info != 0) linalg::FailToConverge(matrix.index);
-    for (int64_t i = 0; i < order; ++i) {
-      const std::span<T> vector = matrix.elements().subspan(i * order, order);
-      if (*std::ranges::max_element(vector, {}, [](T value) { return std::abs(value); }) > 0) {
-        continue;
-      }
-      for (T& value : vector) value = -value;
+    for (int64_t i = 0; i < order; ++i) MakeLargestPositive(matrix, i);
+  });
+}
+
+void Solve(const Tensor& a, const Tensor& b, const Tensor& x) {
+  ForEachMatrix(a, [&]<class T>(Matrix<T> matrix) {
+    const Matrix<T> sides = MatrixOf<T>(b, matrix.index);
+    std::vector<T> factors = ColumnsOf(matrix);
+    std::vector<T> solution = ColumnsOf(sides);
+    std::vector<lapack_int> pivots(matrix.rows);
+    lapack_int info = 0;
+    MXWEAVE_LAPACK(gesv, &matrix.rows, &sides.columns, factors.data(), &matrix.rows, pivots.data(),
+                   solution.data(), &matrix.rows, &info)
+    if (info != 0) linalg::FailOnSingular(matrix.index);
+    SetColumns(MatrixOf<T>(x, matrix.index), solution);
+  });
+}
+
+void FactorSingular(const Tensor& a, const Tensor& u, const Tensor& s, const Tensor& v) {
+  ForEachMatrix(a, [&]<class T>(Matrix<T> matrix) {
+    RequireFinite(matrix);
+    const Matrix<T> left = MatrixOf<T>(u, matrix.index);
+    const Matrix<T> right = MatrixOf<T>(v, matrix.index);
+    const int64_t rank = right.rows;
+    LapackSize(4 * (rank + 2) * (rank + 2));  // The routine counts its workspace in its integers.
+    std::vector<T> copy(matrix.elements().begin(), matrix.elements().end());
+    std::vector<lapack_int> integers(8 * rank);
+    T* values = s.data<T>() + (matrix.index * rank);
+    lapack_int info = 0;
+    WithWorkspace<T>([&](T* work, const lapack_int* size) {
+      MXWEAVE_LAPACK(gesdd, "S", &matrix.columns, &matrix.rows, copy.data(), &matrix.columns,
+                     values, right.data, &right.columns, left.data, &left.columns, work, size,
+                     integers.data(), &info)
+    });
+    if (info != 0) linalg::FailToConverge(matrix.index);
+    for (int64_t i = 0; i < rank; ++i) {
+      if (!MakeLargestPositive(right, i)) continue;
+      for (int64_t row = 0; row < left.rows; ++row) left(row, i) = -left(row, i);
     }
+  });
+}
+
+void RealEigen(const Tensor& a, const Tensor& eigenvalues, const Tensor& eigenvectors) {
+  ForEachMatrix(a, [&]<class T>(Matrix<T> matrix) {
+    RequireFinite(matrix);
+    const lapack_int order = matrix.rows;
+    std::vector<T> columns = ColumnsOf(matrix);
+    std::vector<T> vectors(columns.size());
+    std::vector<T> imaginary(order);
+    T* values = eigenvalues.data<T>() + (matrix.index * order);
+    lapack_int info = 0;
+    WithWorkspace<T>([&](T* work, const lapack_int* size) {
+      MXWEAVE_LAPACK(geev, "N", "V", &order, columns.data(), &order, values, imaginary.data(),
+                     nullptr, &order, vectors.data(), &order, work, size, &info)
+    });
+    if (info != 0) linalg::FailToConverge(matrix.index);
+    // Rounding can split a repeated eigenvalue into a complex pair. The real and the imaginary part
+    // of their eigenvector are then both eigenvectors.
+    const T noise = order * std::numeric_limits<T>::epsilon() *
+                    Pick<T>(cblas_snrm2, cblas_dnrm2)(order, values, 1);
+    for (int64_t i = 0; i < order; ++i) {
+      if (imaginary[i] == 0) continue;
+      Require(std::abs(imaginary[i]) <= noise, "matrix ", matrix.index,
+              " has complex eigenvalues, and no dtype holds those");
+      const std::span<T> vector(&vectors[i * order], order);
+      const T length = Pick<T>(cblas_snrm2, cblas_dnrm2)(order, vector.data(), 1);
+      for (T& value : vector) value /= length;
+    }
+    SetColumns(MatrixOf<T>(eigenvectors, matrix.index), vectors);
   });
 }
 

@@ -20,7 +20,7 @@ struct TriangularUse {
 void TriangularMultiply(const TriangularUse& use, const Tensor& a, const Tensor& b);
 void TriangularSolve(const TriangularUse& use, const Tensor& a, const Tensor& b);
 
-// The rest work in place on `a`.
+// These work in place on `a`.
 
 // Reads one triangle, and leaves the factor there and zeros in the other.
 void Cholesky(bool lower, const Tensor& a);
@@ -40,5 +40,14 @@ void FactorLq(const Tensor& a, const Tensor& l);
 // Reads the lower triangle. The rows become the eigenvectors, in rising order of eigenvalue, each
 // with the sign that makes its largest element positive.
 void SymmetricEigen(const Tensor& a, const Tensor& eigenvalues);
+
+// The rest leave `a` as it is, and have no counterpart on a GPU.
+
+// a * x = b.
+void Solve(const Tensor& a, const Tensor& b, const Tensor& x);
+// a = u * diag(s) * v, where s falls, and the largest element of each row of v is positive.
+void FactorSingular(const Tensor& a, const Tensor& u, const Tensor& s, const Tensor& v);
+// The eigenvectors are columns of length 1. Complex eigenvalues are an error.
+void RealEigen(const Tensor& a, const Tensor& eigenvalues, const Tensor& eigenvectors);
 
 }  // namespace mxnet::cpu

@@ -96,13 +96,16 @@ void InferSquareToNumber(ShapeInference& shapes) {
   }
 }
 
-OpDefinition OnLapack(OpDefinition definition, FCompute compute, FAccepts waits) {
+OpDefinition OnHostLapack(OpDefinition definition, FCompute compute) {
   return definition.InferType(SameFloatTypes)
       .Compute(compute)
-      .Portable({.accepts = HasSmallMatrices, .waits = waits})
       .WidenHalves()
       .Work(CubicWork)
       .MixedPrecision(Precision::kSingle);
+}
+
+OpDefinition OnLapack(OpDefinition definition, FCompute compute, FAccepts waits) {
+  return OnHostLapack(definition, compute).Portable({.accepts = HasSmallMatrices, .waits = waits});
 }
 
 Value Product(Value a, Value b, bool transpose_a, bool transpose_b) {

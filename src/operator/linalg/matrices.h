@@ -41,6 +41,8 @@ void InferSquareToNumber(ShapeInference& shapes);
 // Completes the definition of an operator that runs on LAPACK or BLAS, or on NVIDIA's
 // counterparts. cuSOLVER may wait for the device even where we check no value.
 OpDefinition OnLapack(OpDefinition definition, FCompute compute, FAccepts waits = Always);
+// The same for one that has no such counterpart.
+OpDefinition OnHostLapack(OpDefinition definition, FCompute compute);
 
 Value Product(Value a, Value b, bool transpose_a = false, bool transpose_b = false);
 Value Transposed(Value matrices);
