@@ -72,6 +72,7 @@ if _typing.TYPE_CHECKING:
         module,
         monitor,
         numpy,
+        numpy_extension,
         onnx,
         optimizer,
         profiler,
@@ -88,6 +89,7 @@ if _typing.TYPE_CHECKING:
     mod = module
     mon = monitor
     np = numpy
+    npx = numpy_extension
     viz = visualization
 else:
     _lazy.defer(
@@ -111,6 +113,7 @@ else:
         "module",
         "monitor",
         "numpy",
+        "numpy_extension",
         "onnx",
         "optimizer",
         "profiler",
@@ -125,5 +128,6 @@ else:
         mod="module",
         mon="monitor",
         np="numpy",
+        npx="numpy_extension",
         viz="visualization",
     )

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ._kinds import as_numpy, holds_numpy, is_numpy
 from . import _core
 from .ndarray import NDArray
 from .symbol import Symbol
@@ -97,7 +98,7 @@ def grad(
     With `create_graph` the gradients are recorded, and so can be differentiated in turn. The tape
     is then kept whatever `retain_graph` says, because theirs builds on it.
     """
-    return _core.gradients(
+    gradients = _core.gradients(
         _as_list(heads),
         _as_list(head_grads),
         _as_list(variables),
@@ -105,6 +106,8 @@ def grad(
         bool(create_graph),
         bool(train_mode),
     )
+    pairs = zip(gradients, _as_list(variables), strict=True)
+    return [as_numpy(one) if is_numpy(variable) else one for one, variable in pairs]
 
 
 def get_symbol(x: NDArray) -> Symbol:
@@ -153,8 +156,12 @@ class Function:
             outputs = self.forward(*inputs)
         if not is_recording():
             return outputs
-        recorded = _core.record_function(
-            lambda grads: _as_list(self.backward(*grads)), inputs, _as_list(outputs)
+        results = _as_list(outputs)
+        convert = as_numpy if holds_numpy(results) else list
+        recorded = convert(
+            _core.record_function(
+                lambda grads: _as_list(self.backward(*convert(grads))), inputs, results
+            )
         )
         if isinstance(outputs, NDArray):
             return recorded[0]

@@ -13,6 +13,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from ._kinds import is_numpy
 from . import ndarray as nd
 from . import registry
 from ._fused_rnn import FusedLayout
@@ -99,6 +100,13 @@ def _as_json_value(value: object) -> object:
     raise TypeError(f"an initializer's argument of type {type(value).__name__} has no JSON form")
 
 
+def _apply(method: _Fill, name: str, arr: NDArray) -> None:
+    """The methods here are written for `mx.nd`. Those of a program get the kind that it uses."""
+    if is_numpy(arr) and getattr(method, "__module__", None) == __name__:
+        arr = arr._view(arr.shape or (1,))
+    method(name, arr)
+
+
 class Initializer:
     """The base of initializers. A subclass defines `_init_weight(name, arr)`.
 
@@ -139,7 +147,7 @@ class Initializer:
         if desc.global_init is None:
             desc.global_init = self
         if own := desc.attrs.get("__init__"):
-            create(own)._init_weight(desc, arr)
+            _apply(create(own)._init_weight, desc, arr)
             self._verbose_print(desc, own, arr)
         else:
             self._fill_by_name(_DESCRIPTOR_RULES, desc, arr)
@@ -157,7 +165,7 @@ class Initializer:
     def _fill_by_name(self, rules: Sequence[tuple[str, str]], name: str, arr: NDArray) -> None:
         matches = (method for pattern, method in rules if re.search(pattern, name))
         method = next(matches, "_init_default")
-        getattr(self, method)(name, arr)
+        _apply(getattr(self, method), name, arr)
         self._verbose_print(name, method.removeprefix("_init_"), arr)
 
     def _verbose_print(self, desc: str, init: object, arr: NDArray) -> None:

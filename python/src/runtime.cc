@@ -11,6 +11,7 @@
 #include "base/cpu_budget.h"
 #include "base/features.h"
 #include "base/settings.h"
+#include "base/shape_mode.h"
 #include "base/wait.h"
 #include "bindings.h"
 #include "distributed/job.h"
@@ -87,6 +88,12 @@ void BindSettings(nb::module_& module) {
 
 void BindRuntime(nb::module_& module) {
   BindError(module);
+  module.def("has_numpy_shapes", HasNumpyShapes);
+  module.def("set_numpy_shapes", [](bool active) {
+    // A scope must not narrow to one thread what a C caller turned on for all.
+    if (active == HasNumpyShapes()) return;
+    SetShapeMode(active ? ShapeMode::kNumpyInThread : ShapeMode::kLegacy);
+  });
 
   // Apart from the import, so that a bad setting is raised as an MXNetError that names it.
   module.def("start_engine", [] {

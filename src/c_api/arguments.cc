@@ -1,14 +1,6 @@
 #include "c_api/arguments.h"
 
-#include <atomic>
-
 namespace mxnet::c_api {
-namespace {
-
-std::atomic<bool> is_numpy_everywhere = false;
-thread_local bool is_numpy_in_thread = false;
-
-}  // namespace
 
 std::vector<std::string> StringsOf(const char* const* strings, int64_t count,
                                    std::string_view name) {
@@ -99,16 +91,6 @@ StorageType StorageTypeOf(int code) {
 GradReq GradReqOf(uint32_t code) {
   RequireArgument(code <= 3, "there is no gradient request with the code ", code);
   return code == 0 ? GradReq::kNull : code == 3 ? GradReq::kAdd : GradReq::kWrite;
-}
-
-ShapeMode CurrentShapeMode() {
-  if (is_numpy_everywhere) return ShapeMode::kNumpyEverywhere;
-  return is_numpy_in_thread ? ShapeMode::kNumpyInThread : ShapeMode::kLegacy;
-}
-
-void SetShapeMode(ShapeMode mode) {
-  is_numpy_in_thread = mode == ShapeMode::kNumpyInThread;
-  if (!is_numpy_in_thread) is_numpy_everywhere = mode == ShapeMode::kNumpyEverywhere;
 }
 
 Shape KnownShapeOf(const Dims& dims) {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/shape_mode.h"
 #include "c_api/guard.h"
 #include "executor/symbol.h"
 #include "imperative/tape.h"
@@ -48,11 +49,6 @@ Context ContextOf(int dev_type, int dev_id);
 DType DTypeOf(int code);
 StorageType StorageTypeOf(int code);
 GradReq GradReqOf(uint32_t code);
-
-// MXSetIsNumpyShape's mode for the calling thread.
-enum class ShapeMode : uint8_t { kLegacy, kNumpyInThread, kNumpyEverywhere };
-ShapeMode CurrentShapeMode();
-void SetShapeMode(ShapeMode mode);
 
 template <class Size>
 Dims DimsOf(const Size* sizes, int64_t rank, std::string_view name) {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <queue>
 
+#include "base/shape_mode.h"
 #include "operator/cast_policy.h"
 #include "operator/inference.h"
 
@@ -156,7 +157,8 @@ void AddHint(const Node& variable, Shape& shape) {
   Dims dims;
   Require(ParseValue(hint->second, dims), "its __shape__ is '", hint->second,
           "'; expected a tuple of integers");
-  shape.Merge(Shape::FromLegacy(dims));  // If they disagree, the caller's shape stands.
+  // If they disagree, the caller's shape stands.
+  shape.Merge(variable.attrs.contains(kNumpyShapeKey) ? Shape(dims) : Shape::FromLegacy(dims));
 }
 
 void AddHint(const Node& variable, DType& dtype) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/file.h"
+#include "base/shape_mode.h"
 #include "executor/cached_graph.h"
 #include "executor/symbol_json.h"
 #include "operator/registry.h"
@@ -128,6 +129,19 @@ int64_t ReadVersion(const Json& graph) {
   Require(tagged.size() == 2 && tagged[1].is_number_integer(),
           R"("mxnet_version" is not ["int", version])");
   return tagged[1].get<int64_t>();
+}
+
+bool SaysNumpyShapes(const Json& graph) {
+  return graph.contains("attrs") && graph["attrs"].contains("is_np_shape") &&
+         graph["attrs"]["is_np_shape"] != Json::array({"int", 0});
+}
+
+// Only where it matters: if the shape has a 0, or no axes.
+void MarkNumpyShape(AttrMap& attrs) {
+  const auto hint = attrs.find("__shape__");
+  Dims dims;
+  if (hint == attrs.end() || !ParseValue(hint->second, dims)) return;
+  if (dims.empty() || std::ranges::count(dims, 0) > 0) attrs[kNumpyShapeKey] = "1";
 }
 
 // The nodes that the heads reach, each after its inputs, whatever their order in the file.
@@ -278,6 +292,7 @@ std::vector<Entry> ReadGraph(const Json& graph, int depth) {
   for (const size_t id : order) {
     nodes[id] = Blame(Text("node ", id, " (", records[id].name, ")"),
                       [&] { return BuildNode(records[id], nodes, version, depth); });
+    if (nodes[id]->is_variable() && SaysNumpyShapes(graph)) MarkNumpyShape(nodes[id]->attrs);
   }
   return Resolve(heads, nodes);
 }

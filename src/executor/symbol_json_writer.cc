@@ -1,7 +1,9 @@
 // Written by hand, because MXNet's reader knows only five escapes and its layout is its own.
+#include <algorithm>
 #include <unordered_map>
 
 #include "base/file.h"
+#include "base/shape_mode.h"
 #include "executor/cached_graph.h"
 #include "executor/symbol_json.h"
 
@@ -11,6 +13,22 @@ namespace {
 constexpr int kMxnetVersion = 10901;
 
 using Items = std::vector<std::string>;
+
+// A file with NumPy's shapes says so once, and all of its variables must then spell theirs that way.
+AttrMap WrittenAttrs(const Node& node) {
+  AttrMap attrs = node.attrs;
+  if (!HasNumpyShapes() || !node.is_variable() || attrs.erase(kNumpyShapeKey) > 0) return attrs;
+  const auto hint = attrs.find("__shape__");
+  Dims dims;
+  if (hint == attrs.end() || !ParseValue(hint->second, dims)) return attrs;
+  if (dims.empty()) {
+    attrs.erase(hint);
+  } else if (std::ranges::count(dims, 0) > 0) {
+    std::ranges::replace(dims, 0, kUnknownDim);
+    hint->second = Text(dims);
+  }
+  return attrs;
+}
 
 std::string Quoted(std::string_view text) {
   constexpr std::string_view kEscaped = "\"\\\n\r\t";
@@ -67,7 +85,9 @@ class Writer {
                      Member("node_row_ptr", Array(row_starts, inner)),
                      Member("heads", EntriesText(heads, inner))};
     const std::string version = Member("mxnet_version", Text("[\"int\", ", kMxnetVersion, "]"));
-    if (depth_ == 0) members.push_back(Member("attrs", Object({version}, inner)));
+    Items attrs = {version};
+    if (HasNumpyShapes()) attrs.insert(attrs.begin(), Member("is_np_shape", R"(["int", 1])"));
+    if (depth_ == 0) members.push_back(Member("attrs", Object(attrs, inner)));
     return Object(members, depth_);
   }
 
@@ -103,7 +123,7 @@ class Writer {
     Items members = {Member("op", Quoted(node.is_variable() ? "null" : node.op->op().name)),
                      Member("name", Quoted(node.name))};
     Items attrs;
-    for (const auto& [key, value] : node.attrs) attrs.push_back(Member(key, Quoted(value)));
+    for (const auto& [key, value] : WrittenAttrs(node)) attrs.push_back(Member(key, Quoted(value)));
     if (!attrs.empty()) members.push_back(Member("attrs", Object(attrs, depth_ + 3)));
     if (!node.is_variable()) {
       for (const int i : node.op->mutated_inputs())

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/gpu.h"
+#include "base/shape_mode.h"
 #include "base/stream.h"
 #include "ndarray/numpy_file.h"
 #include "ndarray/safetensors_file.h"
@@ -53,8 +54,10 @@ void WriteParts(ByteWriter& writer, const NDArray& array, const SparseParts& par
 }
 
 void WriteRecord(ByteWriter& writer, const NDArray& array) {
-  const bool is_scalar = array && array.shape().rank() == 0;
-  writer.WriteValue(is_scalar ? kRecordV3 : kRecordV2);
+  // With NumPy's shapes MXNet reads only V3, which is for dense arrays.
+  const bool is_numpy =
+      array && !array.is_sparse() && (array.shape().rank() == 0 || HasNumpyShapes());
+  writer.WriteValue(is_numpy ? kRecordV3 : kRecordV2);
   writer.WriteValue(static_cast<int32_t>(array ? array.stype() : StorageType::kDense));
   if (!array) {
     writer.WriteValue<int32_t>(0);

@@ -63,14 +63,3 @@ def test_setenv_reaches_the_settings():
     assert (mx.util.getenv(name), mx.config.get(name)) == ("0", False)
     mx.util.setenv(name, None)
     assert (mx.util.getenv(name), mx.config.get(name)) == (None, True)
-
-
-def test_numpy_semantics_are_refused_at_the_call():
-    @mx.util.use_np
-    class Model: ...
-
-    with mx.util.np_shape(False):
-        assert not mx.is_np_shape()
-    for call in Model, mx.util.set_np, mx.use_np_shape(print), lambda: mx.set_np_shape(True):
-        with pytest.raises(NotImplementedError, match=r"mx\.np"):
-            call()

@@ -12,6 +12,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
 from .. import ndarray as nd
+from .._kinds import call_back, is_converted, serve_either_kind
 from . import _block_files, _recomputation
 from ._naming import new_scope
 from ._parameter import DEFAULT_INIT, Contexts, Parameter
@@ -34,6 +35,12 @@ class Block:
     _forward_wrappers: tuple[Wrapper, ...] = ()  # The outermost first.
     # Only in a sequential block: its children, in consecutive groups that are blocks themselves.
     _child_runs: list[Block] | None = None
+
+    def __init_subclass__(cls, converts: bool = True, **kwargs: Any) -> None:
+        # Our layers are written for mx.nd. Those that only pass arrays on need not convert them.
+        super().__init_subclass__(**kwargs)
+        if converts:
+            serve_either_kind(cls, "hybrid_forward", "unroll")
 
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         self._empty_prefix = prefix == ""
@@ -319,6 +326,8 @@ class Block:
 
     def __call__(self, *args: Any) -> Any:
         """Runs `forward` between the hooks."""
+        if is_converted():
+            return call_back(Block.__call__, self, *args)
         # The hooks are copied because one may detach itself.
         if self._forward_pre_hooks:
             for hook in list(self._forward_pre_hooks.values()):

@@ -9,6 +9,7 @@ from typing import Any
 from .. import ndarray as nd
 from .. import symbol as sym
 from .._checkpoint import params_to_write
+from .._kinds import as_legacy, as_numpy, is_numpy
 from ..context import Context, current_context
 from ..ndarray import NDArray
 from ..symbol import Symbol
@@ -262,8 +263,9 @@ class HybridBlock(Block):
 
     def _forward_symbols(self, *inputs: Any) -> Any:
         variables = {name: param.var() for name, param in self._reg_params.items()}
+        convert = as_numpy if is_numpy(first_tensor(inputs)) else as_legacy
         with self.name_scope():
-            return self.hybrid_forward(sym, *inputs, **variables)
+            return self.hybrid_forward(sym, *inputs, **convert(variables))
 
     def _forward_arrays(self, ctx: Context, inputs: tuple[Any, ...]) -> Any:
         if self._active:
@@ -278,6 +280,8 @@ class HybridBlock(Block):
                 own = list(self._reg_params.values())
                 finish_initialization(self._trace_for(inputs), self.collect_params(), own, inputs)
             arrays = {name: param.data(ctx) for name, param in self._reg_params.items()}
+        if type(inputs[0]) is not NDArray and is_numpy(first_tensor(inputs)):
+            arrays = as_numpy(arrays)
         return self.hybrid_forward(nd, *inputs, **arrays)
 
     def _find_wrappers(self) -> None:

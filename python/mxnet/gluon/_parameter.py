@@ -11,6 +11,8 @@ import numpy as np
 from .. import _core, autograd, initializer
 from .. import ndarray as nd
 from .. import symbol as sym
+from .._kinds import as_current, as_legacy, as_numpy
+from .._modes import is_np_array, is_np_shape
 from .._sparse_tables import as_parameter
 from ..base import MXNetError
 from ..context import Context, cpu, current_context, num_gpus
@@ -18,7 +20,6 @@ from ..ndarray import NDArray
 from ..ndarray._dtypes import for_numpy
 from ..symbol import Symbol
 from ._setup_lock import setup_lock
-from .utils import shape_is_known
 
 Contexts = Context | Sequence[Context] | None
 Shape = tuple[int, ...]
@@ -89,7 +90,11 @@ class Parameter:
 
     `grad_stype` is the storage type of the gradients. With `stype='row_sparse'` there is one whole
     table, which its `Trainer` updates, and a context has only what `row_sparse_data` last fetched.
+
+    One that is made or initialized in NumPy mode gives arrays of `mx.np`, and may be a scalar.
     """
+
+    _is_numpy = False  # Its own arrays are legacy ones even so, which is what optimizers take.
 
     # Only for a sparse parameter: its trainer, and all of its values, where its store keeps them.
     _trainer: Any = None
@@ -118,6 +123,7 @@ class Parameter:
                     "'row_sparse' or 'csr'"
                 )
         self.name = name
+        self._is_numpy = is_np_array()
         self.lr_mult = lr_mult
         self.wd_mult = wd_mult
         self.init = init
@@ -204,7 +210,9 @@ class Parameter:
 
     @property
     def shape(self) -> Shape | None:
-        """The shape, with 0 for unknown sizes. Setting it may only fill those in."""
+        """The shape, with 0 for unknown sizes, or NumPy's -1. Setting it may only fill those in."""
+        if self._shape and 0 in self._shape and is_np_shape():
+            return tuple(size or -1 for size in self._shape)
         return self._shape
 
     @shape.setter
@@ -215,6 +223,11 @@ class Parameter:
                 f"parameter {self.name!r} has shape {self._shape}, so it cannot take {tuple(shape)}"
             )
         self._shape = merged
+
+    def _has_whole_shape(self) -> bool:
+        if self._shape == ():
+            return self._is_numpy or is_np_shape()
+        return self._shape is not None and all(size > 0 for size in self._shape)
 
     def initialize(
         self,
@@ -234,8 +247,9 @@ class Parameter:
             )
             return
         init = next((one for one in (init, self.init) if one is not None), default_init)
+        self._is_numpy |= is_np_array()
         pending = _Pending(init, _as_contexts(ctx), default_init)
-        if shape_is_known(self._shape):
+        if self._has_whole_shape():
             self._fill(pending)
         elif self._allow_deferred_init:
             self._deferred_init = pending
@@ -249,7 +263,7 @@ class Parameter:
         with setup_lock():
             if not self._deferred_init:
                 return
-            if not shape_is_known(self._shape):
+            if not self._has_whole_shape():
                 raise AssertionError(
                     f"the inputs leave the shape of parameter {self.name!r} at {self._shape}; "
                     "give its layer in_units or in_channels"
@@ -264,12 +278,15 @@ class Parameter:
             description = initializer.InitDesc(self.name, {"__init__": pending.init})
             with autograd.pause():
                 # A block that is recomputed will not draw these numbers again.
-                _core.regions.draw_once(lambda: fill(description, values))
+                _core.regions.draw_once(lambda: fill(description, self._shown(values)))
         if self._keeper is not None and self._data is not None:
             self._require_same_place(pending.ctx)
             self.set_data(values)
         else:
             self._init_impl(values, pending.ctx)
+
+    def _shown(self, arrays: Any) -> Any:
+        return as_numpy(arrays) if self._is_numpy else arrays
 
     def _require_same_place(self, contexts: list[Context]) -> None:
         if contexts != self._ctx_list:
@@ -331,6 +348,8 @@ class Parameter:
     ) -> None:
         """Takes saved values, whether or not the parameter was initialized."""
         self._check_loadable(data, ctx, cast_dtype, dtype_source)
+        data = as_legacy(data)
+        self._is_numpy |= self._data is None and is_np_array()
         self.shape = data.shape
         if cast_dtype and dtype_source == "saved" and not self._has_dtype(data.dtype):
             self.cast(data.dtype)
@@ -373,8 +392,7 @@ class Parameter:
         if self._data is None and not self._deferred_init:
             raise AssertionError(str(self._not_ready()))
         self.shape = data.shape
-        if not isinstance(data, NDArray):
-            data = nd.array(data, dtype=self._dtype)
+        data = as_legacy(data) if isinstance(data, NDArray) else nd.array(data, dtype=self._dtype)
         with autograd.pause():
             if self._deferred_init:
                 self._deferred_init = self._deferred_init._replace(data=data.copy())
@@ -475,7 +493,8 @@ class Parameter:
         arrays = self._data
         if arrays is None or self._table is not None or self._is_split:
             arrays = self.list_data()
-        return arrays[0 if ctx is self._ctx_list[0] else self._position(ctx)]
+        array = arrays[0 if ctx is self._ctx_list[0] else self._position(ctx)]
+        return array.as_np_ndarray() if self._is_numpy else array
 
     def list_data(self) -> list[NDArray]:
         """Returns the copies, in the order of `list_ctx`."""
@@ -484,7 +503,7 @@ class Parameter:
                 f"parameter {self.name!r} is {self._stype}, so no context has all of it; use "
                 "row_sparse_data(), in a Block that is not a HybridBlock"
             )
-        return self._copies()
+        return self._shown(self._copies())
 
     def _copies(self) -> list[NDArray]:
         if self._data is None:
@@ -535,7 +554,7 @@ class Parameter:
             )
         if self._grad is None:
             raise RuntimeError(f"parameter {self.name!r} has no gradient: its grad_req is 'null'")
-        return list(self._grad)
+        return self._shown(list(self._grad))
 
     def list_ctx(self) -> list[Context]:
         """Returns the contexts on which the parameter was initialized."""
@@ -570,14 +589,14 @@ class Parameter:
             if self._var is None:
                 self._var = sym.var(
                     self.name,
-                    shape=self._shape,
+                    shape=self.shape,
                     dtype=self._dtype,
                     lr_mult=self.lr_mult,
                     wd_mult=self.wd_mult,
                     init=self._init_of_variable(),
                     stype=self._stype,
                 )
-            return self._var
+            return self._shown(self._var)
 
     def _init_of_variable(self) -> Any:
         return self.init
@@ -587,7 +606,7 @@ class Constant(Parameter):
     """A parameter that holds `value` and that training leaves alone."""
 
     def __init__(self, name: str, value: Any) -> None:
-        self.value = value if isinstance(value, NDArray) else nd.array(value)
+        self.value = value if isinstance(value, NDArray) else as_current(nd.array(value))
         super().__init__(
             name,
             grad_req="null",

@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import symbol as sym
 from .._files import shown
+from .._kinds import as_legacy, either_kind
 from ..context import Context
 from ..ndarray._dtypes import is_half
 from ..symbol import Symbol
@@ -39,6 +40,7 @@ class SymbolBlock(HybridBlock):
         self._prefix = ""
         self._params = ParameterDict("", params)
 
+        outputs, inputs = as_legacy((outputs, inputs))
         groups = [inputs] if isinstance(inputs, Symbol) else inputs
         variables = [group[i] for group in groups for i in range(len(group.list_outputs()))]
         for variable in variables:
@@ -124,6 +126,7 @@ class SymbolBlock(HybridBlock):
     def _forward_arrays(self, ctx: Context, inputs: tuple[Any, ...]) -> Any:
         return self._run_graph(ctx, inputs)
 
+    @either_kind
     def _forward_symbols(self, *inputs: Any) -> Any:
         graph = self._required_trace()
         used = graph.output.list_inputs()

@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 from .. import _core
 from .. import ndarray as nd
 from .. import symbol as sym
+from .._kinds import as_legacy, as_numpy, is_numpy
+from .._modes import is_np_shape, np_shape
 from ..base import MXNetError
 from ..context import Context
 from ..ndarray import NDArray
 from ..symbol import Symbol
-from ._nesting import ABSENT, ONE, Layout, flatten, regroup
+from ._nesting import ABSENT, ONE, Layout, first_tensor, flatten, regroup
 from ._parameter import ArrayFinder, Parameter
 from ._parameter_dict import ParameterDict
 from ._parameter_files import brief_list
@@ -34,19 +36,30 @@ class Trace(NamedTuple):
     output: Symbol
     in_layout: Layout
     out_layout: Layout
+    gives_numpy: bool | None = None  # The kind of the results, if it is not that of the arguments.
 
     @staticmethod
     def of(function: Callable[..., Any], args: Sequence[Any]) -> Trace:
         """Calls `function` with a variable in the place of each array in `args`."""
         leaves, in_layout = flatten(args, "input")
-        count = sum(leaf is not None for leaf in leaves)
+        present = [leaf for leaf in leaves if leaf is not None]
+        count = len(present)
         inputs = [sym.var("data" if count == 1 else f"data{i}") for i in range(count)]
-        return Trace.between(inputs, in_layout, function(*regroup(inputs, in_layout)))
+        given = [
+            variable.as_np_ndarray() if is_numpy(leaf) else variable
+            for variable, leaf in zip(inputs, present, strict=True)
+        ]
+        result = function(*regroup(given, in_layout))
+        trace = Trace.between(inputs, in_layout, result)
+        gives_numpy = is_numpy(first_tensor([result]))
+        if gives_numpy == is_numpy(first_tensor(given)):
+            return trace
+        return trace._replace(gives_numpy=gives_numpy)
 
     @staticmethod
     def between(inputs: list[Symbol], in_layout: Layout, result: Any) -> Trace:
         """Makes the trace from `inputs` to the nested symbols of `result`."""
-        leaves, out_layout = flatten(result, "output")
+        leaves, out_layout = flatten(as_legacy(result), "output")
         outputs = [leaf for leaf in leaves if leaf is not None]
         if not outputs or not all(isinstance(output, Symbol) for output in outputs):
             raise ValueError(f"a hybridized block must compute its outputs with F, got {result!r}")
@@ -80,9 +93,10 @@ class Trace(NamedTuple):
 
     def settle_shapes(self, params: ParameterDict, args: Sequence[Any]) -> None:
         """Gives the parameters the shapes that the arrays in `args` imply."""
-        for name, shape in self._infer("infer_shape_partial", "shape", args).items():
-            if name in params and shape_is_known(shape) and shape:
-                params[name].shape = shape
+        with np_shape(is_np_shape() or is_numpy(first_tensor(args))):
+            for name, shape in self._infer("infer_shape_partial", "shape", args).items():
+                if name in params and shape_is_known(shape):
+                    params[name].shape = shape
 
     def settle_types(self, params: ParameterDict, args: Sequence[Any]) -> None:
         """Gives the parameters the types that the arrays in `args` imply."""
@@ -96,7 +110,7 @@ def finish_initialization(
 ) -> None:
     """Fills those of `needed` that await their shapes, which follow from the arrays in `args`."""
     waiting = [param for param in needed if param._deferred_init]
-    if not all(shape_is_known(param.shape) for param in waiting):
+    if not all(param._has_whole_shape() for param in waiting):
         try:
             trace.settle_shapes(params, args)
         except MXNetError as error:
@@ -155,6 +169,9 @@ class CompiledTrace:
         for place, position in self._places:
             arrays.insert(place, inputs[position])
         outputs = self.op(*arrays)
+        gives_numpy = self._trace.gives_numpy
+        if gives_numpy or (gives_numpy is None and not is_plain and is_numpy(inputs[0])):
+            outputs = as_numpy(outputs)
         layout = self._trace.out_layout
         if layout == ONE:
             return outputs

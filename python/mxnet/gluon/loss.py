@@ -10,6 +10,7 @@ import math
 from numbers import Real
 from typing import Any
 
+from .._kinds import either_kind
 from .block import HybridBlock
 
 __all__ = [
@@ -37,6 +38,7 @@ _TINY = 1e-12
 
 
 # Losses in other projects call these two functions.
+@either_kind
 def _apply_weighting(F: Any, loss: Any, weight: Any = None, sample_weight: Any = None) -> Any:
     if not isinstance(weight, Real | None):
         raise AssertionError(f"weight must be a number, got {type(weight).__name__}")
@@ -44,6 +46,7 @@ def _apply_weighting(F: Any, loss: Any, weight: Any = None, sample_weight: Any =
     return weighted if weight is None else weighted * weight
 
 
+@either_kind
 def _reshape_like(F: Any, x: Any, y: Any) -> Any:
     return F.reshape_like(x, y)
 

@@ -245,6 +245,8 @@ class Trainer:
     def _begin_update(self, batch_size: float, ignore_stale_grad: bool) -> dict[int, Parameter]:
         """Returns the parameters to update, by index. Nothing has changed if this raises."""
         self._prepare_store()
+        if hasattr(batch_size, "asnumpy"):  # Such as a count of tokens, in mx.np.
+            batch_size = batch_size.asnumpy().item()
         due = {}
         for index, param in enumerate(self._params):
             if param._grad_req == "null":

@@ -14,6 +14,8 @@ import numpy as np
 
 from .. import _files, autograd
 from .. import ndarray as nd
+from .._kinds import as_current, either_kind
+from .._modes import is_np_shape
 from ..context import Context
 from ..ndarray import NDArray
 from ..ndarray._dtypes import BFLOAT16
@@ -32,6 +34,7 @@ __all__ = [
 ]
 
 
+@either_kind
 def split_data(
     data: NDArray, num_slice: int, batch_axis: int = 0, even_split: bool = True
 ) -> list[NDArray]:
@@ -58,12 +61,13 @@ def split_and_load(
 ) -> list[NDArray]:
     """Cuts `data` as `split_data` does, and puts one slice on each context."""
     if not isinstance(data, NDArray):
-        data = nd.array(data, ctx=ctx_list[0])
+        data = as_current(nd.array(data, ctx=ctx_list[0]))
     count = len(ctx_list)
     slices = [data] if count == 1 else split_data(data, count, batch_axis, even_split)
     return [part.as_in_context(ctx) for part, ctx in zip(slices, ctx_list, strict=True)]
 
 
+@either_kind
 def clip_global_norm(
     arrays: Sequence[NDArray], max_norm: float, check_isfinite: bool = True
 ) -> Any:
@@ -95,7 +99,9 @@ def clip_global_norm(
 
 
 def shape_is_known(shape: Sequence[int] | None) -> bool:
-    """Whether `shape` has axes and gives the size of each."""
+    """Whether `shape` has axes and gives the size of each. With NumPy's shapes it needs none."""
+    if is_np_shape():
+        return shape is not None and all(size >= 0 for size in shape)
     return shape is not None and len(shape) > 0 and all(size > 0 for size in shape)
 
 

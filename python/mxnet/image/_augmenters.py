@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from .._kinds import call_back, serve_either_kind
 from ..ndarray import NDArray
 from . import _geometry
 from ._geometry import Size
@@ -23,6 +24,10 @@ def _plain(value: Any) -> Any:
 
 class Described:
     """Remembers the settings that it was made with."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        serve_either_kind(cls, "__call__")
 
     def __init__(self, **kwargs: Any) -> None:
         self._kwargs = {name: _plain(value) for name, value in kwargs.items()}
@@ -52,7 +57,7 @@ class _Group(Augmenter):
 
     def __call__(self, src: NDArray) -> NDArray:
         for step in self.ts:
-            src = step(src)
+            src = call_back(step, src)
         return src
 
 

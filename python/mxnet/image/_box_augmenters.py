@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from .._kinds import call_back
 from ..ndarray import NDArray
 from . import _geometry
 from ._augmenters import Augmenter, Described
@@ -40,7 +41,7 @@ class DetBorrowAug(DetAugmenter):
         return [self._name(), self.augmenter.dumps()]
 
     def __call__(self, src: NDArray, label: Label) -> Labelled:
-        return self.augmenter(src), label
+        return call_back(self.augmenter, src), label
 
 
 class DetRandomSelectAug(DetAugmenter):
@@ -61,7 +62,7 @@ class DetRandomSelectAug(DetAugmenter):
         if random.random() < self.skip_prob:
             return src, label
         random.shuffle(self.aug_list)  # `choice` would leave MXNet's sequence of draws.
-        return self.aug_list[0](src, label)
+        return call_back(self.aug_list[0], src, label)
 
 
 class DetHorizontalFlipAug(DetAugmenter):

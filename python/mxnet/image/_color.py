@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from .._kinds import either_kind
 from .. import ndarray as nd
 from ..ndarray import NDArray
 from ._augmenters import Augmenter, RandomOrderAug
@@ -39,6 +40,7 @@ def _factor(reach: float) -> float:
     return 1 + random.uniform(-reach, reach)
 
 
+@either_kind
 def color_normalize(src: NDArray, mean: Any, std: Any = None) -> NDArray:
     """Computes `(src - mean) / std`, in place if `src` has floats. Either may be None."""
     src = _as_floats(src)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from .._kinds import either_kind
 from .. import ndarray as nd
 from ..ndarray import NDArray
 from ..ndarray._calls import call
@@ -21,6 +22,7 @@ _AUTOMATIC, _RANDOM = 9, 10
 _CROP_ATTEMPTS = 10
 
 
+@either_kind
 def imresize(src: NDArray, w: int, h: int, *args: Any, **kwargs: Any) -> NDArray:
     """Resizes an image. The other arguments are `interp=1` and `out=None`.
 
@@ -29,6 +31,7 @@ def imresize(src: NDArray, w: int, h: int, *args: Any, **kwargs: Any) -> NDArray
     return call("_cvimresize", src, w, h, *args, **kwargs)
 
 
+@either_kind
 def copyMakeBorder(
     src: NDArray, top: int, bot: int, left: int, right: int, *args: Any, **kwargs: Any
 ) -> NDArray:
@@ -77,6 +80,7 @@ def scale_down(src_size: Size, size: Size) -> tuple[int, int]:
     return int(width), int(height)
 
 
+@either_kind
 def resize_short(src: NDArray, size: int, interp: int = 2) -> NDArray:
     """Resizes an image so that its shorter side is `size`, and keeps the ratio of its sides."""
     height, width, _ = src.shape
@@ -84,6 +88,7 @@ def resize_short(src: NDArray, size: int, interp: int = 2) -> NDArray:
     return resize_to(src, (size * width // shorter, size * height // shorter), interp)
 
 
+@either_kind
 def fixed_crop(
     src: NDArray, x0: int, y0: int, w: int, h: int, size: Size | None = None, interp: int = 2
 ) -> NDArray:
@@ -107,11 +112,13 @@ def _fitted(src: NDArray, size: Size) -> tuple[int, int]:
     return max(width, 1), max(height, 1)
 
 
+@either_kind
 def random_crop(src: NDArray, size: Size, interp: int = 2) -> tuple[NDArray, Rectangle]:
     """A random part of `size`, and its rectangle. A part of too small an image is enlarged."""
     return _crop_anywhere(src, *_fitted(src, size), size, interp)
 
 
+@either_kind
 def center_crop(src: NDArray, size: Size, interp: int = 2) -> tuple[NDArray, Rectangle]:
     """The middle part of `size`, and its rectangle. A part of too small an image is enlarged."""
     width, height = _fitted(src, size)
@@ -128,6 +135,7 @@ def area_of(area: Any, options: dict[str, Any]) -> Any:
     return options.get("min_area", area)
 
 
+@either_kind
 def random_size_crop(
     src: NDArray, size: Size, area: Any, ratio: Sequence[float], interp: int = 2, **kwargs: Any
 ) -> tuple[NDArray, Rectangle]:
@@ -148,6 +156,7 @@ def random_size_crop(
     return center_crop(src, size, interp)
 
 
+@either_kind
 def imrotate(
     src: NDArray, rotation_degrees: Any, zoom_in: bool = False, zoom_out: bool = False
 ) -> NDArray:
@@ -188,6 +197,7 @@ def imrotate(
     return turned if src.ndim == 4 else turned[0]
 
 
+@either_kind
 def random_rotate(
     src: NDArray, angle_limits: Sequence[float], zoom_in: bool = False, zoom_out: bool = False
 ) -> NDArray:

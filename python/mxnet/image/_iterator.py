@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .._kinds import as_current
 from .. import _core, _files, recordio
 from .. import ndarray as nd
 from ..base import MXNetError
@@ -283,7 +284,8 @@ class ImageIter(DataIter):
         images = [image.astype(np.float32, copy=False) for image, _ in examples]
         labels = self._stack_labels([label for _, label in examples])
         label = nd.array(labels)  # In the default context, while images are decoded on the CPU.
-        return DataBatch([beside(nd.stack(*images), label)], [label], pad=pad)
+        data, label = as_current((beside(nd.stack(*images), label), label))
+        return DataBatch([data], [label], pad=pad)
 
     def _pad(self, examples: list[Example]) -> None:
         while len(examples) < self.batch_size:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._kinds import as_current
 from .. import _files
 from .. import ndarray as nd
 from ..base import MXNetError
@@ -27,7 +28,7 @@ def imdecode(buf: Any, *args: Any, **kwargs: Any) -> NDArray:
                 "imread takes a path"
             )
         buf = nd.array(np.frombuffer(buf, np.uint8), cpu(), np.uint8)
-    return call("_cvimdecode", buf, *args, **kwargs)
+    return as_current(call("_cvimdecode", buf, *args, **kwargs))
 
 
 def imread(filename: _files.AnyPath, *args: Any, **kwargs: Any) -> NDArray:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from .._kinds import call_back, either_kind
 from .._control_flow import (
     Layout,
     as_arguments,
@@ -33,6 +34,7 @@ def _stacked(steps: list[list[NDArray]], length: int, layout: Layout) -> Any:
     return regroup(outputs, layout)
 
 
+@either_kind
 def foreach(body: Callable[[Any, Any], Any], data: Any, init_states: Any) -> tuple[Any, Any]:
     """Runs `outputs, states = body(data[i], states)` for each i along the first axis.
 
@@ -45,12 +47,13 @@ def foreach(body: Callable[[Any, Any], Any], data: Any, init_states: Any) -> tup
     states, steps = init_states, []
     layout: Layout = []
     for slices in zip(*arrays, strict=True):
-        result = body(regroup(slices, data_layout), states)
+        result = call_back(body, regroup(slices, data_layout), states)
         outputs, layout, states = split_step(result, NDArray, "foreach")
         steps.append(outputs)
     return _stacked(steps, len(steps), layout), states
 
 
+@either_kind
 def while_loop(
     cond: Callable[..., Any],
     func: Callable[..., Any],
@@ -66,8 +69,8 @@ def while_loop(
     count, limit = len(variables), check_loop(len(variables), max_iterations)
     steps: list[list[NDArray]] = []
     layout: Layout = []
-    while len(steps) < limit and _holds(cond(*as_arguments(loop_vars))):
-        outputs, layout, updated = split_step(func(*as_arguments(loop_vars)), NDArray, "while_loop")
+    while len(steps) < limit and _holds(call_back(cond, *as_arguments(loop_vars))):
+        outputs, layout, updated = split_step(call_back(func, *as_arguments(loop_vars)), NDArray, "while_loop")
         variables, variable_layout = flatten(updated, NDArray, "the variables of while_loop")
         require_count(variables, count, "while_loop")
         loop_vars = updated

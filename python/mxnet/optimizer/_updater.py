@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+from .._kinds import as_legacy, is_numpy
 from .. import _core
 from ..base import MXNetError
 from ..context import Context
@@ -43,6 +44,8 @@ class Updater:
             )
         if not index:
             return
+        if is_numpy(weight[0]):
+            grad, weight = as_legacy((grad, weight))
 
         places = [array._context_codes for array in weight]
         self.optimizer._set_current_context(places[0][1])

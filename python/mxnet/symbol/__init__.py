@@ -35,4 +35,4 @@ if TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any: ...
 else:
-    _lazy.defer(__name__, "numpy", np="numpy")
+    _lazy.defer(__name__, "numpy", "numpy_extension", np="numpy", npx="numpy_extension")

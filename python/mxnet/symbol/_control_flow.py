@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+from .._kinds import call_back, either_kind
 from .._control_flow import as_arguments, check_loop, flatten, regroup, require_count, split_step
 from ..attribute import AttrScope
 from ._calls import call
@@ -89,6 +90,7 @@ def _apply(op: str, inputs: list[Symbol], bodies: list[_Body], **params: Any) ->
     return list(_node(op, text, inputs, subgraphs=[body.graph for body in bodies]))
 
 
+@either_kind
 def foreach(
     body: Callable[[Any, Any], Any], data: Any, init_states: Any, name: str = "foreach"
 ) -> tuple[Any, Any]:
@@ -102,7 +104,7 @@ def foreach(
     with _Body(name) as step:
         stand_ins = step.stand_ins([*data, *states])
         slices, old_states = stand_ins[: len(data)], stand_ins[len(data) :]
-        result = body(regroup(slices, data_layout), regroup(old_states, state_layout))
+        result = call_back(body, regroup(slices, data_layout), regroup(old_states, state_layout))
         outputs, layout, new_states = split_step(result, Symbol, "foreach")
         new_states, state_layout = flatten(new_states, Symbol, "the states of foreach")
         require_count(new_states, len(states), "foreach")
@@ -121,6 +123,7 @@ def foreach(
     return regroup(results, layout), regroup(results[len(outputs) :], state_layout)
 
 
+@either_kind
 def while_loop(
     cond: Callable[..., Symbol],
     func: Callable[..., Any],
@@ -137,11 +140,11 @@ def while_loop(
     limit = check_loop(len(variables), max_iterations)
     with _Body(f"{name}_cond") as test:
         tested = test.stand_ins(variables)
-        verdict = cond(*as_arguments(regroup(tested, variable_layout)))
+        verdict = call_back(cond, *as_arguments(regroup(tested, variable_layout)))
         test.finish(flatten(verdict, Symbol, "the condition of while_loop")[0])
     with _Body(f"{name}_func") as step:
         stepped = step.stand_ins(variables)
-        result = func(*as_arguments(regroup(stepped, variable_layout)))
+        result = call_back(func, *as_arguments(regroup(stepped, variable_layout)))
         outputs, layout, updated = split_step(result, Symbol, "while_loop")
         updated, variable_layout = flatten(updated, Symbol, "the variables of while_loop")
         require_count(updated, len(variables), "while_loop")
@@ -160,6 +163,7 @@ def while_loop(
     return regroup(results, layout), regroup(results[len(outputs) :], variable_layout)
 
 
+@either_kind
 def cond(
     pred: Symbol, then_func: Callable[[], Any], else_func: Callable[[], Any], name: str = "cond"
 ) -> Any:
@@ -170,7 +174,7 @@ def cond(
     bodies, counts = [], []
     for role, function in (("pred", lambda: pred), ("then", then_func), ("else", else_func)):
         with _Body(f"{name}_{role}") as body:
-            outputs, layout = flatten(function(), Symbol, f"the {role} part of cond")
+            outputs, layout = flatten(call_back(function), Symbol, f"the {role} part of cond")
             body.finish(outputs)
         bodies.append(body)
         counts.append(len(outputs))

@@ -1,4 +1,7 @@
-"""Shape and type inference as Python spells it: by name or position, with 0 for an unknown size."""
+"""Shape and type inference as Python spells it: by name or position.
+
+An unknown size is 0 and an unknown rank `()`, or with NumPy's shapes -1 and None.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from .. import _core
+from .._modes import is_np_shape
 from ..base import MXNetError
 from ..ndarray._dtypes import BY_CODE
 
@@ -29,10 +33,14 @@ def to_sizes(name: str, shape: Any) -> Sizes:
     sizes = [operator.index(size) for size in shape]
     if not all(-1 <= size < 2**63 for size in sizes):
         raise MXNetError(f"the shape of {name} is {shape}; a size is out of range")
+    if is_np_shape():
+        return sizes
     return [size or -1 for size in sizes] or None
 
 
-def to_shape(sizes: Sizes) -> tuple[int, ...]:
+def to_shape(sizes: Sizes) -> tuple[int, ...] | None:
+    if is_np_shape():
+        return None if sizes is None else tuple(sizes)
     return tuple(max(size, 0) for size in sizes or ())
 
 

@@ -17,6 +17,7 @@ import numpy as np
 
 from .. import _core
 from .._methods import OperatorMethods
+from .._modes import is_np_shape
 from ..attribute import AttrScope, _require_text
 from ..base import MXNetError, NotImplementedForSymbol, _address_in, _handle_to
 from ..context import Context, current_context
@@ -292,12 +293,16 @@ class Symbol(OperatorMethods):
     def infer_shape(self, *args: Any, **kwargs: Any) -> _inference.Inferred:
         """The shapes of the arguments, outputs and auxiliary states, from those of some arguments.
 
-        A size of 0 is unknown. If any shape stays unknown, it warns and returns three Nones.
+        A size of 0 is unknown, or with NumPy's shapes one of -1. If any shape stays unknown, it
+        warns and returns three Nones.
         """
         return _inference.infer_shapes(self._graph, args, kwargs, partial=False)
 
     def infer_shape_partial(self, *args: Any, **kwargs: Any) -> _inference.Inferred:
-        """As `infer_shape`, but gives 0 for an unknown size and `()` for an unknown rank."""
+        """As `infer_shape`, but gives 0 for an unknown size and `()` for an unknown rank.
+
+        With NumPy's shapes, those are -1 and None.
+        """
         return _inference.infer_shapes(self._graph, args, kwargs, partial=True)
 
     def infer_type(self, *args: Any, **kwargs: Any) -> _inference.Inferred:
@@ -497,6 +502,8 @@ def var(
         "__init__": init if init is None or isinstance(init, str) else init.dumps(),
         "__storage_type__": None if stype is None else _binding.STORAGE_CODES[stype],
     }
+    if is_np_shape() and isinstance(shape, tuple | list) and (not shape or 0 in shape):
+        hints["__is_np_shape__"] = 1  # The graph may be used where these mean "unknown".
     symbol = Symbol(_core.Graph.variable(name, attrs))
     # Set afterwards, so that lr_mult wins over a scope's, whichever way that one is spelled.
     symbol._set_attr(

@@ -7,6 +7,7 @@ import mxnet as mx
 
 from ._comparing import *  # noqa: F403
 from ._downloads import *  # noqa: F403
+from ._hybridizing import *  # noqa: F403
 from ._inputs import *  # noqa: F403
 from ._samplers import *  # noqa: F403
 from ._sparse_inputs import *  # noqa: F403

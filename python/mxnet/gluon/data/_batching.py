@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray as HostArray
 
 from ... import ndarray as nd
+from ..._kinds import as_current, either_kind, is_numpy
 from ...context import Context
 from ...ndarray import NDArray
 from .dataset import (
@@ -34,7 +35,7 @@ def default_batchify_fn(data: Sequence[Any]) -> Any:
         return [default_batchify_fn(field) for field in zip(*data, strict=True)]
     if isinstance(data[0], NDArray):
         _check_alike("shapes", [np.shape(sample) for sample in data])
-        return nd.stack(*data)
+        return _as_batch(either_kind(nd.stack)(*data))
     try:
         stacked = np.asarray(data)
     except ValueError:
@@ -60,7 +61,9 @@ def _check_alike(what: str, values: list[Any]) -> None:
 def _as_batch(stacked: Any) -> Any:
     if isinstance(stacked, tuple):
         return [_as_batch(field) for field in stacked]
-    return stacked if isinstance(stacked, NDArray) else nd.array(stacked, dtype=stacked.dtype)
+    if not isinstance(stacked, NDArray):
+        stacked = nd.array(stacked, dtype=stacked.dtype)
+    return as_current(stacked)
 
 
 def _as_in_context(data: Any, ctx: Context) -> Any:
@@ -84,7 +87,7 @@ def _gather(source: Any, indices: Any) -> Any:
     None means that there is no such short cut. Data sets are told apart by their `__getitem__`,
     so a subclass that reads samples in its own way is never bypassed.
     """
-    if type(source) in (np.ndarray, NDArray):
+    if type(source) in (np.ndarray, NDArray) or is_numpy(source):
         return _gather_rows(source, indices)
     read = getattr(type(source), "__getitem__", None)
     if read is SimpleDataset.__getitem__:
@@ -100,6 +103,7 @@ def _gather(source: Any, indices: Any) -> Any:
     return None
 
 
+@either_kind
 def _gather_rows(array: HostArray[Any] | NDArray, indices: Any) -> Any:
     rows = np.asarray(indices)
     # Anything odd is left to plain indexing, which has the right answer or the right error.

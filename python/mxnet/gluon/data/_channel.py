@@ -19,6 +19,7 @@ import numpy as np
 
 from ... import _core
 from ... import ndarray as nd
+from ..._kinds import is_numpy
 from ...context import cpu
 from ...ndarray import NDArray
 
@@ -85,7 +86,12 @@ class _Pickler(pickle.Pickler):
             return NotImplemented
         if value.context.device_type == "gpu":
             value = value.copyto(cpu())
-        return _rebuild, (pickle.PickleBuffer(_core.lend(value)), value.shape, value.dtype)
+        rebuild = _rebuild_numpy if is_numpy(value) else _rebuild
+        return rebuild, (pickle.PickleBuffer(_core.lend(value)), value.shape, value.dtype)
+
+
+def _rebuild_numpy(content: Any, shape: tuple[int, ...], dtype: Any) -> NDArray:
+    return _rebuild(content, shape, dtype).as_np_ndarray()
 
 
 def _rebuild(content: Any, shape: tuple[int, ...], dtype: Any) -> NDArray:

@@ -8,6 +8,7 @@ from functools import partial
 from multiprocessing.reduction import ForkingPickler  # noqa: F401  (GluonNLP takes it from here)
 from typing import Any
 
+from ..._modes import is_np_array, is_np_shape, np_array, np_shape
 from ...context import cpu_pinned
 from ._batching import _as_in_context, default_batchify_fn, make_batch
 from ._pool_iterator import _MultiWorkerIter  # noqa: F401  (GluonCV takes it from here)
@@ -18,6 +19,11 @@ __all__ = ["DataLoader", "default_batchify_fn", "default_mp_batchify_fn"]
 
 # Any array can leave a worker, so workers need no function of their own.
 default_mp_batchify_fn = default_batchify_fn
+
+
+def _in_modes(shapes: bool, arrays: bool, make: Callable[[Any], Any], indices: Any) -> Any:
+    with np_shape(shapes), np_array(arrays):
+        return make(indices)
 
 
 class DataLoader:
@@ -32,7 +38,8 @@ class DataLoader:
     streams in `mx.random`, `numpy.random` and `random`, all fixed by `mx.random.seed`.
     `thread_pool` uses threads instead, which share the program's streams. A worker's exception is
     raised when its batch is due, and so is an error if it dies or takes over `timeout` seconds.
-    With `auto_reload`, workers start on a pass before it is asked for.
+    With `auto_reload`, workers start on a pass before it is asked for. They are in NumPy mode if
+    the loader was made or is read in it.
 
     `pin_memory` puts batches in ``cpu_pinned(pin_device_id)``.
     """
@@ -80,6 +87,7 @@ class DataLoader:
         self._pin_device_id = pin_device_id
         self._thread_pool = thread_pool
         self._timeout = timeout
+        self._modes = is_np_shape(), is_np_array()
         self.auto_reload = auto_reload
         self._next_pass: Iterable[Any] | None = None
         self._next_pass_owner = os.getpid()
@@ -115,8 +123,9 @@ class DataLoader:
         if not self._num_workers:
             # Unlike map(), a generator does not take a data set's StopIteration for the end.
             return (make(indices) for indices in self._batch_sampler)
+        shapes, arrays = self._modes
         return Prefetcher(
-            make,
+            partial(_in_modes, shapes or is_np_shape(), arrays or is_np_array(), make),
             self._batch_sampler,
             num_workers=self._num_workers,
             threads=self._thread_pool,

@@ -8,6 +8,8 @@ from typing import Any
 
 from ... import ndarray as nd
 from ... import symbol as sym
+from ..._kinds import either_kind, holds_numpy
+from ..._modes import is_np_array
 from ..block import Block, HybridBlock
 
 
@@ -72,7 +74,7 @@ class _Run(Sequential):
         Block.hybridize(self, active, **kwargs)  # Without the advice, which the user cannot take.
 
 
-class HybridSequential(_Chain, HybridBlock):
+class HybridSequential(_Chain, HybridBlock, converts=False):
     """A `Sequential` of hybrid blocks, which can run as one graph."""
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
@@ -90,13 +92,26 @@ class HybridSequential(_Chain, HybridBlock):
         return run
 
 
+def _named(F: Any, name: str, args: tuple[Any, ...]) -> Callable[..., Any]:
+    """The function of that name for the arguments' kind."""
+    if holds_numpy(args) or not hasattr(F, name):
+        for module in (F.np, F.npx):
+            if hasattr(module, name):
+                return getattr(module, name)
+    return either_kind(getattr(F, name))
+
+
+def _is_numpy_function(F: Any, name: str) -> bool:
+    return is_np_array() and (hasattr(F.np, name) or hasattr(F.npx, name))
+
+
 def _function_name(function: str | Callable[..., Any], *modules: Any) -> str:
     if callable(function):
         return getattr(function, "__name__", type(function).__name__)
     if not isinstance(function, str):
         raise ValueError(f"expected a function or an operator's name, got {function!r}")
     for module in modules:
-        if not hasattr(module, function):
+        if not (hasattr(module, function) or _is_numpy_function(module, function)):
             raise AssertionError(f"{module.__name__} has no operator {function!r}")
     return function
 
@@ -110,13 +125,15 @@ class Lambda(Block):
         self._func = function
 
     def forward(self, *args: Any) -> Any:
-        return (getattr(nd, self._func) if isinstance(self._func, str) else self._func)(*args)
+        if isinstance(self._func, str):
+            return _named(nd, self._func, args)(*args)
+        return self._func(*args)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._func_name})"
 
 
-class HybridLambda(HybridBlock):
+class HybridLambda(HybridBlock, converts=False):
     """Applies ``function(F, x, *args)``, or the operator with that name."""
 
     def __init__(self, function: str | Callable[..., Any], prefix: str | None = None) -> None:
@@ -126,7 +143,7 @@ class HybridLambda(HybridBlock):
 
     def hybrid_forward(self, F: Any, x: Any, *args: Any) -> Any:
         if isinstance(self._func, str):
-            return getattr(F, self._func)(x, *args)
+            return _named(F, self._func, (x,))(x, *args)
         return self._func(F, x, *args)
 
     def __repr__(self) -> str:

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from ... import ndarray as nd
+from ..._kinds import as_current, as_legacy, either_kind
+from ..._modes import is_np_shape
 from ..._recurrent import (
     StateInfo,
     Step,
@@ -45,6 +47,17 @@ def masked(sequence: Any, valid_length: Any, axis: int) -> Any:
     )
 
 
+def unknown_batch_size() -> int:
+    return -1 if is_np_shape() else 0
+
+
+def new_state(func: Callable[..., Any], name: str, options: dict[str, Any]) -> Any:
+    """Calls a function such as `nd.zeros` or `np.zeros`. The latter kind takes no attributes."""
+    if getattr(func, "__module__", "").startswith("mxnet.numpy"):
+        return func(**{key: value for key, value in options.items() if key != "__layout__"})
+    return as_current(func(name=name, **options))
+
+
 def first_states(cell: RecurrentCell, given: Any, sequence: Any, layout: str) -> Any:
     """Returns `given`, or else zeros that suit the sequence."""
     if given is not None:
@@ -54,11 +67,12 @@ def first_states(cell: RecurrentCell, given: Any, sequence: Any, layout: str) ->
         (sequence, layout) if is_merged(sequence) else (sequence[0], layout.replace("T", ""))
     )
     if not isinstance(sample, NDArray):
-        return cell.begin_state(func=F.zeros, batch_size=0)
+        return as_legacy(cell.begin_state(func=F.zeros, batch_size=unknown_batch_size()))
     # A user's own begin_state need not know of dtype.
     typed = {} if sample.dtype == np.float32 else {"dtype": sample.dtype}
     with sample.context:
-        return cell.begin_state(func=F.zeros, batch_size=sample.shape[layout.index("N")], **typed)
+        batch_size = sample.shape[layout.index("N")]
+        return as_legacy(cell.begin_state(func=F.zeros, batch_size=batch_size, **typed))
 
 
 class RecurrentCell(Block):
@@ -93,7 +107,7 @@ class RecurrentCell(Block):
         for info in self.state_info(batch_size):
             self._init_counter += 1
             name = f"{self._prefix}begin_state_{self._init_counter}"
-            states.append(func(name=name, **{**(info or {}), **kwargs}))
+            states.append(new_state(func, name, {**(info or {}), **kwargs}))
         return states
 
     def unroll(
@@ -130,6 +144,7 @@ class RecurrentCell(Block):
             ]
         return arranged(masked(outputs, valid_length, axis), merge_outputs, length, axis), states
 
+    @either_kind
     def _get_activation(self, F: Any, inputs: Any, activation: Any, **kwargs: Any) -> Any:
         if isinstance(activation, Block):
             return activation(inputs)

@@ -7,11 +7,13 @@ from typing import Any
 
 from ... import ndarray as nd
 from ... import symbol as sym
+from ..._kinds import as_legacy, as_numpy, is_numpy
 from ..._recurrent import GATE_NAMES, StateInfo, is_merged
 from ...ndarray import NDArray
 from .._trace import ShapeInferenceError
 from ..block import HybridBlock
 from ..parameter import Parameter
+from ._base import new_state, unknown_batch_size
 
 __all__ = ["GRU", "LSTM", "RNN"]
 
@@ -104,7 +106,7 @@ class _RNNLayer(HybridBlock):
     ) -> list[Any]:
         """Makes the first states, by calling `func` with a name, `state_info` and `kwargs`."""
         infos = enumerate(self.state_info(batch_size))
-        return [func(name=f"{self.prefix}h0_{i}", **{**info, **kwargs}) for i, info in infos]
+        return [new_state(func, f"{self.prefix}h0_{i}", info | kwargs) for i, info in infos]
 
     def __call__(  # type: ignore[override]
         self, inputs: Any, states: Any = None, sequence_length: Any = None, **kwargs: Any
@@ -128,7 +130,8 @@ class _RNNLayer(HybridBlock):
             batch_size = inputs.shape[self._layout.index("N")]
             states = self.begin_state(batch_size, ctx=inputs.context, dtype=inputs.dtype)
         else:
-            states = self.begin_state(0, sym.zeros)
+            states = self.begin_state(unknown_batch_size(), sym.zeros)
+        states = as_numpy(states) if is_numpy(inputs) else as_legacy(states)
         return super().__call__(inputs, states, *lengths, **kwargs)[0]
 
     def _check(self, inputs: Any, states: list[Any] | None) -> None:
@@ -139,7 +142,7 @@ class _RNNLayer(HybridBlock):
                 f"{self.name} takes {self._layout} input, got shape {inputs.shape}"
             )
         features = (self._reg_params["l0_i2h_weight"].shape or (0, 0))[1]
-        if features not in (0, inputs.shape[2]):
+        if features > 0 and features != inputs.shape[2]:
             raise ShapeInferenceError(
                 f"{self.name} takes {features} features, got shape {inputs.shape}"
             )

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from ...._kinds import either_kind
 from .... import ndarray as nd
 from ...block import HybridBlock
 from ...nn import BatchNorm, HybridSequential, Sequential
@@ -37,6 +38,7 @@ class Concurrent(Sequential):
     def _empty_like(self) -> Concurrent:
         return type(self)(axis=self.axis, prefix=self._prefix)
 
+    @either_kind
     def forward(self, x: Any) -> Any:
         """Runs the branches and joins their outputs."""
         return nd.concat(*(branch(x) for branch in self), dim=self.axis)
@@ -79,6 +81,7 @@ class SparseEmbedding(Lookup):
             input_dim, output_dim, dtype, True, init=weight_initializer, stype="row_sparse"
         )
 
+    @either_kind
     def forward(self, x: Any) -> Any:
         """Looks up the rows that `x` names."""
         return self._look_up(nd, x, self.weight.row_sparse_data(x))

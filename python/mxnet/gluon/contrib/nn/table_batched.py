@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from ...._kinds import either_kind
 from .... import initializer
 from .... import ndarray as nd
 from .... import symbol as sym
@@ -277,6 +278,7 @@ class TableBatchedEmbedding(HybridBlock):
             for param in self._each_table("weight"):
                 param.cast(dtype)
 
+    @either_kind
     def __call__(self, indices: Any, offsets: Any, per_sample_weights: Any = None) -> Any:
         """Returns the pooled rows."""
         weights = [] if per_sample_weights is None else [per_sample_weights]

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ...._kinds import as_current
 from .... import _core, _files, image  # noqa: F401  (programs take `image` from here)
 from .... import ndarray as nd
 from ....base import MXNetError, data_dir
@@ -67,7 +68,7 @@ class MNIST(_DownloadedDataset):
             raise MXNetError(
                 f"{image_file} has {len(images)} images, but {label_file} has {len(labels)} labels"
             )
-        self._data = nd.array(images.asnumpy()[..., np.newaxis], dtype=np.uint8)
+        self._data = as_current(nd.array(images.asnumpy()[..., np.newaxis], dtype=np.uint8))
         self._label = labels.asnumpy().astype(np.int32)
 
     def _find_or_download(self, name: str) -> str:
@@ -131,7 +132,7 @@ class CIFAR10(_DownloadedDataset):
         files = self._read_files(self._train_files if self._train else (self._test_file,))
         parts = [_cifar.parse(content, self._class_counts, name) for name, content in files.items()]
         images, labels = (np.concatenate(column) for column in zip(*parts, strict=True))
-        self._data = nd.array(images, dtype=np.uint8)
+        self._data = as_current(nd.array(images, dtype=np.uint8))
         self._label = labels[:, 1 if self._fine_label else 0].astype(np.int32)
 
     def _read_files(self, names: tuple[str, ...]) -> dict[str, bytes]:
