@@ -7,6 +7,7 @@ from ._array import ndarray
 from ._constants import *  # noqa: F403
 from ._conversion import array, genfromtxt
 from ._functions import SHARED as _SHARED
+from ._grids import broadcast_arrays, empty, meshgrid
 from ._printing import set_printoptions
 from .fallback import *  # noqa: F403
 

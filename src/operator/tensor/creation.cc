@@ -8,25 +8,10 @@
 #include "kernel/on_device.h"
 #include "operator/registry.h"
 #include "operator/tensor/axes.h"
+#include "operator/tensor/placement.h"
 
 namespace mxnet {
 namespace {
-
-struct Placement {
-  std::string ctx;
-  DType dtype;
-
-  template <class Params>
-  static void Declare(Fields<Params>& fields) {
-    fields.Optional("ctx", &Placement::ctx, "", "The context of the result, such as cpu(0).");
-    fields.Optional("dtype", &Placement::dtype, "float32", "The element type.");
-  }
-};
-
-template <class Params>
-void InferPlacedType(TypeInference& types) {
-  types.SetOutput(0, types.params<Params>().dtype);
-}
 
 struct FilledParams : Placement {
   Dims shape;
@@ -260,7 +245,6 @@ const OperatorFamily kFamily([] {
       .StopGradient();
 
   Register<FullParams>("_full", "An array that holds one value throughout.")
-      .Aliases({"_npi_full"})
       .InferShape(InferFilledShape<FullParams>)
       .InferType(InferPlacedType<FullParams>)
       .Compute([](const KernelCall& call) {
@@ -269,15 +253,17 @@ const OperatorFamily kFamily([] {
       .Portable()
       .StopGradient();
 
-  Register<ArangeParams>("_arange", "Values a fixed step apart.")
-      .InferShape([](ShapeInference& shapes) {
-        const auto& params = shapes.params<ArangeParams>();
-        shapes.SetOutput(0, {params.infers_length() ? kUnknownDim : params.Length()});
-      })
-      .InferType(InferPlacedType<ArangeParams>)
-      .Compute(ArangeKernel)
-      .Portable()
-      .StopGradient();
+  for (const char* name : {"_arange", "_npi_arange"}) {
+    Register<ArangeParams>(name, "Values a fixed step apart.")
+        .InferShape([](ShapeInference& shapes) {
+          const auto& params = shapes.params<ArangeParams>();
+          shapes.SetOutput(0, {params.infers_length() ? kUnknownDim : params.Length()});
+        })
+        .InferType(InferPlacedType<ArangeParams>)
+        .Compute(ArangeKernel)
+        .Portable()
+        .StopGradient();
+  }
 
   Register<ArangeLikeParams>("_contrib_arange_like",
                              "Values a fixed step apart, in the shape and dtype of an array.")

@@ -270,8 +270,7 @@ const OperatorFamily kFamily([] {
                                  "Splits an array into equal parts along an axis.")
       .Aliases({"split"});
   RegisterSplit<SplitParams>("_split_v2", "output",
-                             "Splits an array at given positions along an axis.")
-      .Aliases({"_npi_split"});
+                             "Splits an array at given positions along an axis.");
 });
 
 }  // namespace

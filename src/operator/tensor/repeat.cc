@@ -95,7 +95,6 @@ const OperatorFamily kFamily([] {
       .Compose(Tile);
 
   Register<RepeatParams>("repeat", "Repeats each element along an axis.")
-      .Aliases({"_np_repeat"})
       .Inputs({{"data", "The array."}})
       .InferShape(InferRepeat)
       .Compose(Repeat);

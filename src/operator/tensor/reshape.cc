@@ -3,29 +3,10 @@
 
 #include "operator/registry.h"
 #include "operator/tensor/axes.h"
+#include "operator/tensor/reshaping.h"
 
 namespace mxnet {
 namespace {
-
-// If only one size of `shape` is unknown, works it out from the number of elements.
-Shape Completed(Shape shape, int64_t size) {
-  if (size == kUnknownDim || std::ranges::count(shape, kUnknownDim) != 1) return shape;
-  const auto axis = static_cast<int>(std::ranges::find(shape, kUnknownDim) - shape.begin());
-  const int64_t others = WithoutAxis(shape, axis).size();
-  if (others != 0) shape[axis] = size / others;
-  return shape;
-}
-
-// Sets the output's shape, and uses that both sides have the same number of elements.
-void SetReshaped(ShapeInference& shapes, const Shape& shape) {
-  const Shape input = shapes.input(0);
-  shapes.SetOutput(0, shape);
-  shapes.SetOutput(0, Completed(shapes.output(), input.size()));
-  shapes.SetInput(0, Completed(input, shapes.output().size()));
-  Require(!shapes.input(0).known() || !shapes.output().known() ||
-              shapes.input(0).size() == shapes.output().size(),
-          "cannot reshape an array of shape ", input, " to ", shape);
-}
 
 enum Code : int8_t { kKeep = 0, kInfer = -1, kKeepRest = -2, kMerge = -3, kSplit = -4 };
 
@@ -56,16 +37,6 @@ struct ReshapeParams {
   }
 };
 
-// The two sizes that an axis of `size` splits into. One of those given may be -1.
-Shape Split(int64_t size, int64_t first, int64_t second) {
-  Require(first >= kInfer && second >= kInfer && (first != kInfer || second != kInfer),
-          "-4 is followed by ", first, " and ", second, "; expected two sizes, or a size and -1");
-  Shape parts = Completed({first, second}, size);
-  Require(size == kUnknownDim || parts.size() == size, "cannot split an axis of size ", size,
-          " into ", first, " and ", second);
-  return parts;
-}
-
 // The shape that the codes describe, in which the size to infer is still unknown.
 Shape Decoded(const ReshapeParams& params, const Shape& input) {
   Dims codes = params.Codes();
@@ -94,7 +65,7 @@ Shape Decoded(const ReshapeParams& params, const Shape& input) {
       result.push_back(SizeProduct(first, next_size()));
     } else if (codes[i] == kSplit) {
       Require(i + 2 < codes.size(), "shape ", params.shape, " lacks the two sizes that -4 needs");
-      for (const int64_t size : Split(next_size(), codes[i + 1], codes[i + 2]))
+      for (const int64_t size : SplitSize(next_size(), kSplit, codes[i + 1], codes[i + 2]))
         result.push_back(size);
       i += 2;
     } else {
@@ -250,6 +221,7 @@ struct SqueezeParams {
   }
 };
 
+template <bool kKeepsAnAxis>
 void InferSqueeze(ShapeInference& shapes) {
   const std::optional<Dims>& chosen = shapes.params<SqueezeParams>().axis;
   const Shape& input = shapes.input(0);
@@ -265,7 +237,7 @@ void InferSqueeze(ShapeInference& shapes) {
       shapes.SetInput(0, WithSize(input, axis, 1));
     }
   }
-  SetReshaped(shapes, AtLeastOneAxis(kept));
+  SetReshaped(shapes, kKeepsAnAxis ? AtLeastOneAxis(kept) : Shape(kept));
 }
 
 const OperatorFamily kFamily([] {
@@ -303,7 +275,12 @@ const OperatorFamily kFamily([] {
 
   Register<SqueezeParams>("squeeze", "Removes axes of size 1. At least one axis remains.")
       .Inputs({{"data", "The array."}})
-      .InferShape(InferSqueeze)
+      .InferShape(InferSqueeze<true>)
+      .View();
+
+  Register<SqueezeParams>("_np_squeeze", "Removes axes of size 1.")
+      .Inputs({{"a", "The array."}})
+      .InferShape(InferSqueeze<false>)
       .View();
 });
 

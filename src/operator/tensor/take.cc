@@ -219,8 +219,7 @@ void OneHotKernel(const KernelCall& call) {
 }
 
 const OperatorFamily kFamily([] {
-  RegisterTake<Granularity::kSlices>("The slices of an array at given positions along an axis.")
-      .Aliases({"_npi_take"});
+  RegisterTake<Granularity::kSlices>("The slices of an array at given positions along an axis.");
   RegisterTake<Granularity::kElements>("For each index, one element of its line along an axis.");
   RegisterAdjoint<Granularity::kSlices>("Adds values to zeros, where take would read them.");
   RegisterAdjoint<Granularity::kElements>(
