@@ -1,7 +1,6 @@
 """The operands and results of element-wise functions: their kinds, their dtypes, and `out`."""
 
 import functools
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as onp
@@ -15,7 +14,6 @@ from ._conversion import array
 
 _NUMBERS = (int, float, onp.integer, onp.floating, onp.bool_)
 _SEQUENCES = (onp.ndarray, list, tuple)
-_KEYWORDS = {"where": True, "casting": "same_kind", "order": "K", "dtype": None, "subok": True}
 
 
 def promote(*dtypes: Any) -> Any:
@@ -76,16 +74,6 @@ def as_floats(value: Tensor) -> Tensor:
     """An array of integers or bools as float32, and anything else as it is."""
     is_whole = isinstance(value, ndarray) and kind_of(value.dtype) < 2
     return value.astype("float32") if is_whole else value
-
-
-def check_keywords(name: str, keywords: Mapping[str, Any]) -> None:
-    """Takes NumPy's keywords for ufuncs, but only with their default values."""
-    for key, value in keywords.items():
-        if key not in _KEYWORDS:
-            raise TypeError(f"{name}: there is no keyword {key!r}")
-        default = _KEYWORDS[key]
-        if type(value) is not type(default) or value != default:
-            raise NotImplementedError(f"{name}: {key} is {value!r}; only {default!r} is supported")
 
 
 def deliver(name: str, result: Any, out: Any) -> Any:

@@ -1,5 +1,6 @@
 // The functions of two operands that mx.nd lacks. Map converts the operands as it reads them.
 #include <array>
+#include <cmath>
 #include <numbers>
 
 #include "kernel/math/numpy.h"
@@ -100,11 +101,13 @@ void RegisterForms(const Forms& forms, std::string_view doc, FInferType pair_typ
 }
 
 void InferIntegerTypeWithNumber(TypeInference& types) {
-  const auto& [number, is_int] = types.params<NumberParams>();
-  Require(is_int, "got the float ", number, "; expected an integer");
+  // MXNet's graphs say of any number on the left that it is not an integer.
+  const Scalar number = NumberOf(types);
+  Require(number.real == std::trunc(number.real), "got the float ", number,
+          "; expected an integer");
   const bool is_flag = number.real == 0 || number.real == 1;
   if (types.input(0) == DType::kBool && !is_flag) {
-    types.SetOutput(0, PromoteWithNumber(DType::kBool, is_int));
+    types.SetOutput(0, DType::kInt64);
   } else {
     InferIntegerType(types);
   }

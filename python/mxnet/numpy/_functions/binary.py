@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as onp
 
+from ..._ufunc_options import check_options
 from .._array import ndarray
 from .._calls import call, is_tensor
 from .._operands import (
     as_floats,
-    check_keywords,
     converted,
     deliver,
     number_params,
@@ -32,7 +32,7 @@ def _ufunc(name: str, doc: str, compute: Callable[[Any, Any], Any]) -> Function:
 
     def function(x1: Any, x2: Any, out: Any = None, **kwargs: Any) -> Any:
         if kwargs:
-            check_keywords(name, kwargs)
+            check_options(name, kwargs)
         x1, x2 = operands(name, x1, x2)
         result = compute(x1, x2) if is_tensor(x1) or is_tensor(x2) else getattr(onp, name)(x1, x2)
         return result if out is None else deliver(name, result, out)

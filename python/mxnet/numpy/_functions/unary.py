@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as onp
 
+from ..._ufunc_options import check_options
 from .._calls import Tensor, call, is_tensor
-from .._operands import check_keywords, deliver, operands
+from .._operands import deliver, operands
 
 __all__ = [
     "abs", "absolute", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctanh", "around",
@@ -31,7 +32,7 @@ def _unary(name: str, doc: str, stem: str | None = None) -> Callable[..., Any]:
 
     def function(x: Any, out: Any = None, **kwargs: Any) -> Any:
         if kwargs:
-            check_keywords(name, kwargs)
+            check_options(name, kwargs)
         return _apply(name, op_name, x, out)
 
     function.__name__ = function.__qualname__ = name
@@ -91,7 +92,7 @@ invert = _unary("invert", "Flips every bit of an integer, or a bool.", "bitwise_
 
 def around(x: Any, decimals: int = 0, out: Any = None, **kwargs: Any) -> Any:
     """Rounds to `decimals` digits after the point, and ties to even. -1 rounds to tens."""
-    check_keywords("around", kwargs)
+    check_options("around", kwargs)
     return _apply("around", "_npi_around", x, out, decimals=decimals)
 
 
@@ -110,7 +111,7 @@ def nan_to_num(
 
     Without `copy`, an array is changed in place.
     """
-    check_keywords("nan_to_num", kwargs)
+    check_options("nan_to_num", kwargs)
     out = None if copy or not hasattr(x, "asnumpy") else x
     return _apply("nan_to_num", "_npi_nan_to_num", x, out, nan=nan, posinf=posinf, neginf=neginf)
 
