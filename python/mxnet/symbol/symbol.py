@@ -31,7 +31,7 @@ __all__ = ["Group", "Symbol", "Variable", "load", "load_json", "var"]
 BACKENDS = ("MKLDNN", "MKLDNN_QUANTIZE")
 
 # An operator that is called through a module, as in `linalg.gemm`, goes by its name there.
-_MODULE_PREFIX = re.compile(r"^_(contrib|image|linalg|random(?=_\w+_like$))_")
+_MODULE_PREFIX = re.compile(r"^_(contrib|image|linalg|np[ix]?|random(?=_\w+_like$))_")
 
 
 def _node(
