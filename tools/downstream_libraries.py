@@ -61,10 +61,12 @@ def _install(folder: Path, *arguments: str) -> None:
 def launch(library: str, *, ours: bool) -> tuple[list[str], dict[str, str]]:
     """The interpreter's flags, and the variables, with which a program sees `library`."""
     path = [folder_of(library)]
+    # Installing compiles nothing, so that only the modules in use are compiled, and those once.
+    variables = {"PYTHONDONTWRITEBYTECODE": ""}
     if not ours:
-        return ["-P", "-s"], {"PYTHONPATH": str(path[0])}
+        return ["-P", "-s"], variables | {"PYTHONPATH": str(path[0])}
     package = importlib.util.find_spec("mxnet")
     assert package and package.origin, "mxweave is not on the path; use ./run"
     path.append(Path(package.origin).parents[1])
     # -S hides our environment's packages, which were built for another NumPy.
-    return ["-P", "-S"], {"PYTHONPATH": os.pathsep.join(map(str, path))}
+    return ["-P", "-S"], variables | {"PYTHONPATH": os.pathsep.join(map(str, path))}

@@ -1,5 +1,6 @@
 """Metrics, which score predictions against labels over many batches."""
 
+from .. import ndarray, registry
 from ._base import (
     CompositeEvalMetric,
     CustomMetric,
