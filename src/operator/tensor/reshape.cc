@@ -139,7 +139,7 @@ void InferNpxReshape(ShapeInference& shapes) {
       result.push_back(Shape{next_size(), next_size()}.size());
     } else if (codes[i] == kDivide) {
       Require(i + 2 < codes.size(), "-6 needs two sizes after it in ", params.newshape);
-      for (const int64_t size : Split(next_size(), codes[i + 1], codes[i + 2])) {
+      for (const int64_t size : SplitSize(next_size(), kDivide, codes[i + 1], codes[i + 2])) {
         result.push_back(size);
       }
       i += 2;
