@@ -141,10 +141,11 @@ Dims LabelsOf(std::string_view term, int64_t ellipsis_rank) {
       i += kEllipsis.size() - 1;
       continue;
     }
-    const size_t letter = kLetters.find(term[i]);
-    Require(letter != std::string_view::npos, "got the subscripts '", term,
+    // Not kLetters.find, for which GCC 15.3 stores the address of kLetters here.
+    const bool is_upper = term[i] >= 'A' && term[i] <= 'Z';
+    Require(is_upper || (term[i] >= 'a' && term[i] <= 'z'), "got the subscripts '", term,
             "'; expected letters, and at most one '...'");
-    labels.push_back(static_cast<int64_t>(letter));
+    labels.push_back(is_upper ? term[i] - 'A' : (kNumLetters / 2) + term[i] - 'a');
   }
   return labels;
 }
