@@ -86,74 +86,6 @@ void InferReshape(ShapeInference& shapes) {
   SetReshaped(shapes, has_shape ? Decoded(params, shapes.input(0)) : Shape());
 }
 
-// mx.npx has other codes for the same things, since there 0 is a size.
-struct NpxReshapeParams {
-  enum Code : int8_t { kCopy = -2, kDrop = -3, kCopyRest = -4, kJoin = -5, kDivide = -6 };
-
-  Dims newshape;
-  bool reverse;
-  std::string order;
-
-  static void Declare(Fields<NpxReshapeParams>& fields) {
-    fields.Required("newshape", &NpxReshapeParams::newshape,
-                    "The new sizes. -1 infers one, -2 keeps one, -3 drops an axis of size 1, -4 "
-                    "keeps all that remain, -5 merges two axes, and -6 splits one into the next "
-                    "two sizes.");
-    fields.Optional("reverse", &NpxReshapeParams::reverse, "False",
-                    "Read both shapes from right to left.");
-    fields.Optional("order", &NpxReshapeParams::order, "C", "Only C, for row-major.");
-  }
-};
-
-void InferNpxReshape(ShapeInference& shapes) {
-  using enum NpxReshapeParams::Code;
-  const auto& params = shapes.params<NpxReshapeParams>();
-  const Shape input = shapes.input(0);
-  Require(params.order == "C", "order is '", params.order, "'; expected 'C'");
-  Require(std::ranges::all_of(params.newshape, [](int64_t code) { return code >= kDivide; }),
-          "newshape ", params.newshape, " has a code below -6");
-  if (!input.has_rank()) return;
-  Dims codes = params.newshape;
-  Dims sizes = input.dims();
-  if (params.reverse) {
-    std::ranges::reverse(codes);
-    std::ranges::reverse(sizes);
-  }
-  size_t axis = 0;
-  const auto next_size = [&] {
-    Require(axis < sizes.size(), "newshape ", params.newshape, " uses more axes than ", input,
-            " has");
-    return sizes[axis++];
-  };
-  Dims result;
-  int num_inferred = 0;
-  for (size_t i = 0; i < codes.size(); ++i) {
-    if (codes[i] == kCopy) {
-      result.push_back(next_size());
-    } else if (codes[i] == kDrop) {
-      const int64_t size = next_size();
-      Require(size == 1 || size == kUnknownDim, "-3 cannot drop an axis of size ", size);
-    } else if (codes[i] == kCopyRest) {
-      while (axis < sizes.size()) result.push_back(next_size());
-    } else if (codes[i] == kJoin) {
-      result.push_back(Shape{next_size(), next_size()}.size());
-    } else if (codes[i] == kDivide) {
-      Require(i + 2 < codes.size(), "-6 needs two sizes after it in ", params.newshape);
-      for (const int64_t size : SplitSize(next_size(), kDivide, codes[i + 1], codes[i + 2])) {
-        result.push_back(size);
-      }
-      i += 2;
-    } else {
-      num_inferred += static_cast<int>(codes[i] == kInfer);
-      result.push_back(codes[i]);
-      ++axis;
-    }
-  }
-  Require(num_inferred <= 1, "newshape ", params.newshape, " has more than one -1");
-  if (params.reverse) std::ranges::reverse(result);
-  SetReshaped(shapes, result);
-}
-
 struct ReshapeLikeParams {
   std::optional<int64_t> lhs_begin;
   std::optional<int64_t> lhs_end;
@@ -245,12 +177,6 @@ const OperatorFamily kFamily([] {
       .Aliases({"reshape"})
       .Inputs({{"data", "The array."}})
       .InferShape(InferReshape)
-      .View();
-
-  Register<NpxReshapeParams>("_npx_reshape", "The same elements in another shape.")
-      .Aliases({"_npi_reshape"})
-      .Inputs({{"a", "The array."}})
-      .InferShape(InferNpxReshape)
       .View();
 
   Register<ReshapeLikeParams>("reshape_like", "The same elements in the shape of another array.")

@@ -5,16 +5,12 @@ import functools
 import numpy as np
 
 from operators import harness
-from operators.harness import Bad, fixed
+from operators.harness import fixed
 
 Case = functools.partial(harness.Case, dtypes=("float32",), grad=1)
 Made = functools.partial(harness.Case, dtypes=("float32",), grad=0)
 MATRIX, CUBE, PAIR = [(2, 3)], [(2, 3, 2)], [(2, 3), (2, 3)]
 
-
-def coded(newshape, expected, **params):
-    params["newshape"] = newshape
-    return Case("_npx_reshape", [(2, 1, 6)], params, lambda x: x.reshape(expected))
 
 
 CASES = [
@@ -33,11 +29,6 @@ CASES = [
         for window in (np.hanning, np.hamming, np.blackman)
     ),
     Case("_np_reshape", MATRIX, {"newshape": (3, -1)}, lambda x: x.reshape(3, -1)),
-    coded((-2, -3, -6, -1, 2), (2, 3, 2)),
-    coded((-5, -4), (2, 6)),
-    coded((-4, 3, -1, -6), (2, 1, 3, 2), reverse=True),
-    Bad("_npx_reshape", MATRIX, {"newshape": (-3, -4)}, "size 2"),
-    Bad("_npx_reshape", MATRIX, {"newshape": (6, 1, -2)}, "more axes"),
     Case("_np_squeeze", [(1, 3, 1)], {"axis": 0}, lambda x: x[0]),
     *(
         Case(f"_np_{widen.__name__}", [(3,), (2, 3)], {"num_args": 2}, widen)
