@@ -22,7 +22,7 @@ ROWS = [
     Row("a.reshape(3, 2), a.reshape((-1,)), a.reshape(6), a.flatten()", (2, 3)),
     Row("a.squeeze(), a.swapaxes(0, 1), a.repeat(2, 0), a.clip(-1, 1), a.dot(a.T)", (1, 3)),
     Row("a.take(b, 1)", (2, 3), numpy.array([2, 0])),
-    Row("a.astype('int32'), a.astype(np.float64)", (3,), grad=False),
+    Row("a.astype('int32'), a.astype('float64')", (3,), grad=False),
     Row("a.nonzero()", [[0, 1], [2, 0]], grad=False, hybrid=False),
 ]
 test_against_numpy, test_against_reference = tests_of(ROWS)
@@ -123,7 +123,8 @@ def test_pickles_go_both_ways(reference):
             result = [repr(a) for a in arrays], pickle.dumps([a.copy() for a in arrays])
     """
     arrays = [np.array(host) for host in hosts]
-    shown, theirs = reference(source, ours=pickle.dumps(arrays))
+    with mx.util.np_shape():
+        shown, theirs = reference(source, ours=pickle.dumps(arrays))
     assert shown == list(map(repr, arrays)) == list(map(repr, pickle.loads(theirs)))
 
 

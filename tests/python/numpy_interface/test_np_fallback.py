@@ -19,7 +19,7 @@ INPUTS = {
 }
 CALLS = """
     allclose(v,w) alltrue(i) alltrue(m,axis=0) apply_along_axis(sorted,0,m) argpartition(w,0)[:1]
-    apply_over_axes(lambda(a,k):a.sum(k),m,[0]) argwhere(i) array_equal(v,v) array_equiv(v,w)
+    apply_over_axes(np.nanmax,m,[0]) argwhere(i) array_equal(v,v) array_equiv(v,w)
     choose(i,[v,w]) compress(i,v) corrcoef(m) correlate(v,w) count_nonzero(i) count_nonzero(m,0)
     cov(m) cov([1,2,4.]) digitize(v,w) divmod(v,w) divmod(s,2) divmod(v,i) extract(i,v)
     flatnonzero(i) float_power(w,v) frexp(v) heaviside(v,0.5) heaviside(s,0.5) histogram2d(v,w,2)
@@ -30,11 +30,11 @@ CALLS = """
     packbits(i) partition(w,0)[:1] piecewise(v,[i],[1,2]) poly(v) polyadd(v,w) polydiv(w,v)
     polyfit(v,w,1) polyint(v) polymul(v,w) polysub(v,w) positive(v) ptp(v) ptp(m,0) real(v)
     rollaxis(m,1) roots(v[:2]) searchsorted(w,v) searchsorted(w,3) select([v>1],[w]) setdiff1d(v,w)
-    setxor1d(v,w) signbit(v) size(m) size(n,1) spacing(v) take_along_axis(v,i,0) trapz(v) trapz(m,w[:3])
+    setxor1d(v,w) signbit(v) size(m) size(n,1) spacing(v) take_along_axis(v,i,0) trapz(v)
     tril_indices_from(m) trim_zeros(i[1:]) triu_indices_from(m,1) union1d(v,w) unpackbits(u)
-    unwrap(w) vander(v)
-""".replace("lambda(a,k)", "lambda\ta,k").replace("\n", " ").split(" ")
-CALLS = [call for call in CALLS if call]
+    unwrap(w) vander(v) trapz(m,w[:3])
+    divmod(s,s) choose(i,[s,2]) select([v>1],[w],s.astype(float))
+""".split()
 
 
 def outcomes(np, calls, inputs):
@@ -45,7 +45,7 @@ def outcomes(np, calls, inputs):
             return [leaf for item in value for leaf in described(item)]
         if isinstance(value, np.ndarray):
             return [(value.dtype.name, value.asnumpy())]
-        return [(type(value).__name__, value)]
+        return [(f"host {getattr(value, 'dtype', type(value))}", value)]
 
     arrays = {name: np.array(values) for name, values in inputs.items()}
     return [described(eval("np." + call, {"np": np, **arrays})) for call in calls]

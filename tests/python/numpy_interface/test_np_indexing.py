@@ -117,7 +117,7 @@ def test_writing_is_as_in_numpy():
         expected = host.copy()
         expected[key] = value
         plain, a, b = np.array(host), np.array(host), np.array(value)
-        plain[key] = value.tolist()
+        plain[key] = value.tolist() if value.size else value
         numpy.testing.assert_array_equal(plain.asnumpy(), expected, repr(key))
 
         a.attach_grad()
