@@ -112,7 +112,7 @@ def test_what_numpy_cannot_do_is_refused():
 def test_results_go_beside_the_inputs_or_into_out():
     a = np.array([[1, 4], [3, 9]], ctx=mx.cpu(1))
     out = np.array([0, 0], ctx=mx.cpu(1))
-    assert np.ptp(a).ctx == mx.cpu(1)
+    assert np.ptp(a, 0).ctx == mx.cpu(1)
     assert np.nanmax(a, axis=0, out=out) is out
     assert out.tolist() == [3, 9]
     assert numpy.add.reduce(a, dtype="uint16").dtype == np.int32
