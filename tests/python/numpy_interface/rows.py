@@ -171,3 +171,6 @@ def tests_of(rows):
         check_with(reference, row)
 
     return test_against_numpy, test_against_reference
+
+
+tests_of.__test__ = False  # pytest would take it for a test, by its name.
