@@ -50,11 +50,10 @@ class CustomOp:
 
     def assign(self, dst: NDArray, req: str, src: Any) -> None:
         """Writes `src` to `dst`, adds it, or does nothing, as `req` says."""
-        whole = slice(None) if dst.ndim else ()
         if req == "add":
-            dst[whole] += src
+            dst[:] += src
         elif req != "null":
-            dst[whole] = src
+            dst[:] = src
 
 
 class CustomOpProp:

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 import pytest
-from scipy.stats import ks_2samp
-
 from both import both
+from scipy.stats import ks_2samp
 
 MAIN = ["deepar", "feedforward", "transformer", "deepstate", "mqcnn", "nbeats"]
 OTHERS = """nbeats-interpretable mqrnn tft deepfactor gaussian-process canonical-rnn deepvar gpvar

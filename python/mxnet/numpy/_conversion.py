@@ -1,6 +1,5 @@
-"""Making arrays from values that lie elsewhere."""
+"""Making arrays from values that lie elsewhere, and asking whether two share their memory."""
 
-import io
 from typing import Any
 
 import numpy as onp
@@ -22,10 +21,8 @@ def array(object: Any, dtype: Any = None, ctx: Context | None = None) -> ndarray
     return adopt(result)
 
 
-def genfromtxt(fname: Any, *args: Any, ctx: Context | None = None, **kwargs: Any) -> ndarray:
+def genfromtxt(*args: Any, ctx: Context | None = None, **kwargs: Any) -> ndarray:
     """Reads a table with `numpy.genfromtxt`, whose arguments it takes: float64 by default."""
-    # A byte order mark would make NaN of the first value.
-    if isinstance(fname, io.TextIOBase):
-        fname = (line.removeprefix("\ufeff") for line in fname)
-    kwargs.setdefault("encoding", "utf-8-sig")
-    return array(onp.genfromtxt(fname, *args, **kwargs), ctx=ctx)
+    if len(args) < 24:  # Otherwise the encoding is among them.
+        kwargs.setdefault("encoding", "utf-8-sig")  # A byte order mark would spoil the first value.
+    return array(onp.genfromtxt(*args, **kwargs), ctx=ctx)

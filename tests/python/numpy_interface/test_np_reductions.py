@@ -35,10 +35,8 @@ def each_of(names, arguments):
 METHODS = ("linear", "lower", "higher", "midpoint", "nearest")
 
 
-def by_each_method(q):
-    call = f"np.percentile(a, {q}, 1, KEY=method)"
-    source = f"[{call} for method in {METHODS}]"
-    return source.replace("KEY", "interpolation"), source.replace("KEY", "method")
+def by_each_method(q, key="method"):
+    return f"[{', '.join(f'np.percentile(a, {q}, 1, {key}={name!r})' for name in METHODS)}]"
 
 
 ROWS = [
@@ -78,9 +76,8 @@ ROWS = [
     no_grad("[np.ediff1d(a), np.ediff1d(a, b, 7), np.ediff1d(a, 7, b)]", (2, 3), (2,)),
     ours("[np.ediff1d(a, b, [1, 2]), np.ediff1d(a[:0])]", (1,), (2, 2)),
     # Percentiles.
-    no_grad(by_each_method(30)[0], CUBE, numpy=by_each_method(30)[1]),
-    ours(by_each_method([0, 12.5, 37.5, 100])[0], (2, 5),
-         numpy=by_each_method([0, 12.5, 37.5, 100])[1]),
+    no_grad(by_each_method(30, "interpolation"), CUBE, numpy=by_each_method(30)),
+    ours(by_each_method([0, 12.5, 37.5, 100]), (2, 5)),
     no_grad("[np.percentile(a, b, (0, 2), keepdims=True), np.percentile(a, b)]", CUBE, [10, 85]),
     no_grad("[np.quantile(a, 0.4), np.quantile(a, b, 0)]", INTS, [0.1, 0.7], dtype="float32"),
     ours("np.quantile(a, b, 1)", (2, 4), [[0.1], [0.7]]),
@@ -88,7 +85,7 @@ ROWS = [
     ours("np.percentile(a, [0, 100])", [-INF, 1, INF], grad=False, numpy="a[::2]"),
     ours("np.percentile(a, [5], 0)", (0, 2), grad=False, numpy="np.full((1, 2), np.nan)"),
     # Counts.
-    no_grad("np.histogram(a, 4, (-1, 2)) + np.histogram(a, b)", CUBE, EDGES),
+    no_grad("np.histogram(a, 4, (-1, 2)) + np.histogram(a, b)", CUBE, EDGES, reference="values"),
     ours("np.histogram(a) + np.histogram(a[:0], 2)", CUBE, grad=False, hybrid=False),
     ours(f"np.histogram(a, 2, (0, 5)) + np.histogram(a, {EDGES})", INTS),
     ours(f"np.histogram(a, {EDGES}, weights=b)", CUBE, CUBE, grad=[1], dtype="float32"),

@@ -9,12 +9,14 @@ from typing import Any
 from .._array import ndarray
 from .._calls import Tensor, call
 from .._methods import function
+from .._operands import operands as as_operands
 
 __all__ = ["dot", "einsum", "inner", "matmul", "outer", "tensordot", "vdot"]
 
 
 def dot(a: Tensor, b: Tensor, out: Tensor = None) -> Tensor:
     """Sums products over the last axis of `a`, and the last but one of `b` or its only one."""
+    a, b = as_operands("dot", a, b)
     if isinstance(a, numbers.Number) or isinstance(b, numbers.Number):
         return function("multiply")(a, b, out=out)
     return call("_np_dot", a, b, out=out)
@@ -24,11 +26,12 @@ def matmul(a: Tensor, b: Tensor, out: Tensor = None, **kwargs: Any) -> Tensor:
     """Multiplies stacks of matrices, which broadcast. A vector counts as a row or a column."""
     if kwargs:
         raise TypeError(f"matmul: {', '.join(kwargs)} is not supported")
-    return call("_npi_matmul", a, b, out=out)
+    return call("_npi_matmul", *as_operands("matmul", a, b), out=out)
 
 
 def tensordot(a: Tensor, b: Tensor, axes: int | Sequence[Any] = 2) -> Tensor:
     """Sums products over a pair of lists of axes, or the last `axes` of `a` and the first of `b`."""
+    a, b = as_operands("tensordot", a, b)
     if isinstance(axes, numbers.Integral):
         return call("_npi_tensordot_int_axes", a, b, axes=axes)
     if not hasattr(axes, "__len__") or len(axes) != 2:
@@ -47,14 +50,19 @@ def inner(a: Tensor, b: Tensor) -> Tensor:
     return tensordot(a, b, (-1, -1))
 
 
+def _of_flattened(name: str, a: Tensor, b: Tensor, axes: int) -> Tensor:
+    a, b = (function("reshape")(each, -1) for each in as_operands(name, a, b))
+    return tensordot(a, b, axes)
+
+
 def vdot(a: Tensor, b: Tensor) -> Tensor:
     """The dot product of the flattened arrays."""
-    return tensordot(a.reshape(-1), b.reshape(-1), 1)
+    return _of_flattened("vdot", a, b, 1)
 
 
 def outer(a: Tensor, b: Tensor) -> Tensor:
     """The matrix of each element of `a` times each of `b`."""
-    return tensordot(a.reshape(-1), b.reshape(-1), 0)
+    return _of_flattened("outer", a, b, 0)
 
 
 # An implicit output has its subscripts in this order.
@@ -89,6 +97,7 @@ def einsum(*operands: Any, **kwargs: Any) -> Tensor:
         subscripts, factors = ",".join(map(_term, operands[1::2])), operands[:-1:2]
         if len(operands) % 2:
             subscripts += "->" + _term(operands[-1])
+    tensors = as_operands("einsum", *factors)
     return call(
-        "_npi_einsum", *factors, subscripts=subscripts, optimize=int(bool(optimize)), out=out
+        "_npi_einsum", *tensors, subscripts=subscripts, optimize=int(bool(optimize)), out=out
     )

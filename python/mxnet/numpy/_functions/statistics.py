@@ -93,13 +93,17 @@ def percentile(
     overwrite_input: bool | None = None,
     interpolation: str = "linear",
     keepdims: bool = False,
+    *,
+    method: str | None = None,
 ) -> Tensor:
     """The values below which `q` percent of `a` lie, over axes. The axes of `q` come first.
 
-    `interpolation` is "linear", "lower", "higher", "midpoint" or "nearest". `overwrite_input` is
-    a permission that is never needed.
+    `interpolation` is "linear", "lower", "higher", "midpoint" or "nearest"; `method` is its newer
+    name. `overwrite_input` is a permission that is never needed.
     """
-    return _percentile(a, q, 1, axis=axis, interpolation=interpolation, keepdims=keepdims, out=out)
+    return _percentile(
+        a, q, 1, axis=axis, interpolation=method or interpolation, keepdims=keepdims, out=out
+    )
 
 
 def quantile(
@@ -110,10 +114,12 @@ def quantile(
     overwrite_input: bool | None = None,
     interpolation: str = "linear",
     keepdims: bool = False,
+    *,
+    method: str | None = None,
 ) -> Tensor:
     """As `percentile`, with `q` from 0 to 1."""
     return _percentile(
-        a, q, 100, axis=axis, interpolation=interpolation, keepdims=keepdims, out=out
+        a, q, 100, axis=axis, interpolation=method or interpolation, keepdims=keepdims, out=out
     )
 
 
