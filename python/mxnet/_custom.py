@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from . import _core, autograd
+from ._kinds import as_numpy
 from .base import MXNetError
 from .context import Context, current_context
 from .ndarray import NDArray, zeros
 from .ndarray._dtypes import BY_CODE
+from .util import is_np_array, is_np_shape
 
 # None is an unknown rank, and -1 an unknown size or dtype.
 Sizes = list[int] | None
@@ -82,9 +84,15 @@ class Adapter:
         def from_legacy(shape: Any) -> Sizes:
             return [int(size) if size > 0 else UNKNOWN for size in shape or ()] or None
 
-        legacy = [[max(size, 0) for size in sizes or ()] for sizes in inputs]
+        def from_numpy(shape: Any) -> Sizes:
+            return None if shape is None else [max(int(size), UNKNOWN) for size in shape]
+
         is_known = all(sizes is not None and UNKNOWN not in sizes for sizes in inputs)
-        inferred = self._infer("infer_shape", legacy, is_known, from_legacy)
+        if is_np_shape():
+            inferred = self._infer("infer_shape", inputs, is_known, from_numpy)
+        else:
+            legacy = [[max(size, 0) for size in sizes or ()] for sizes in inputs]
+            inferred = self._infer("infer_shape", legacy, is_known, from_legacy)
         return inferred or (inputs, [None] * len(self.output_names))
 
     def infer_types(self, inputs: list[int]) -> tuple[list[int], list[int]]:
@@ -173,6 +181,7 @@ class _Call:
         ctx: Context,
     ) -> None:
         self._adapter, self._key, self._instance = adapter, key, instance
+        self._is_numpy = is_np_array()  # The backward pass may run in another mode.
         count = len(inputs) - len(adapter.aux_names)
         self._arrays = {
             "in_data": inputs[:count],
@@ -185,6 +194,8 @@ class _Call:
 
     def _invoke(self, method: str, count: int, **arguments: Any) -> None:
         arguments |= {name: list(arrays) for name, arrays in self._arrays.items()}
+        if self._is_numpy:
+            arguments = as_numpy(arguments)
         with autograd.pause(autograd.is_training()), self._adapter._blaming(method):
             getattr(self._instance[0], method)(req=["write"] * count, **arguments)
 

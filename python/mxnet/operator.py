@@ -50,10 +50,11 @@ class CustomOp:
 
     def assign(self, dst: NDArray, req: str, src: Any) -> None:
         """Writes `src` to `dst`, adds it, or does nothing, as `req` says."""
+        whole = slice(None) if dst.ndim else ()
         if req == "add":
-            dst[:] += src
+            dst[whole] += src
         elif req != "null":
-            dst[:] = src
+            dst[whole] = src
 
 
 class CustomOpProp:

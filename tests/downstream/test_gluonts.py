@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 import pytest
-from both import both
 from scipy.stats import ks_2samp
+
+from both import both
 
 MAIN = ["deepar", "feedforward", "transformer", "deepstate", "mqcnn", "nbeats"]
 OTHERS = """nbeats-interpretable mqrnn tft deepfactor gaussian-process canonical-rnn deepvar gpvar

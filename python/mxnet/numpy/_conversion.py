@@ -1,5 +1,6 @@
-"""Making arrays from values that lie elsewhere, and asking whether two share their memory."""
+"""Making arrays from values that lie elsewhere."""
 
+import io
 from typing import Any
 
 import numpy as onp
@@ -21,8 +22,10 @@ def array(object: Any, dtype: Any = None, ctx: Context | None = None) -> ndarray
     return adopt(result)
 
 
-def genfromtxt(*args: Any, ctx: Context | None = None, **kwargs: Any) -> ndarray:
+def genfromtxt(fname: Any, *args: Any, ctx: Context | None = None, **kwargs: Any) -> ndarray:
     """Reads a table with `numpy.genfromtxt`, whose arguments it takes: float64 by default."""
-    if len(args) < 24:  # Otherwise the encoding is among them.
-        kwargs.setdefault("encoding", "utf-8-sig")  # A byte order mark would spoil the first value.
-    return array(onp.genfromtxt(*args, **kwargs), ctx=ctx)
+    # A byte order mark would make NaN of the first value.
+    if isinstance(fname, io.TextIOBase):
+        fname = (line.removeprefix("\ufeff") for line in fname)
+    kwargs.setdefault("encoding", "utf-8-sig")
+    return array(onp.genfromtxt(fname, *args, **kwargs), ctx=ctx)

@@ -27,9 +27,9 @@ def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
     return value._make(items) if hasattr(value, "_make") else type(value)(items)
 
 
-def from_host(value: Any, ctx: Context | None) -> Any:
-    """A NumPy array or number as an array of `mx.np`. Anything else stays as it is."""
-    if not isinstance(value, onp.ndarray | onp.number | onp.bool_):
+def from_host(value: Any, ctx: Context) -> Any:
+    """A NumPy array as one of `mx.np`. Anything else, such as a scalar, stays as it is."""
+    if not isinstance(value, onp.ndarray):
         return value
     if value.dtype.kind not in "biuf":
         raise ValueError(f"got values of {value.dtype}, which an array of mx.np cannot hold")
@@ -39,12 +39,10 @@ def from_host(value: Any, ctx: Context | None) -> Any:
 
 
 def run(name: str, function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
-    """Waits for the arrays among the arguments, and gives the results in their context."""
-    if _core.is_recording():
-        raise ValueError(
-            f"{name} is left to NumPy, so it has no gradient and cannot be recorded; "
-            "call it within autograd.pause()"
-        )
+    """Waits for the arrays among the arguments, and gives the results in their context.
+
+    If there are none, the results stay NumPy's.
+    """
     contexts: list[Context] = []
     copies: list[tuple[ndarray, Any]] = []
 
@@ -55,6 +53,11 @@ def run(name: str, function: Callable[..., Any], args: Any, kwargs: dict[str, An
             return value
         if not isinstance(value, ndarray):
             raise TypeError(f"{name}: got an array of mx.nd; as_np_ndarray() converts it")
+        if _core.is_recording():
+            raise ValueError(
+                f"{name} is left to NumPy, so it has no gradient and cannot be recorded; "
+                "call it within autograd.pause()"
+            )
         contexts.append(value.ctx)
         copy = _dtypes.as_numbers(value.asnumpy())
         copy.flags.writeable = False  # A change to it would be lost without a word.
@@ -71,7 +74,7 @@ def run(name: str, function: Callable[..., Any], args: Any, kwargs: dict[str, An
         for target, copy in copies:
             if value is copy:
                 return target
-        return from_host(value, contexts[0] if contexts else None)
+        return from_host(value, contexts[0]) if contexts else value
 
     args = map_leaves(to_host, args)
     kwargs = {
@@ -79,9 +82,8 @@ def run(name: str, function: Callable[..., Any], args: Any, kwargs: dict[str, An
         for key, value in kwargs.items()
     }
     if len(set(contexts)) > 1:
-        raise ValueError(
-            f"{name}: the arrays are on {sorted(set(map(str, contexts)))}; expected one"
-        )
+        places = " and ".join(sorted(set(map(str, contexts))))
+        raise ValueError(f"{name}: the arrays are on {places}; expected one context")
     results = function(*args, **kwargs)
     for target, copy in copies:
         if target is not copy:

@@ -5,26 +5,25 @@ from typing import TYPE_CHECKING, Any
 import numpy as onp
 
 from ..ndarray import NDArray
-from . import _retired
+from . import _retired, _steadied
 from ._host import left_to_numpy
 
 _NAMES = (
     "allclose apply_along_axis apply_over_axes argpartition argwhere array_equal array_equiv "
-    "choose compress corrcoef correlate count_nonzero cov digitize divmod extract flatnonzero "
-    "float_power frexp heaviside histogram2d histogram_bin_edges histogramdd i0 interp intersect1d "
-    "isclose isin ix_ lexsort min_scalar_type modf nanargmax nanargmin nancumprod nancumsum nanmax "
-    "nanmedian nanmin nanpercentile nanprod nanquantile packbits partition piecewise poly polyadd "
-    "polydiv polyfit polyint polymul polysub positive ptp real rollaxis roots searchsorted select "
-    "setdiff1d setxor1d signbit spacing take_along_axis tril_indices_from trim_zeros "
-    "triu_indices_from union1d unpackbits unwrap vander"
+    "compress corrcoef correlate cov digitize extract flatnonzero float_power frexp "
+    "histogram_bin_edges i0 interp intersect1d isclose isin ix_ lexsort min_scalar_type modf "
+    "nanargmax nanargmin nancumprod nancumsum nanmax nanmedian nanmin nanprod packbits partition "
+    "piecewise poly polyadd polydiv polyfit polyint polymul polysub positive ptp real rollaxis "
+    "roots searchsorted setdiff1d setxor1d signbit spacing take_along_axis tril_indices_from "
+    "trim_zeros triu_indices_from union1d unpackbits unwrap vander"
 )
 
-_FUNCTIONS = {name: left_to_numpy(getattr(onp, name), name) for name in _NAMES.split()}
-_FUNCTIONS |= {name: left_to_numpy(getattr(_retired, name)) for name in _retired.__all__}
-globals().update(_FUNCTIONS)
+_ON_HOST = {name: getattr(onp, name) for name in _NAMES.split()} | _steadied.FUNCTIONS
+_ON_HOST |= {name: getattr(_retired, name) for name in _retired.__all__}
+globals().update({name: left_to_numpy(function, name) for name, function in _ON_HOST.items()})
 
 __all__ = ["ndim", "promote_types", "result_type", "size"]
-__all__ += list(_FUNCTIONS)
+__all__ += list(_ON_HOST)
 
 # These read no values, so they need not wait, and lose no gradient.
 

@@ -42,24 +42,14 @@ Place = Context | None
 
 
 def uniform(
-    low: Any = 0.0,
-    high: Any = 1.0,
-    size: Size = None,
-    dtype: Any = None,
-    ctx: Place = None,
-    out: Tensor = None,
+    low: Any = 0.0, high: Any = 1.0, size: Size = None, dtype: Any = None, ctx: Place = None, out: Tensor = None
 ) -> Tensor:
     """Draws evenly from `low` up to `high`."""
     return draw("_npi_uniform", {"low": low, "high": high}, size, dtype=dtype, ctx=ctx, out=out)
 
 
 def normal(
-    loc: Any = 0.0,
-    scale: Any = 1.0,
-    size: Size = None,
-    dtype: Any = None,
-    ctx: Place = None,
-    out: Tensor = None,
+    loc: Any = 0.0, scale: Any = 1.0, size: Size = None, dtype: Any = None, ctx: Place = None, out: Tensor = None
 ) -> Tensor:
     """Draws with mean `loc` and standard deviation `scale`, both of which get gradients."""
     require_sign("scale", scale)
@@ -77,12 +67,7 @@ def randn(*size: int, **kwargs: Any) -> Tensor:
 
 
 def lognormal(
-    mean: Any = 0.0,
-    sigma: Any = 1.0,
-    size: Size = None,
-    dtype: Any = None,
-    ctx: Place = None,
-    out: Tensor = None,
+    mean: Any = 0.0, sigma: Any = 1.0, size: Size = None, dtype: Any = None, ctx: Place = None, out: Tensor = None
 ) -> Tensor:
     """Draws whose logarithms are normal, with this mean and standard deviation."""
     if out is not None:
@@ -106,9 +91,7 @@ def gumbel(
     return draw("_npi_gumbel", {"loc": loc, "scale": scale}, size, ctx=ctx, out=out)
 
 
-def exponential(
-    scale: Any = 1.0, size: Size = None, ctx: Place = None, out: Tensor = None
-) -> Tensor:
+def exponential(scale: Any = 1.0, size: Size = None, ctx: Place = None, out: Tensor = None) -> Tensor:
     """Waiting times whose mean is `scale`, which gets a gradient."""
     require_sign("scale", scale)
     return draw("_npi_exponential", {"scale": scale}, size, ctx=ctx, out=out)
@@ -139,12 +122,7 @@ def power(a: Any, size: Size = None) -> Tensor:
 
 
 def gamma(
-    shape: Any,
-    scale: Any = 1.0,
-    size: Size = None,
-    dtype: Any = None,
-    ctx: Place = None,
-    out: Tensor = None,
+    shape: Any, scale: Any = 1.0, size: Size = None, dtype: Any = None, ctx: Place = None, out: Tensor = None
 ) -> Tensor:
     """Draws from a gamma distribution, whose mean is `shape * scale`."""
     require_sign("shape", shape)
@@ -177,12 +155,7 @@ def beta(a: Any, b: Any, size: Size = None, dtype: Any = None, ctx: Place = None
 
 
 def randint(
-    low: int,
-    high: int | None = None,
-    size: Size = None,
-    dtype: Any = None,
-    ctx: Place = None,
-    out: Tensor = None,
+    low: int, high: int | None = None, size: Size = None, dtype: Any = None, ctx: Place = None, out: Tensor = None
 ) -> Tensor:
     """Draws int64 or int32 from `low` up to but without `high`, or else from 0 up to `low`."""
     low, high = (0, low) if high is None else (low, high)
@@ -199,18 +172,11 @@ def randint(
 
 
 def choice(
-    a: Any,
-    size: Size = None,
-    replace: bool = True,
-    p: Any = None,
-    ctx: Place = None,
-    out: Tensor = None,
+    a: Any, size: Size = None, replace: bool = True, p: Any = None, ctx: Place = None, out: Tensor = None
 ) -> Tensor:
     """Draws from the first axis of `a`, or from `range(a)`, in proportion to the weights `p`."""
     count = int(a) if isinstance(a, numbers.Integral) else None
-    inputs = [
-        as_tensor(each, ctx) for each in ([a] if count is None else []) + [p] * (p is not None)
-    ]
+    inputs = [as_tensor(each, ctx) for each in ([a] if count is None else []) + [p] * (p is not None)]
     options = {"a": count, "size": sizes(size), "replace": bool(replace), "weighted": p is not None}
     if count is None:
         result = call("_npi_take", inputs[0], call("_npi_choice", *inputs, **options), out=out)

@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "operator/tensor/elementwise.h"
 #include "operator/linalg/matrices.h"
 #include "operator/numpy/parts.h"
 #include "operator/tensor/axes.h"
-#include "operator/tensor/elementwise.h"
 
 namespace mxnet::numpy {
 namespace {
@@ -122,8 +122,7 @@ Values Norm(const Parts& call) {
   }
   if (axes.size() == 2) return {Reshape(MatrixNorm(x, params, axes), shape)};
   Require(params.flag != NormParams::kNuclear, "the nuclear norm needs 2 axes; got ", axes.size());
-  Require(axes.size() == 1, "a norm of order ", params.ord, " needs 1 or 2 axes; got ",
-          axes.size());
+  Require(axes.size() == 1, "a norm of order ", params.ord, " needs 1 or 2 axes; got ", axes.size());
   return {Reshape(VectorNorm(x, params.ord, axes[0]), shape)};
 }
 

@@ -5,9 +5,9 @@
 #include "kernel/cpu/convert.h"
 #include "kernel/cpu/random.h"
 #include "kernel/cpu/random_bits.h"
+#include "operator/tensor/elementwise.h"
 #include "operator/linalg/matrices.h"
 #include "operator/numpy/draws.h"
-#include "operator/tensor/elementwise.h"
 
 namespace mxnet::numpy::random {
 namespace {

@@ -57,16 +57,12 @@ ESTIMATORS = {
         expansion_coefficient_lengths=[3],
     ),
     "mqrnn": partial(models.MQRNNEstimator, **DAILY),
-    "tft": partial(models.TemporalFusionTransformerEstimator, **DAILY, hidden_dim=8, num_heads=2),
+    "tft": partial(
+        models.TemporalFusionTransformerEstimator, **DAILY, hidden_dim=8, num_heads=2
+    ),
     "wavenet": partial(
-        models.WaveNetEstimator,
-        "D",
-        HORIZON,
-        num_bins=16,
-        n_residue=4,
-        n_skip=4,
-        train_window_length=16,
-        batch_size=8,
+        models.WaveNetEstimator, "D", HORIZON, num_bins=16, n_residue=4, n_skip=4,
+        train_window_length=16, batch_size=8
     ),
     "deepfactor": partial(models.DeepFactorEstimator, **DAILY, cardinality=[3]),
     "gaussian-process": partial(models.GaussianProcessEstimator, **DAILY, cardinality=3),
@@ -78,16 +74,7 @@ ESTIMATORS = {
     ),
     "renewal": partial(models.DeepRenewalProcessEstimator, HORIZON, 8, num_cells=8, num_layers=1),
 }
-_HAVE_DROPOUT = (
-    "deepar",
-    "transformer",
-    "deepstate",
-    "tft",
-    "deepvar",
-    "gpvar",
-    "lstnet",
-    "renewal",
-)
+_HAVE_DROPOUT = ("deepar", "transformer", "deepstate", "tft", "deepvar", "gpvar", "lstnet", "renewal")
 _MULTIVARIATE = ("deepvar", "gpvar", "lstnet")
 
 # What DeepAR can predict, other than Student's t.

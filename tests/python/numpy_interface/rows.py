@@ -173,4 +173,4 @@ def tests_of(rows):
     return test_against_numpy, test_against_reference
 
 
-tests_of.__test__ = False  # Or pytest would collect it by its name.
+tests_of.__test__ = False  # pytest would take it for a test, by its name.

@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as onp
 import pytest
+from side_by_side import assert_agrees
 
 import mxnet as mx
 from mxnet import gluon, np, npx
-from side_by_side import assert_agrees
 
 
 def modes():

@@ -101,9 +101,7 @@ def percentile(
     `interpolation` is "linear", "lower", "higher", "midpoint" or "nearest"; `method` is its newer
     name. `overwrite_input` is a permission that is never needed.
     """
-    return _percentile(
-        a, q, 1, axis=axis, interpolation=method or interpolation, keepdims=keepdims, out=out
-    )
+    return _percentile(a, q, 1, axis=axis, interpolation=method or interpolation, keepdims=keepdims, out=out)
 
 
 def quantile(
