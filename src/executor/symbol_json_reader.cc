@@ -144,6 +144,30 @@ void MarkNumpyShape(AttrMap& attrs) {
   if (dims.empty() || std::ranges::count(dims, 0) > 0) attrs[kNumpyShapeKey] = "1";
 }
 
+// MXNet saves a few functions of mx.np as operators that mean something else outside NumPy mode, or
+// as Python operators that call NumPy.
+void UseNumpyOperator(Record& record) {
+  const auto text = [&](const char* key) {
+    const auto found = record.attrs.find(key);
+    return found == record.attrs.end() ? std::string("None") : found->second;
+  };
+  const auto replace = [&](const char* op, std::initializer_list<const char*> dropped) {
+    record.op = op;
+    for (const char* key : dropped) record.attrs.erase(key);
+  };
+  const std::string fallback = record.op == "Custom" ? text("op_type") : "";
+  if (record.op == "_full") {
+    replace("_npi_full", {});
+  } else if (fallback == "resize_fallback") {
+    replace("_npi_resize", {"op_type"});
+  } else if (fallback == "unravel_index_fallback") {
+    replace("_unravel_index", {"op_type"});
+  } else if (fallback == "empty_like_fallback" && text("shape") == "None") {
+    replace("_npi_full_like", {"op_type", "order", "subok", "shape"});
+    record.attrs["fill_value"] = "0";
+  }
+}
+
 // The nodes that the heads reach, each after its inputs, whatever their order in the file.
 std::vector<size_t> BuildOrder(const std::vector<Record>& records, const std::vector<Link>& heads) {
   enum class State : uint8_t { kNew, kOpen, kDone };
@@ -281,6 +305,7 @@ std::vector<Entry> ReadGraph(const Json& graph, int depth) {
     records.push_back(
         Blame(Text("node ", records.size()), [&] { return ReadRecord(node, listed.size()); }));
   }
+  if (SaysNumpyShapes(graph)) std::ranges::for_each(records, UseNumpyOperator);
   const std::vector<Link> heads = ReadLinks(graph, "heads", records.size());
   Require(!heads.empty(), "\"heads\" is empty; expected at least one output");
   // Subgraphs have no version of their own, and get no upgrades.

@@ -49,6 +49,27 @@ Values Concatenate(const Parts& call) {
   return {Call("Concat", Prepared(call, axis ? AsItIs : Raveled), {{"dim", axis.value_or(0)}})};
 }
 
+// The older operator's rule is quicker than going through the parts, and copes with unknown sizes.
+void InferShapeAs(ShapeInference& shapes, std::string_view name, Attrs attrs) {
+  attrs.emplace_back("num_args", shapes.num_inputs());
+  const OpAttrsPtr older = ParseOp(GetOp(name), std::move(attrs));
+  SmallVector<Shape, 4> inputs;
+  for (int i = 0; i < shapes.num_inputs(); ++i) inputs.push_back(shapes.input(i));
+  Shape output = shapes.output();
+  ShapeInference inference(*older, inputs, {&output, 1});
+  older->op().infer_shape(inference);
+  for (int i = 0; i < shapes.num_inputs(); ++i) shapes.SetInput(i, inputs[i]);
+  shapes.SetOutput(0, output);
+}
+
+void InferConcatenate(ShapeInference& shapes) {
+  if (const auto axis = shapes.params<ConcatenateParams>().axis) {
+    InferShapeAs(shapes, "Concat", {{"dim", *axis}});
+  } else {
+    InferShapeByParts(shapes, Concatenate);
+  }
+}
+
 struct StackParams {
   int64_t axis;
   int64_t num_args;
@@ -128,8 +149,12 @@ void RegisterSplit(std::string_view name, std::string_view doc) {
 
 const OperatorFamily kFamily([] {
   RegisterJoin<ConcatenateParams, Concatenate>("_npi_concatenate", "Joins arrays along an axis.")
-      .Outputs({"out"});
-  RegisterJoin<StackParams, Stack>("_npi_stack", "Joins arrays of one shape along a new axis.");
+      .Outputs({"out"})
+      .InferShape(InferConcatenate);
+  RegisterJoin<StackParams, Stack>("_npi_stack", "Joins arrays of one shape along a new axis.")
+      .InferShape([](ShapeInference& shapes) {
+        InferShapeAs(shapes, "stack", {{"axis", shapes.params<StackParams>().axis}});
+      });
   RegisterJoin<CountParams, JoinAlong<WithRank<2>, 0>>("_npi_vstack", "Joins arrays as rows.");
   RegisterJoin<CountParams, JoinAlong<WithRank<1>, 1>>(
       "_npi_hstack", "Joins arrays along their second axis, and vectors end to end.")

@@ -196,6 +196,29 @@ Values Repeat(const Parts& call) {
   return {Call("take", {data, Joined(runs, 0)}, {{"axis", axis}})};
 }
 
+struct ResizeParams {
+  Dims new_shape;
+
+  static void Declare(Fields<ResizeParams>& fields) {
+    fields.Required("new_shape", &ResizeParams::new_shape, "The shape of the result.");
+  }
+
+  void Check() const {
+    for (const int64_t size : new_shape) {
+      Require(size >= 0, "the shape ", new_shape, " has a negative size");
+    }
+  }
+};
+
+Values Resize(const Parts& call) {
+  const Shape shape = call.params<ResizeParams>().new_shape;
+  const Value data = Raveled(call.input(0));
+  const int64_t size = data.shape()[0];
+  if (size == 0 || shape.size() == 0) return {Full(call.builder, {shape, data.dtype()}, 0)};
+  const Value copies = BroadcastTo(data, {((shape.size() - 1) / size) + 1, size});
+  return {Reshape(Between(Raveled(copies), 0, 0, shape.size()), shape)};
+}
+
 struct TakeParams {
   enum class Mode : uint8_t { kClip, kWrap, kRaise };
   int64_t axis;
@@ -283,6 +306,7 @@ const OperatorFamily kFamily([] {
   RegisterOnData<RollParams, Roll>("_np_roll", "Moves the elements along axes, round their ends.");
   RegisterOnData<RotateParams, Rotate>("_npi_rot90", "Turns from one axis towards another.");
   RegisterOnData<RepeatParams, Repeat>("_np_repeat", "Repeats each element along an axis.");
+  RegisterOnData<ResizeParams, Resize>("_npi_resize", "The elements, cut short or repeated.");
   RegisterOnData<OffsetParams, Diag>("_np_diag", "A matrix's diagonal, or a vector as one.");
   RegisterOnData<OffsetParams, DiagFlat>("_np_diagflat", "A matrix with the elements on a diagonal.");
   RegisterOnData<DiagonalParams, Diagonal>("_np_diagonal", "Diagonals, as a new last axis.");

@@ -5,7 +5,9 @@ import pytest
 
 import mxnet as mx
 from mxnet import np
+from numpy_interface.evaluating import graph_of, observe, on_graph
 from numpy_interface.rows import Row, tests_of
+from operators_run import operators_run
 
 INTEGERS = numpy.array([[3, 0, 2, 7], [4, 1, 9, 2]], "int32")
 BEYOND = {"reference": False}  # NumPy has an answer, and MXNet has none or a wrong one.
@@ -35,7 +37,7 @@ ROWS = [
     Row("np.flip(a), np.flip(a, (0, 2)), np.flipud(a), np.fliplr(a)", (2, 3, 2)),
     Row("np.roll(a, 4), np.roll(a, -1, 1), np.roll(a, (1, 5), (0, 1))", (2, 3)),
     Row("np.roll(a, (1, 1), 1), np.roll(a, 1, (1, -1)), np.flip(a, ())", (2, 3), **BEYOND),
-    Row("np.rot90(a), np.rot90(a, 2), np.rot90(a, -1, (2, 1)), np.rot90(a, 4)", (2, 3, 2)),
+    Row("np.rot90(a), np.rot90(a, 2), np.rot90(a, -1, (2, 1)), np.rot90(a, 4)", (2, 3, 2), reference="values graph"),
     # Joining and splitting.
     Row("np.concatenate([a, b], -1), np.concatenate((a, b), None), np.append(a, b)", (2, 1), (2, 3)),
     Row("np.concatenate([a, b])", (0, 2), (1, 2), grad=[1]),
@@ -61,18 +63,18 @@ ROWS = [
     Row("np.take(a, b), np.take(a, -2, 1), np.take(a, [1, 0], 0)", (2, 3), positions(-6), **BEYOND),
     Row("np.unravel_index(a, (5, 2))", INTEGERS, hybrid=False, dtype="int32"),
     Row("np.unravel_index(a, (5, 2), 'F')", INTEGERS, hybrid=False, **BEYOND),
-    Row("np.delete(a, 1), np.delete(a, -1, 1), np.delete(a, slice(1, None, 2))", (2, 3), reference="values graph"),
+    Row("np.delete(a, 1), np.delete(a, -1, 1), np.delete(a, slice(1, None, 2))", (2, 3), reference="values"),
     Row("np.delete(a, slice(None, None, -2), 1), np.delete(a, slice(0, 0)), np.delete(a, slice(None))", (2, 3), **BEYOND),
     Row("np.delete(a, b, 1), np.delete(a, b)", (2, 4), positions(3, 0, 3), reference="values"),
     Row("np.delete(a, [-1, 0]), np.delete(a, []), np.delete(a, [True, False], 0)", (2, 3), **BEYOND),
-    Row("np.insert(a, 1, 5), np.insert(a, -1, b, 1)", (2, 3), (2,), reference="values graph"),
-    Row("np.insert(a, slice(0, 3, 2), b, 1)", (2, 3), (2,), reference="values graph"),
-    Row("np.insert(a, c, b, 1)", (2, 3), (2, 4), positions(3, 0, -1, 0), reference="values graph"),
-    Row("np.insert(a, c, b, 1)", (2, 3), (2,), positions(1), reference="values graph"),
-    Row("np.insert(a, c, b, 1)", (2, 3), (2,), numpy.array(1), reference="values graph"),
+    Row("np.insert(a, 1, 5), np.insert(a, -1, b, 1)", (2, 3), (2,), reference="values"),
+    Row("np.insert(a, slice(0, 3, 2), b, 1)", (2, 3), (2,), reference="values"),
+    Row("np.insert(a, c, b, 1)", (2, 3), (2, 4), positions(3, 0, -1, 0), reference="values"),
+    Row("np.insert(a, c, b, 1)", (2, 3), (2,), positions(1), reference="values"),
+    Row("np.insert(a, c, b, 1)", (2, 3), (2,), numpy.array(1), reference="values"),
     Row("np.insert(a, [1, 1], 2.5), np.insert(a, 2, [8, 7, 6, 5], 0)", INTEGERS, dtype="int32", **BEYOND),
     Row("np.pad(a, ((1, 2), (0, 1)))", (2, 3), reference="values graph"),
-    Row("np.pad(a, ((1, 2), (0, 1)), constant_values=3)", (2, 3), reference="values"),
+    Row("np.pad(a, ((1, 2), (0, 1)), constant_values=3)", (2, 3), **BEYOND),
     *(
         Row(f"np.pad(a, ((1, 1), (2, 1)), {mode!r})", (2, 3), reference="values graph")
         for mode in ("edge", "reflect", "symmetric", "maximum", "minimum")
@@ -132,6 +134,63 @@ def test_out_is_filled_and_returned():
     assert out.tolist() == [[3, 1], [2, 0]]
     assert np.reshape(x, (2, 2), out=out) is out
     assert out.tolist() == [[0, 1], [2, 3]]
+
+
+def test_graphs_that_mxnet_saves_but_cannot_hybridize_or_leaves_to_numpy(reference):
+    source = (
+        "np.delete(a, 1), np.delete(a, slice(1, None), 1), np.delete(a, b), np.insert(a, 1, 5),"
+        "np.insert(a, slice(2), b, 1), np.insert(a, b, b, 1), np.resize(a, (3, 3)),"
+        "np.unravel_index(b, (2, 2)), np.empty_like(a) * 0"
+    )
+    theirs = reference(
+        """
+        with mx.util.np_shape(), mx.util.np_array():
+            names = {name: mx.sym.var(name).as_np_ndarray() for name in "ab"}
+            outputs = eval(source, {"np": mx.sym.np, **names})
+            result = mx.sym.Group([each.as_nd_ndarray() for each in outputs]).tojson()
+        """,
+        source=source,
+    )
+    a, b = INTEGERS, positions(3, 0)
+    expected = eval(source, {"np": numpy, "a": a, "b": b})
+    for graph in (theirs, graph_of(source, 2)):
+        for found, wanted in zip(observe(on_graph(graph), [a, b])[0], expected, strict=True):
+            numpy.testing.assert_array_equal(found, wanted)
+
+
+def test_a_graph_checks_the_positions_that_it_unravels():
+    with pytest.raises(mx.MXNetError, match="out of range"):
+        observe(on_graph(graph_of("np.unravel_index(a, (2, 2))", 1)), [positions(4)])
+
+
+def steps_of(source, shape):
+    """How often each operator runs in the expression's plan."""
+    graph, x = mx.nd.CachedOp(mx.sym.load_json(graph_of(source, 1))), mx.nd.ones(shape)
+    with operators_run() as counts:
+        graph(x)
+    return counts
+
+
+def test_reshaping_costs_a_plan_nothing():
+    moves = "np.squeeze(np.transpose(np.atleast_2d(np.ravel(np.expand_dims(np.exp(a), 0)))))"
+    assert steps_of(f"np.reshape(np.concatenate([{moves}, np.ravel(a)]), (3, -1))", (2, 3)) == {
+        "exp": 1,
+        "Concat": 1,
+    }
+
+
+@pytest.mark.skipif(not mx.runtime.Features().is_enabled("MKLDNN"), reason="no tiled kernels")
+def test_a_product_reads_through_reshapes_and_transposes():
+    heads = "np.reshape(np.transpose(np.reshape(a, (19, 3, 17)), (1, 0, 2)), (3, 19, 17))"
+    source = f"npx.batch_dot({heads}, np.moveaxis({heads}, 1, 2))"
+    assert steps_of(source, (19, 51)) == {"fused:product": 1}
+
+
+def test_joins_infer_sizes_that_are_known_in_part():
+    a, b = (mx.sym.var(name).as_np_ndarray() for name in "ab")
+    with mx.util.np_shape():
+        joined = mx.sym.np.stack([mx.sym.np.concatenate([a, b], 1)] * 2).T
+        assert joined.infer_shape_partial(a=(-1, 2), b=(-1, 3))[1] == [(5, -1, 2)]
 
 
 def test_the_shape_of_arrays_and_lists():

@@ -41,6 +41,7 @@ CASES = [
     Case("_npi_rot90", MATRIX, {"k": 1, "axes": (0, 1)}, np.rot90),
     Case("_npi_broadcast_to", [(3,)], {"shape": (2, 3)}, lambda x: np.broadcast_to(x, (2, 3))),
     Case("_np_repeat", MATRIX, {"repeats": 2, "axis": 0}, lambda x: np.repeat(x, 2, 0)),
+    Case("_npi_resize", [(3,)], {"new_shape": (2, 4)}, lambda x: np.resize(x, (2, 4))),
     Case("_npi_take", [(3, 2), fixed([2, 0], "int64")], {"mode": "raise"}, lambda x, at: x[at]),
     Case("_np_diag", MATRIX, {"k": 1}, lambda x: np.diag(x, 1)),
     Case("_np_diagflat", [(2, 1)], {}, np.diagflat),

@@ -75,6 +75,10 @@ def unravel_index(indices: Any, shape: Any, order: str = "C") -> Any:
     indices = as_indices(indices)
     if isinstance(indices, ndarray):
         _require_positions(indices.asnumpy(), math.prod(sizes))
+    else:
+        are_inside = (indices >= 0) & (indices < math.prod(sizes))
+        message = f"unravel_index: a position is out of range for the shape {sizes}"
+        indices = indices * call("_npx_constraint_check", are_inside, msg=message)
     rows = call("_unravel_index", indices, shape=sizes if order == "C" else sizes[::-1])
     rows = rows if order == "C" else flip(rows, 0)
     return rows if isinstance(rows, Symbol) else tuple(rows)

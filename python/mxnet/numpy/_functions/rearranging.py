@@ -66,8 +66,9 @@ def resize(a: Tensor, new_shape: Any) -> Tensor:
     a, sizes = as_tensor(a), integers(new_shape)
     if min(sizes, default=0) < 0:
         raise ValueError(f"resize: the shape {sizes} has a negative size")
-    if isinstance(a, ndarray) and a.size == 0:
-        return made_beside(a, "_npi_zeros", shape=sizes, dtype=a.dtype)
+    if isinstance(a, ndarray):
+        return call("_npi_resize", a, new_shape=sizes)
+    # MXNet lacks that operator, and has to be able to load the graph.
     positions = made_beside(a, "_npi_arange", start=0, stop=math.prod(sizes), dtype="int64")
     return reshape(call("_npi_take", ravel(a), positions, mode="wrap"), sizes)
 
