@@ -17,7 +17,8 @@ NDArray KeptFlags(const NDArray& given, int64_t size) {
   Require(!is_mask || given.shape() == Shape{size}, "the mask has shape ", given.shape(),
           ", but the axis has size ", size);
   std::vector<int64_t> indices(given.size());
-  given.Read([&](const Tensor& from) { cpu::Copy(from, {indices.data(), from.shape, DType::kInt64}); });
+  given.Read(
+      [&](const Tensor& from) { cpu::Copy(from, {indices.data(), from.shape, DType::kInt64}); });
   std::vector<uint8_t> flags(size, 1);
   for (int64_t i = 0; i < std::ssize(indices); ++i) {
     if (is_mask && indices[i] == 0) continue;

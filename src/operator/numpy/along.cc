@@ -7,7 +7,8 @@ Value Made(Builder& builder, std::string_view name, Attrs attrs) {
 }
 
 Value Filled(Builder& builder, const ArraySpec& spec, Scalar value) {
-  return Made(builder, "_constant", {{"shape", spec.shape}, {"dtype", spec.dtype}, {"value", value}});
+  return Made(builder, "_constant",
+              {{"shape", spec.shape}, {"dtype", spec.dtype}, {"value", value}});
 }
 
 Value Range(Builder& builder, int64_t first, int64_t last, DType dtype) {

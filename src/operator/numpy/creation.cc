@@ -40,7 +40,8 @@ struct FullParams : ShapeParams {
 template <class Params>
 OpDefinition RegisterFilled(std::string_view name, std::string_view doc) {
   return Register<Params>(name, doc)
-      .InferShape([](ShapeInference& shapes) { shapes.SetOutput(0, shapes.params<Params>().shape); })
+      .InferShape(
+          [](ShapeInference& shapes) { shapes.SetOutput(0, shapes.params<Params>().shape); })
       .InferType(InferPlacedType<Params>);
 }
 
@@ -183,8 +184,9 @@ void RegisterMade(std::string_view name, std::string_view doc) {
 const OperatorFamily kFamily([] {
   RegisterFilled<ShapeParams>("_npi_zeros", "An array of zeros.")
       .Compose([](CompositionCall& call) { Fill(call, Scalar::Integer(0)); });
-  RegisterFilled<ShapeParams>("_npi_ones", "An array of ones.")
-      .Compose([](CompositionCall& call) { Fill(call, Scalar::Integer(1)); });
+  RegisterFilled<ShapeParams>("_npi_ones", "An array of ones.").Compose([](CompositionCall& call) {
+    Fill(call, Scalar::Integer(1));
+  });
   RegisterFilled<FullParams>("_npi_full", "An array that holds one value throughout.")
       .Compose([](CompositionCall& call) { Fill(call, call.params<FullParams>().value); });
 
@@ -203,8 +205,8 @@ const OperatorFamily kFamily([] {
   RegisterMade<WindowParams, Window<54, 46, 0>>("_npi_hamming", "The Hamming window.");
   RegisterMade<WindowParams, Window<42, 50, 8>>("_npi_blackman", "The Blackman window.");
 
-  ByParts<DiagonalIndices>(
-      Register("_npi_diag_indices_from", "The coordinates of the main diagonal, a row for each axis."))
+  ByParts<DiagonalIndices>(Register("_npi_diag_indices_from",
+                                    "The coordinates of the main diagonal, a row for each axis."))
       .Inputs({{"data", "The array whose shape is used."}})
       .InferType([](TypeInference& types) { types.SetOutput(0, DType::kInt64); })
       .StopGradient();

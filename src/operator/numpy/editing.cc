@@ -39,7 +39,8 @@ struct InsertParams : AxisPositions {
   std::optional<Scalar> val;
 
   static void Declare(Fields<InsertParams>& fields) {
-    fields.Optional("val", &InsertParams::val, "None", "One value, in place of the input `values`.");
+    fields.Optional("val", &InsertParams::val, "None",
+                    "One value, in place of the input `values`.");
     AxisPositions::Declare(fields);
   }
 };
@@ -138,8 +139,9 @@ OpDefinition RegisterInsert(std::string_view name, std::string_view doc) {
 const OperatorFamily kFamily([] {
   // imperative/driven/delete.cc takes the calls whose positions are data.
   ByParts<Delete>(Register<AxisPositions>("_npi_delete", "The array without some of its slices."))
-      .Inputs({{"arr", "The array."}, {"obj", "The positions or a mask, if no parameter has them."}},
-              [](const OpAttrs& attrs) { return attrs.params<AxisPositions>().are_given() ? 1 : 2; })
+      .Inputs(
+          {{"arr", "The array."}, {"obj", "The positions or a mask, if no parameter has them."}},
+          [](const OpAttrs& attrs) { return attrs.params<AxisPositions>().are_given() ? 1 : 2; })
       .InferShape(InferDeleteShape)
       .InferType(TypeOfFirstInput)
       .MixedPrecision(Precision::kAsGiven);

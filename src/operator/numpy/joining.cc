@@ -86,7 +86,9 @@ Values Stack(const Parts& call) {
 
 template <class Params, FParts kParts>
 OpDefinition RegisterJoin(std::string_view name, std::string_view doc) {
-  return ByParts<kParts>(Register<Params>(name, doc)).VariadicInputs({"data", "The arrays."}).InferType(PromotedType);
+  return ByParts<kParts>(Register<Params>(name, doc))
+      .VariadicInputs({"data", "The arrays."})
+      .InferType(PromotedType);
 }
 
 struct SplitParams {
@@ -98,7 +100,8 @@ struct SplitParams {
   static void Declare(Fields<SplitParams>& fields) {
     fields.Required("indices", &SplitParams::indices, "Where each part starts, as in a slice.");
     fields.Optional("axis", &SplitParams::axis, "1", "The axis to split.");
-    fields.Optional("squeeze_axis", &SplitParams::squeeze_axis, "False", "Remove it from the parts.");
+    fields.Optional("squeeze_axis", &SplitParams::squeeze_axis, "False",
+                    "Remove it from the parts.");
     fields.Optional("sections", &SplitParams::sections, "0", "If not 0, the number of parts.");
   }
 
@@ -161,11 +164,13 @@ const OperatorFamily kFamily([] {
       .Outputs({"out"});
   RegisterJoin<CountParams, JoinAlong<WithRank<3>, 2>>("_npi_dstack", "Joins arrays along axis 2.")
       .Outputs({"out"});
-  RegisterJoin<CountParams, JoinAlong<AsColumns, 1>>("_npi_column_stack", "Joins arrays as columns.");
+  RegisterJoin<CountParams, JoinAlong<AsColumns, 1>>("_npi_column_stack",
+                                                     "Joins arrays as columns.");
 
   RegisterSplit<Split>("_npi_split", "Splits an array along an axis.");
   RegisterSplit<Split>("_npi_dsplit", "Splits an array along an axis, which dsplit gives as 2.");
-  RegisterSplit<SplitColumns>("_npi_hsplit", "Splits an array along an axis, or a vector's only one.");
+  RegisterSplit<SplitColumns>("_npi_hsplit",
+                              "Splits an array along an axis, or a vector's only one.");
 });
 
 }  // namespace

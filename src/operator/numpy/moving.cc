@@ -17,7 +17,8 @@ struct TransposeParams {
   Dims axes;
 
   static void Declare(Fields<TransposeParams>& fields) {
-    fields.Optional("axes", &TransposeParams::axes, "None", "The new order, or None to reverse it.");
+    fields.Optional("axes", &TransposeParams::axes, "None",
+                    "The new order, or None to reverse it.");
   }
 
   Dims Order(int rank) const {
@@ -35,7 +36,8 @@ struct MoveAxisParams {
 
   static void Declare(Fields<MoveAxisParams>& fields) {
     fields.Required("source", &MoveAxisParams::source, "The axes to move.");
-    fields.Required("destination", &MoveAxisParams::destination, "The place of each in the result.");
+    fields.Required("destination", &MoveAxisParams::destination,
+                    "The place of each in the result.");
   }
 
   void Check() const {
@@ -301,14 +303,16 @@ void RegisterOnData(std::string_view name, std::string_view doc) {
 
 const OperatorFamily kFamily([] {
   RegisterPermutation<TransposeParams>("_np_transpose", "Reorders the axes.");
-  RegisterPermutation<MoveAxisParams>("_np_moveaxis", "Moves some axes; the rest keep their order.");
+  RegisterPermutation<MoveAxisParams>("_np_moveaxis",
+                                      "Moves some axes; the rest keep their order.");
   RegisterOnData<FlipParams, Flip>("_npi_flip", "Reverses the order of the elements along axes.");
   RegisterOnData<RollParams, Roll>("_np_roll", "Moves the elements along axes, round their ends.");
   RegisterOnData<RotateParams, Rotate>("_npi_rot90", "Turns from one axis towards another.");
   RegisterOnData<RepeatParams, Repeat>("_np_repeat", "Repeats each element along an axis.");
   RegisterOnData<ResizeParams, Resize>("_npi_resize", "The elements, cut short or repeated.");
   RegisterOnData<OffsetParams, Diag>("_np_diag", "A matrix's diagonal, or a vector as one.");
-  RegisterOnData<OffsetParams, DiagFlat>("_np_diagflat", "A matrix with the elements on a diagonal.");
+  RegisterOnData<OffsetParams, DiagFlat>("_np_diagflat",
+                                         "A matrix with the elements on a diagonal.");
   RegisterOnData<DiagonalParams, Diagonal>("_np_diagonal", "Diagonals, as a new last axis.");
   RegisterOnData<OffsetParams, LowerTriangle>("_npi_tril", "Matrices with zeros above a diagonal.");
 

@@ -32,7 +32,16 @@ class Sides {
 };
 
 enum class Mode : uint8_t {
-  kConstant, kEdge, kReflect, kSymmetric, kWrap, kMaximum, kMinimum, kMean, kMedian, kRamp
+  kConstant,
+  kEdge,
+  kReflect,
+  kSymmetric,
+  kWrap,
+  kMaximum,
+  kMinimum,
+  kMean,
+  kMedian,
+  kRamp
 };
 enum class Reflection : uint8_t { kEven, kOdd };
 
@@ -80,7 +89,8 @@ struct Border {
     data = Last(data, std::min(SizeOf(data), width + skipped));
     for (const int64_t goal = SizeOf(data) + width; SizeOf(data) < goal;) {
       const int64_t end = SizeOf(data) - skipped;
-      Value image = Reversed(Between(data, axis, end - std::min(end, goal - SizeOf(data)), end), axis);
+      Value image =
+          Reversed(Between(data, axis, end - std::min(end, goal - SizeOf(data)), end), axis);
       if (params.reflect_type == Reflection::kOdd) image = (Last(data, 1) * 2) - image;
       data = Joined({data, image}, axis);
     }
@@ -111,7 +121,8 @@ struct Border {
     const Value edge = Cast(Last(data, 1), DType::kFloat64);
     const Value steps = Reshape(Reversed(Range(*data.builder, 0, width, DType::kFloat64), 0),
                                 WithSize(Dims(data.shape().rank(), 1), axis, width));
-    const Value ramp = (steps * ((edge - constant.real) / static_cast<double>(width))) + constant.real;
+    const Value ramp =
+        (steps * ((edge - constant.real) / static_cast<double>(width))) + constant.real;
     return Cast(IsFloat(data.dtype()) ? ramp : Call("floor", {ramp}), data.dtype());
   }
 
@@ -122,13 +133,18 @@ struct Border {
     }
     Require(SizeOf(data) > 0, "axis ", axis, " is empty, so only a constant can pad it");
     switch (params.mode) {
-      case Mode::kEdge: return Spread(Last(data, 1));
+      case Mode::kEdge:
+        return Spread(Last(data, 1));
       case Mode::kReflect:
-      case Mode::kSymmetric: return Mirror(data);
+      case Mode::kSymmetric:
+        return Mirror(data);
       case Mode::kWrap:
-        return Call("take", {data, Range(*data.builder, 0, width)}, {{"axis", axis}, {"mode", "wrap"}});
-      case Mode::kRamp: return Ramp(data);
-      default: return Spread(Statistic(data));
+        return Call("take", {data, Range(*data.builder, 0, width)},
+                    {{"axis", axis}, {"mode", "wrap"}});
+      case Mode::kRamp:
+        return Ramp(data);
+      default:
+        return Spread(Statistic(data));
     }
   }
 
@@ -153,14 +169,17 @@ Values Pad(const Parts& call) {
   const Sides constants("constant_value", params.constant_value, rank);
   const bool uses_all = Trim(params.stat_length) == "None";
   const Sides lengths("stat_length", uses_all ? "1" : params.stat_length, rank);
-  if (Scalar one; rank > 0 && params.mode == Mode::kConstant && ParseValue(params.constant_value, one)) {
+  if (Scalar one;
+      rank > 0 && params.mode == Mode::kConstant && ParseValue(params.constant_value, one)) {
     Dims all;
     for (int i = 0; i < 2 * rank; ++i) all.push_back(CountAt(widths, i / 2, i % 2, "pad_width", 0));
-    return {Call("Pad", {data}, {{"mode", "constant"}, {"pad_width", all}, {"constant_value", one}})};
+    return {
+        Call("Pad", {data}, {{"mode", "constant"}, {"pad_width", all}, {"constant_value", one}})};
   }
   for (int axis = 0; axis < rank; ++axis) {
     const auto border = [&](int side) {
-      return Border{params, axis, CountAt(widths, axis, side, "pad_width", 0), constants.at(axis, side),
+      return Border{params, axis, CountAt(widths, axis, side, "pad_width", 0),
+                    constants.at(axis, side),
                     uses_all ? INT64_MAX : CountAt(lengths, axis, side, "stat_length", 1)};
     };
     data = Joined({border(0).Before(data), data, border(1).After(data)}, axis);

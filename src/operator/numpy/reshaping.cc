@@ -26,7 +26,14 @@ struct ReshapeParams {
   }
 };
 
-enum Code : int8_t { kInfer = -1, kKeep = -2, kDrop = -3, kKeepRest = -4, kMerge = -5, kSplit = -6 };
+enum Code : int8_t {
+  kInfer = -1,
+  kKeep = -2,
+  kDrop = -3,
+  kKeepRest = -4,
+  kMerge = -5,
+  kSplit = -6
+};
 
 struct CodedParams {
   Dims newshape;
@@ -86,8 +93,8 @@ void InferReshaped(ShapeInference& shapes, const Dims& given, const Shape& shape
   Require(std::ranges::count(given, kInfer) <= 1 + std::ranges::count(given, kSplit), "the shape ",
           given, " has more than one size to infer");
   SetReshaped(shapes, shape);
-  Require(shapes.output().known() || !shapes.input(0).known(), "cannot infer the size -1 in ", given,
-          " from an array of shape ", shapes.input(0));
+  Require(shapes.output().known() || !shapes.input(0).known(), "cannot infer the size -1 in ",
+          given, " from an array of shape ", shapes.input(0));
 }
 
 template <int kRank>

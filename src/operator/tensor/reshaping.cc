@@ -29,8 +29,10 @@ void SetReshaped(ShapeInference& shapes, const Shape& shape) {
 }
 
 Shape SplitSize(int64_t size, int code, int64_t first, int64_t second) {
-  Require(first >= kUnknownDim && second >= kUnknownDim && (first != kUnknownDim || second != kUnknownDim),
-          code, " is followed by ", first, " and ", second, "; expected two sizes, or a size and -1");
+  Require(first >= kUnknownDim && second >= kUnknownDim &&
+              (first != kUnknownDim || second != kUnknownDim),
+          code, " is followed by ", first, " and ", second,
+          "; expected two sizes, or a size and -1");
   Shape parts = Completed({first, second}, size);
   Require(size == kUnknownDim || parts.size() == size, "cannot split an axis of size ", size,
           " into ", first, " and ", second);

@@ -28,7 +28,12 @@ ROWS = [
     made("np.arange(2**60, 2**60 + 3, dtype='int64')", "int64", reference=False),
     made("np.linspace(0, 1, 5), np.linspace(2, -1, 3, False), np.linspace(0, 1, 1)"),
     made("np.linspace(0, 1, 0)", reference=False),
-    Row("np.linspace(a, b, 4, dtype=float), np.linspace(a, 1, 3, dtype=float, axis=1)", (2,), (3, 1), reference=False),
+    Row(
+        "np.linspace(a, b, 4, dtype=float), np.linspace(a, 1, 3, dtype=float, axis=1)",
+        (2,),
+        (3, 1),
+        reference=False,
+    ),
     made("np.logspace(0, 2, 4), np.logspace(1, 3, 2, False, 2.0)"),
     made("np.logspace(0, 3, 4, dtype='int32')", "int32"),
     Row("np.logspace(a, 1, 3, dtype=float)", (2,), reference=False),
@@ -40,7 +45,13 @@ ROWS = [
     ),
     Row("np.diag_indices_from(a)", (2, 2, 2), dtype="int64", grad=False, hybrid=False),
     Row("np.meshgrid(a, b)", (2,), (3,), hybrid=False),
-    Row("np.meshgrid(a, b, a, indexing='ij', sparse=True)", (2,), (3,), hybrid=False, reference=False),
+    Row(
+        "np.meshgrid(a, b, a, indexing='ij', sparse=True)",
+        (2,),
+        (3,),
+        hybrid=False,
+        reference=False,
+    ),
     Row("np.meshgrid(a)", (2, 2), hybrid=False),
     Row("np.broadcast_arrays(a, b)", (2, 1), (3,), hybrid=False),
 ]

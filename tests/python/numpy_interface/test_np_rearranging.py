@@ -21,7 +21,9 @@ ROWS = [
     Row("np.reshape(a, (3, -1)), np.ravel(a), np.copy(a)", (2, 3)),
     Row("np.reshape(a, ()), np.squeeze(a), np.squeeze(a, 1), np.expand_dims(a, -1)", (1, 1)),
     Row("np.reshape(a, (3, 0)), np.transpose(a), np.flip(a)", (0, 2), grad=False),
-    Row("np.reshape(a, (3, 2), 'F'), np.ravel(a, 'F'), np.expand_dims(a, (3, 0))", (2, 3), **BEYOND),
+    Row(
+        "np.reshape(a, (3, 2), 'F'), np.ravel(a, 'F'), np.expand_dims(a, (3, 0))", (2, 3), **BEYOND
+    ),
     Row("np.resize(a, (2, 4)), np.resize(a, 2)", (3,), reference="values"),
     Row("np.resize(a, (2, 1))", (0,), hybrid=False, grad=False, **BEYOND),
     Row("np.transpose(a), np.transpose(a, (1, 2, 0)), np.swapaxes(a, 0, -1)", (2, 3, 4)),
@@ -37,9 +39,15 @@ ROWS = [
     Row("np.flip(a), np.flip(a, (0, 2)), np.flipud(a), np.fliplr(a)", (2, 3, 2)),
     Row("np.roll(a, 4), np.roll(a, -1, 1), np.roll(a, (1, 5), (0, 1))", (2, 3)),
     Row("np.roll(a, (1, 1), 1), np.roll(a, 1, (1, -1)), np.flip(a, ())", (2, 3), **BEYOND),
-    Row("np.rot90(a), np.rot90(a, 2), np.rot90(a, -1, (2, 1)), np.rot90(a, 4)", (2, 3, 2), reference="values graph"),
+    Row(
+        "np.rot90(a), np.rot90(a, 2), np.rot90(a, -1, (2, 1)), np.rot90(a, 4)",
+        (2, 3, 2),
+        reference="values graph",
+    ),
     # Joining and splitting.
-    Row("np.concatenate([a, b], -1), np.concatenate((a, b), None), np.append(a, b)", (2, 1), (2, 3)),
+    Row(
+        "np.concatenate([a, b], -1), np.concatenate((a, b), None), np.append(a, b)", (2, 1), (2, 3)
+    ),
     Row("np.concatenate([a, b])", (0, 2), (1, 2), grad=[1]),
     Row("np.stack([a, b]), np.stack([a, b], -1)", (2, 3), (2, 3)),
     *(
@@ -63,16 +71,31 @@ ROWS = [
     Row("np.take(a, b), np.take(a, -2, 1), np.take(a, [1, 0], 0)", (2, 3), positions(-6), **BEYOND),
     Row("np.unravel_index(a, (5, 2))", INTEGERS, hybrid=False, dtype="int32"),
     Row("np.unravel_index(a, (5, 2), 'F')", INTEGERS, hybrid=False, **BEYOND),
-    Row("np.delete(a, 1), np.delete(a, -1, 1), np.delete(a, slice(1, None, 2))", (2, 3), reference="values"),
-    Row("np.delete(a, slice(None, None, -2), 1), np.delete(a, slice(0, 0)), np.delete(a, slice(None))", (2, 3), **BEYOND),
+    Row(
+        "np.delete(a, 1), np.delete(a, -1, 1), np.delete(a, slice(1, None, 2))",
+        (2, 3),
+        reference="values",
+    ),
+    Row(
+        "np.delete(a, slice(None, None, -2), 1), np.delete(a, slice(0, 0)), np.delete(a, slice(None))",
+        (2, 3),
+        **BEYOND,
+    ),
     Row("np.delete(a, b, 1), np.delete(a, b)", (2, 4), positions(3, 0, 3), reference="values"),
-    Row("np.delete(a, [-1, 0]), np.delete(a, []), np.delete(a, [True, False], 0)", (2, 3), **BEYOND),
+    Row(
+        "np.delete(a, [-1, 0]), np.delete(a, []), np.delete(a, [True, False], 0)", (2, 3), **BEYOND
+    ),
     Row("np.insert(a, 1, 5), np.insert(a, -1, b, 1)", (2, 3), (2,), reference="values"),
     Row("np.insert(a, slice(0, 3, 2), b, 1)", (2, 3), (2,), reference="values"),
     Row("np.insert(a, c, b, 1)", (2, 3), (2, 4), positions(3, 0, -1, 0), reference="values"),
     Row("np.insert(a, c, b, 1)", (2, 3), (2,), positions(1), reference="values"),
-    Row("np.insert(a, c, b, 1)", (2, 3), (2,), numpy.array(1), reference="values"),
-    Row("np.insert(a, [1, 1], 2.5), np.insert(a, 2, [8, 7, 6, 5], 0)", INTEGERS, dtype="int32", **BEYOND),
+    Row("np.insert(a, c, b, 1)", (2, 3), (2,), numpy.array(1), **BEYOND),
+    Row(
+        "np.insert(a, [1, 1], 2.5), np.insert(a, 2, [8, 7, 6, 5], 0)",
+        INTEGERS,
+        dtype="int32",
+        **BEYOND,
+    ),
     Row("np.pad(a, ((1, 2), (0, 1)))", (2, 3), reference="values graph"),
     Row("np.pad(a, ((1, 2), (0, 1)), constant_values=3)", (2, 3), **BEYOND),
     *(
@@ -81,7 +104,13 @@ ROWS = [
     ),
     *(
         Row(f"np.pad(a, (2, 4), {options})", (2, 3), **BEYOND)
-        for options in ("'wrap'", "'median'", "'mean'", "'linear_ramp'", "'reflect', reflect_type='odd'")
+        for options in (
+            "'wrap'",
+            "'median'",
+            "'mean'",
+            "'linear_ramp'",
+            "'reflect', reflect_type='odd'",
+        )
     ),
 ]
 test_against_numpy, test_against_reference = tests_of(ROWS)

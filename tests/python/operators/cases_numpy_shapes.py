@@ -12,7 +12,6 @@ Made = functools.partial(harness.Case, dtypes=("float32",), grad=0)
 MATRIX, CUBE, PAIR = [(2, 3)], [(2, 3, 2)], [(2, 3), (2, 3)]
 
 
-
 CASES = [
     Made("_npi_zeros", [], {"shape": (2, 3)}, lambda: np.zeros((2, 3))),
     Made("_npi_ones", [], {"shape": (2,)}, lambda: np.ones(2)),
@@ -23,7 +22,13 @@ CASES = [
     Made("_npi_eye", [], {"N": 2, "M": 3, "k": 1}, lambda: np.eye(2, 3, 1)),
     Made("_npi_identity", [], {"shape": (2, 2)}, lambda: np.identity(2)),
     Made("_npi_indices", [], {"dimensions": (2, 3)}, lambda: np.indices((2, 3)), out_dtype="int32"),
-    Made("_npi_diag_indices_from", [(2, 2)], {}, lambda x: np.array(np.diag_indices_from(x)), out_dtype="int64"),
+    Made(
+        "_npi_diag_indices_from",
+        [(2, 2)],
+        {},
+        lambda x: np.array(np.diag_indices_from(x)),
+        out_dtype="int64",
+    ),
     *(
         Made(f"_npi_{window.__name__}", [], {"M": 6}, functools.partial(window, 6))
         for window in (np.hanning, np.hamming, np.blackman)
@@ -55,8 +60,23 @@ CASES = [
     Case("_npi_hsplit", [(4,)], {"indices": (), "sections": 2}, lambda x: np.hsplit(x, 2)),
     Case("_npi_dsplit", CUBE, {"indices": (0, 1), "axis": 2}, lambda x: np.dsplit(x, [1])),
     Case("_npi_delete", MATRIX, {"start": 0, "step": 2}, lambda x: np.delete(x, slice(0, None, 2))),
-    Case("_npi_insert_scalar", [(2, 3), (3,)], {"int_ind": 1, "axis": 0}, lambda x, new: np.insert(x, 1, new, 0)),
+    Case(
+        "_npi_insert_scalar",
+        [(2, 3), (3,)],
+        {"int_ind": 1, "axis": 0},
+        lambda x, new: np.insert(x, 1, new, 0),
+    ),
     Case("_npi_insert_slice", [(4,)], {"step": 2, "val": 1}, lambda x: np.insert(x, [0, 2], 1)),
-    Case("_npi_insert_tensor", [(3,), (2,), fixed([3, 0], "int64")], {}, lambda x, new, at: np.insert(x, at, new)),
-    Case("_npi_pad", MATRIX, {"pad_width": "((1, 0), (2, 1))", "mode": "symmetric"}, lambda x: np.pad(x, ((1, 0), (2, 1)), "symmetric")),
+    Case(
+        "_npi_insert_tensor",
+        [(3,), (2,), fixed([3, 0], "int64")],
+        {},
+        lambda x, new, at: np.insert(x, at, new),
+    ),
+    Case(
+        "_npi_pad",
+        MATRIX,
+        {"pad_width": "((1, 0), (2, 1))", "mode": "symmetric"},
+        lambda x: np.pad(x, ((1, 0), (2, 1)), "symmetric"),
+    ),
 ]

@@ -171,7 +171,9 @@ def _check_spacing(name: str, num: int, axis: int, has_one_axis: bool) -> None:
 
 
 def _converted(values: Tensor, dtype: Any, ctx: Context | None) -> Tensor:
-    return _placed(call("_npi_cast", values, dtype="float32" if dtype is None else dtype), ctx, None)
+    return _placed(
+        call("_npi_cast", values, dtype="float32" if dtype is None else dtype), ctx, None
+    )
 
 
 def linspace(
@@ -219,7 +221,9 @@ def logspace(
     )
 
 
-def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = onp.float32, **kwargs: Any) -> Tensor:
+def eye(
+    N: int, M: int | None = None, k: int = 0, dtype: Any = onp.float32, **kwargs: Any
+) -> Tensor:
     """An N by M matrix with ones on the diagonal `k`. It also takes `ctx` and `order`."""
     require_row_major("eye", kwargs.pop("order", "C"))
     ctx = kwargs.pop("ctx", None)

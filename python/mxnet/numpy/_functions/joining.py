@@ -79,7 +79,9 @@ def _split(op_name: str, ary: Tensor, cuts: Any, axis: int, evenly: bool = True)
         if evenly and isinstance(ary, ndarray) and -ary.ndim <= axis < ary.ndim:
             size = ary.shape[axis]
             if size % sections:
-                raise ValueError(f"an axis of size {size} does not split into {sections} equal parts")
+                raise ValueError(
+                    f"an axis of size {size} does not split into {sections} equal parts"
+                )
     return listed(call(op_name, ary, indices=starts, axis=axis, sections=sections))
 
 

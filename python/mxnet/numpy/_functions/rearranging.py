@@ -42,7 +42,9 @@ def _axes(axis: Any) -> tuple[int, ...] | None:
 def shape(a: Any) -> tuple[int, ...]:
     """The sizes of the axes of an array, or of anything that converts to one."""
     if isinstance(a, Symbol):
-        raise TypeError("shape: a symbol has none yet; npx.shape_array gives it when the graph runs")
+        raise TypeError(
+            "shape: a symbol has none yet; npx.shape_array gives it when the graph runs"
+        )
     return a.shape if isinstance(a, ndarray) else onp.shape(a)
 
 
