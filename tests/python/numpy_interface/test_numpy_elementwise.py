@@ -44,7 +44,8 @@ ROWS = [
     # Two operands.
     Row(each("add subtract multiply divide true_divide power", "a, b", "a, 1.5", "2, a"),
         POSITIVE, uniform((3,), 0.5, 2)),
-    Row(each("mod remainder", "a, b", "a, -0.75", "2.5, a"), (2, 3), (3,), reference="values graph"),
+    Row(each("mod remainder", "a, b", "a, -0.75", "2.5, a"), (2, 3), (3,),
+        reference="values graph"),
     Row(each("maximum minimum hypot", "a, b", "a, -0.5", "0.5, a"), (2, 3), (3,)),
     Row(each("copysign", "a, b", "a, -0.5"), (2, 3), (3,)),
     Row("np.copysign(0.5, a)", (2, 3), reference="values"),
