@@ -60,9 +60,9 @@ def _operand(name: str, value: Any, beside: tuple[Any, ...]) -> Any:
 
 
 def number_params(number: float) -> dict[str, Any]:
-    """The parameters by which an operator takes a Python number."""
-    is_int = isinstance(number, int)
-    return {"scalar": int(number) if is_int else number, "is_int": is_int}
+    """The parameters by which an operator takes a Python number. Beyond int64 it is a float."""
+    is_int = isinstance(number, int) and -(2**63) <= number < 2**63
+    return {"scalar": int(number) if is_int else float(number), "is_int": is_int}
 
 
 def converted(value: Tensor, dtype: Any) -> Tensor:

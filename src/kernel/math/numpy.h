@@ -40,7 +40,8 @@ struct LeastCommonMultiple : ExactLibrary {
       divisor = rest;
       rest = next;
     }
-    return divisor == 0 ? T(0) : T(left / divisor * right);
+    const uint64_t multiple = divisor == 0 ? 0 : left / divisor * right;
+    return T(multiple);
   }
 };
 

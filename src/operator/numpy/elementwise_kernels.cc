@@ -103,8 +103,8 @@ void RegisterForms(const Forms& forms, std::string_view doc, FInferType pair_typ
 void InferIntegerTypeWithNumber(TypeInference& types) {
   // MXNet's graphs say of any number on the left that it is not an integer.
   const Scalar number = NumberOf(types);
-  Require(number.real == std::trunc(number.real), "got the float ", number,
-          "; expected an integer");
+  const bool fits = number.real == std::trunc(number.real) && std::abs(number.real) < 0x1p63;
+  Require(number.is_integer || fits, "got the float ", number, "; expected a 64-bit integer");
   const bool is_flag = number.real == 0 || number.real == 1;
   if (types.input(0) == DType::kBool && !is_flag) {
     types.SetOutput(0, DType::kInt64);

@@ -86,6 +86,13 @@ def test_a_fraction_makes_floats_of_integers():
         assert (result.dtype, result.tolist()) == ("float32", values)
 
 
+def test_an_integer_beyond_int64_counts_as_a_float():
+    a = np.array([1], dtype="int64")
+    assert (a * 2**70).tolist() == [2.0**70]
+    with pytest.raises(mx.MXNetError, match="expected a 64-bit integer"):
+        a & 2**70
+
+
 def test_other_operands_are_refused():
     a, symbol = np.array([1, 2]), mx.sym.var("x").as_np_ndarray()
     for other in a.as_nd_ndarray(), symbol, "1", None, 1j:
