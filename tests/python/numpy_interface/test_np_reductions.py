@@ -7,6 +7,8 @@ import mxnet as mx
 from mxnet import np
 from numpy_interface.rows import Row, tests_of, uniform
 
+pytestmark = pytest.mark.filterwarnings("ignore:Mean of empty slice")  # From NumPy.
+
 CUBE = (2, 3, 4)
 NAN, INF = numpy.nan, numpy.inf
 INTS = numpy.array([[4, 0, 3], [1, 5, 5]], "int32")

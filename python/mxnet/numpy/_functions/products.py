@@ -29,8 +29,8 @@ def matmul(a: Tensor, b: Tensor, out: Tensor = None, **kwargs: Any) -> Tensor:
     return call("_npi_matmul", *as_operands("matmul", a, b), out=out)
 
 
-def tensordot(a: Tensor, b: Tensor, axes: int | Sequence[Any] = 2) -> Tensor:
-    """Sums products over a pair of lists of axes, or the last `axes` of `a` and the first of `b`."""
+def tensordot(a: Tensor, b: Tensor, axes: Any = 2) -> Tensor:
+    """Sums products over two lists of axes, or the last `axes` of `a` and the first of `b`."""
     a, b = as_operands("tensordot", a, b)
     if isinstance(axes, numbers.Integral):
         return call("_npi_tensordot_int_axes", a, b, axes=axes)

@@ -68,7 +68,8 @@ def diff(a: Tensor, n: int = 1, axis: int = -1, prepend: Any = None, append: Any
 
 def ediff1d(ary: Tensor, to_end: Any = None, to_begin: Any = None) -> Tensor:
     """The differences of neighbours in the flattened array, between `to_begin` and `to_end`."""
-    inputs, params = [ary], {}
+    inputs = [ary]
+    params: dict[str, Any] = {}
     for name, values in (("to_begin", to_begin), ("to_end", to_end)):
         if isinstance(values, numbers.Number):
             params[f"{name}_scalar"] = values
@@ -101,7 +102,9 @@ def percentile(
     `interpolation` is "linear", "lower", "higher", "midpoint" or "nearest"; `method` is its newer
     name. `overwrite_input` is a permission that is never needed.
     """
-    return _percentile(a, q, 1, axis=axis, interpolation=method or interpolation, keepdims=keepdims, out=out)
+    return _percentile(
+        a, q, 1, axis=axis, interpolation=method or interpolation, keepdims=keepdims, out=out
+    )
 
 
 def quantile(
@@ -138,7 +141,7 @@ def _weights_in_bins(a: Tensor, weights: Tensor, counts: Tensor, edges: Tensor) 
 
 
 def _vector_like(vector: Tensor, scalar: Tensor) -> Tensor:
-    """Converts to the dtype of `scalar`, which a symbol cannot tell. A scalar has no differences."""
+    """In the dtype of `scalar`, which a symbol cannot tell. A scalar has no differences."""
     return ediff1d(scalar, to_end=vector)
 
 
