@@ -68,6 +68,8 @@ struct PadParams {
   }
 };
 
+bool HoldsIntegers(Value value) { return !IsFloat(value.dtype()) && value.dtype() != DType::kBool; }
+
 // One side of one axis, which is written as if it were the end of that axis.
 struct Border {
   const PadParams& params;
@@ -91,7 +93,10 @@ struct Border {
       const int64_t end = SizeOf(data) - skipped;
       Value image =
           Reversed(Between(data, axis, end - std::min(end, goal - SizeOf(data)), end), axis);
-      if (params.reflect_type == Reflection::kOdd) image = (Last(data, 1) * 2) - image;
+      if (params.reflect_type == Reflection::kOdd) {
+        const Value twice = Last(data, 1) * 2;
+        image = Cast(twice - Cast(image, twice.dtype()), data.dtype());
+      }
       data = Joined({data, image}, axis);
     }
     return Last(data, width);
@@ -108,7 +113,7 @@ struct Border {
       values = Between(sorted, axis, (count - 1) / 2, (count / 2) + 1);
     }
     const Value mean = Call("mean", {values}, along);
-    return IsFloat(data.dtype()) ? mean : Cast(NearestEven(mean), data.dtype());
+    return Cast(HoldsIntegers(data) ? NearestEven(mean) : mean, data.dtype());
   }
 
   // The older operators round ties down or away from 0. At a tie, the half is no tie.
@@ -123,7 +128,7 @@ struct Border {
                                 WithSize(Dims(data.shape().rank(), 1), axis, width));
     const Value ramp =
         (steps * ((edge - constant.real) / static_cast<double>(width))) + constant.real;
-    return Cast(IsFloat(data.dtype()) ? ramp : Call("floor", {ramp}), data.dtype());
+    return Cast(HoldsIntegers(data) ? Call("floor", {ramp}) : ramp, data.dtype());
   }
 
   Value After(Value data) const {

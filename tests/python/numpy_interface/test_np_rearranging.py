@@ -77,7 +77,7 @@ ROWS = [
         reference="values",
     ),
     Row(
-        "np.delete(a, slice(None, None, -2), 1), np.delete(a, slice(0, 0)), np.delete(a, slice(None))",
+        "np.delete(a, slice(None, None, -2), 1), np.delete(a, slice(0)), np.delete(a, slice(6))",
         (2, 3),
         **BEYOND,
     ),
@@ -127,8 +127,9 @@ PAD_OPTIONS = [
 
 
 @pytest.mark.parametrize("options", PAD_OPTIONS, ids=str)
-def test_borders_of_integers(options):
-    for values, width in itertools.product([INTEGERS, INTEGERS[:1]], [0, 4, ((1,), (2,)), (0, 8)]):
+def test_borders_of_integers_and_bools(options):
+    samples = [INTEGERS, INTEGERS[:1], INTEGERS > 3]
+    for values, width in itertools.product(samples, [0, 4, ((1,), (2,)), (0, 8)]):
         result = np.pad(np.array(values), width, **options)
         assert result.dtype == values.dtype
         numpy.testing.assert_array_equal(result.asnumpy(), numpy.pad(values, width, **options))

@@ -35,7 +35,7 @@ def made_beside(other: Tensor, op_name: str, **params: Any) -> Tensor:
 
 
 def as_tensor(value: Any, beside: Tensor = None, dtype: Any = None) -> Tensor:
-    """Makes a constant of a number, a list or a NumPy array: of the kind and context of `beside`."""
+    """Makes a constant of a number, a list or a NumPy array, to be used with `beside`."""
     if isinstance(value, NDArray | Symbol):
         return value
     if isinstance(beside, Symbol) if beside is not None else makes_symbols():
