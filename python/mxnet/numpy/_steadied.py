@@ -24,7 +24,9 @@ def _in_double(function: _Function) -> _Function:
 
 def _loosened(operands: Sequence[Any]) -> list[Any]:
     """An array without axes counts as a number, which has no dtype, unless all are such arrays."""
-    are_single = [isinstance(each, onp.ndarray | onp.generic) and not each.ndim for each in operands]
+    are_single = [
+        isinstance(each, onp.ndarray | onp.generic) and not each.ndim for each in operands
+    ]
     pairs = zip(operands, are_single, strict=True)
     return [each.item() if is_single and not all(are_single) else each for each, is_single in pairs]
 

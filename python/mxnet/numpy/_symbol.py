@@ -38,7 +38,7 @@ class _Symbol(Symbol):
         subok: bool = True,
         copy: bool = True,
     ) -> "_Symbol":
-        """The values in another type. Nothing can change a symbol, so `copy` makes no difference."""
+        """The values in another type. A symbol never changes, so `copy` makes no difference."""
         _methods.check_conversion(order, casting, subok)
         return _Symbol(call("Cast", self, dtype=onp.float32 if dtype is None else dtype)._graph)
 

@@ -1,4 +1,5 @@
-// Assigning through a mask. How many values that takes depends on the mask, so the call waits for it.
+// Assigning through a mask. How many values that takes depends on the mask, so the call waits for
+// it.
 #include <algorithm>
 #include <vector>
 

@@ -37,9 +37,9 @@ struct IndexParams {
     Require(kinds.find_first_not_of("sienam") == std::string::npos, "kinds is ", kinds,
             "; expected only the letters of sienam");
     Require(Count(kEllipsis) == 1, "kinds is ", kinds, "; expected exactly one ellipsis");
-    Require(begin.size() == kinds.size() && end.size() == kinds.size() &&
-                step.size() == kinds.size(),
-            "begin, end and step must each have ", kinds.size(), " items, as kinds has");
+    Require(
+        begin.size() == kinds.size() && end.size() == kinds.size() && step.size() == kinds.size(),
+        "begin, end and step must each have ", kinds.size(), " items, as kinds has");
     const int64_t wanted = 1 + Count(kArray) + (2 * Count(kMask));
     Require(num_args == wanted, "got ", num_args, " inputs; the index ", kinds, " takes ", wanted);
   }

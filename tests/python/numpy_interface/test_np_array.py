@@ -146,8 +146,8 @@ def test_genfromtxt(tmp_path, data):
     (path := tmp_path / "table.csv").write_bytes(data)
     for source in (path, io.BytesIO(data), io.StringIO(data.decode())):
         table = np.genfromtxt(source, delimiter=",", ctx=mx.cpu(1))
-        assert (type(table), table.ctx) == (np.ndarray, mx.cpu(1))
-        numpy.testing.assert_array_equal(table.asnumpy(), [[1, 2], [3, numpy.nan]], strict=True)
+        assert (type(table), table.ctx, table.dtype) == (np.ndarray, mx.cpu(1), np.float64)
+        numpy.testing.assert_array_equal(table.asnumpy(), [[1, 2], [3, numpy.nan]])
 
 
 class Doubling(mx.autograd.Function):

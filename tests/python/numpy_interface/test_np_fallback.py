@@ -34,14 +34,14 @@ CALLS = """
     tril_indices_from(m) trim_zeros(i[1:]) triu_indices_from(m,1) union1d(v,w) unpackbits(u)
     unwrap(w) vander(v) trapz(m,w[:3])
     divmod(s,s) choose(i,[s,2]) select([v>1],[w],s.astype(float))
-""".split()
+"""
 
 
 def outcomes(np, calls, inputs):
     """The kind, the dtype and the values of each result. It also runs in the reference."""
 
     def described(value):
-        if isinstance(value, (list, tuple)):  # noqa: UP038
+        if isinstance(value, (list, tuple)):
             return [leaf for item in value for leaf in described(item)]
         if isinstance(value, np.ndarray):
             return [(value.dtype.name, value.asnumpy())]
@@ -54,9 +54,10 @@ def outcomes(np, calls, inputs):
 def test_results_are_those_of_the_reference(reference):
     source = f"{inspect.getsource(outcomes)}\nmx.npx.set_np()\n"
     source += "result = outcomes(mx.np, calls, inputs)\nmx.npx.reset_np()"
-    theirs = reference(source, calls=CALLS, inputs=INPUTS)
+    calls = CALLS.split()
+    theirs = reference(source, calls=calls, inputs=INPUTS)
     wrong = {}
-    for call, found, expected in zip(CALLS, outcomes(np, CALLS, INPUTS), theirs, strict=True):
+    for call, found, expected in zip(calls, outcomes(np, calls, INPUTS), theirs, strict=True):
         kinds = [kind for kind, _ in found], [kind for kind, _ in expected]
         if kinds[0] != kinds[1]:
             wrong[call] = kinds

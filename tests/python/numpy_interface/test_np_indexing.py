@@ -1,6 +1,7 @@
 """Reading and writing parts of arrays of mx.np, and reading those of symbols."""
 
 import contextlib
+import warnings
 
 import numpy
 import pytest
@@ -59,8 +60,9 @@ def draws(count):
         host = numpy.asarray(random.standard_normal(shape), "float32")
         key = draw_key(random, shape)
         try:
-            places = numpy.arange(host.size).reshape(shape)[key]
-        except IndexError:
+            with warnings.catch_warnings(action="error"):  # NumPy 1.23 only warns of a few.
+                places = numpy.arange(host.size).reshape(shape)[key]
+        except (IndexError, DeprecationWarning):
             places = None
         yield host, key, places
 
@@ -76,7 +78,7 @@ def check_reading(read, host, key, places):
     a.attach_grad()
     with mx.autograd.record():
         part = read(a)
-    numpy.testing.assert_array_equal(part.asnumpy(), host[key], repr(key), strict=True)
+    assert (part.shape, part.tolist()) == (places.shape, host[key].tolist()), key
     head = numpy.arange(1, places.size + 1, dtype="float32")
     part.backward(np.array(head.reshape(places.shape)))
     expected = numpy.bincount(places.ravel(), head, host.size).reshape(host.shape)
@@ -91,7 +93,7 @@ def test_reading_is_as_in_numpy():
             continue
         part = np.array(host)[key]
         assert type(part) is np.ndarray
-        numpy.testing.assert_array_equal(part.asnumpy(), host[key], repr(key), strict=True)
+        assert (part.shape, part.tolist()) == (places.shape, host[key].tolist()), key
         check_reading(lambda a, key=key: a[on_device(key)], host, key, places)
 
 
@@ -134,11 +136,10 @@ def test_writing_is_as_in_numpy():
 
 
 def test_views_are_those_of_the_reference(reference):
-    keys = "0 1:2 0,1 0,1,2 0,1:3 :,0 ... None 0,None () ::-1 [0] 0,...,1:2 :1,:1,::2 :".split()
-    source = "[mx.np.shares_memory(a, eval(f'a[{key}]', {'a': a})) for a in [array] for key in keys]"
-    array = np.array(numpy.zeros((2, 3, 4)))
-    theirs = reference(f"array = mx.np.zeros((2, 3, 4)); result = {source}", keys=keys)
-    assert eval(source, {"mx": mx, "array": array, "keys": keys}) == theirs
+    keys = "0 1:2 0,1 0,1,2 0,1:3 :,0 ... None 0,None () ::-1 [0] 0,...,1:2 :1,:1,::2 :"
+    checks = ", ".join(f"mx.np.shares_memory(a, a[{key}])" for key in keys.split())
+    theirs = reference(f"a = mx.np.zeros((2, 3, 4)); result = {checks}")
+    assert eval(checks, {"mx": mx, "a": np.zeros((2, 3, 4))}) == theirs
 
 
 def test_only_basic_indices_give_views():
