@@ -5,6 +5,7 @@ import functools
 from typing import Any, NoReturn
 
 from .. import _core
+from .._kinds import is_numpy
 from ..base import _address_in
 
 _WRITERS = "__setitem__ __iadd__ __isub__ __imul__ __itruediv__ __idiv__ __imod__"
@@ -44,6 +45,8 @@ def _read_only_view(method: Any) -> Any:
     @functools.wraps(method)
     def make_view(self: Any, *args: Any, **kwargs: Any) -> Any:
         view = method(self, *args, **kwargs)
+        if is_numpy(self):
+            view = view.as_np_ndarray()
         return array_from(view.handle, type(view), writable=False)
 
     return make_view

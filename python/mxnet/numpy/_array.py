@@ -157,6 +157,9 @@ class ndarray(NDArray):
             raise TypeError("cannot iterate over an array with no axes")
         return map(self.__getitem__, range(len(self)))
 
+    def __contains__(self, value: Any) -> bool:
+        return bool(_methods.function("any")(self == value))
+
     # Autograd.
 
     def attach_grad(self, grad_req: str = "write") -> None:  # type: ignore[override]

@@ -77,6 +77,7 @@ def test_scalars():
     assert int(big) == operator.index(big) == big.item() == 2**53 + 1
     assert [bool(a[0, 0]), bool(np.array([0])), bool(np.array([]))] == [True, False, False]
     assert [row.tolist() for row in a] == a.tolist()
+    assert (3 in a, 5 in a) == (True, False)
     for misuse, value, error in [
         (float, a, TypeError),
         (operator.index, a[0, 0], TypeError),
@@ -112,6 +113,14 @@ def test_memory_is_exchanged():
     assert (type(a), a.shape, type(mx.nd.from_dlpack(a))) == (np.ndarray, (), mx.nd.NDArray)
     a[()] = 3
     assert numpy.from_dlpack(a) == numpy.asarray(a) == host == 3
+
+
+def test_views_of_a_read_only_array_are_like_it():
+    a = np.array([[1, 2]])
+    row = np.ndarray(a.handle, writable=False)[0]
+    assert repr(row) == "array([1., 2.])"
+    with pytest.raises(ValueError, match="writable=False"):
+        row[0] = 3
 
 
 def test_pickles_go_both_ways(reference):
