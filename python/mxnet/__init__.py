@@ -1,5 +1,9 @@
 """mxweave: an independent tensor framework that runs MXNet programs and models unchanged."""
 
+# MXNet's import loads these two, so programs such as Sockeye use them after importing only the
+# packages that hold them.
+import importlib.util as _importlib_util
+import multiprocessing.pool as _multiprocessing_pool
 import os as _os
 import typing as _typing
 

@@ -28,6 +28,11 @@ def test_a_star_import_brings_them():
     assert output_of(source) == "mxnet.module mxnet.contrib mxnet.ndarray"
 
 
+def test_submodules_of_python_that_programs_count_on_mxnet_to_load_are_there():
+    source = "import mxnet, importlib, multiprocessing as m; print(importlib.util and m.pool.RUN)"
+    assert output_of(source) == "RUN"
+
+
 def test_other_names_are_missing_as_usual():
     with pytest.raises(AttributeError, match="module 'mxnet' has no attribute 'modul'"):
         _ = mx.modul

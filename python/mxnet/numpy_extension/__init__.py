@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from .. import _lazy
-from .._modes import is_np_array, is_np_shape, reset_np, set_np
+from .._modes import is_np_array, is_np_shape, reset_np, set_np, use_np
 from ..context import Context, cpu, cpu_pinned, current_context, gpu, gpu_memory_info, num_gpus
 from ..ndarray import waitall
 from ..util import get_cuda_compute_capability

@@ -115,7 +115,7 @@ class Net(gluon.HybridBlock):
         super().__init__(prefix="net_")
         with self.name_scope():
             self.gru, self.dense = gluon.rnn.GRU(3, input_size=3), nn.Dense(2, flatten=False)
-            self.gain = self.params.get("gain", shape=())
+            self.gain = self.params.get("gain", shape=(1,))
 
     def hybrid_forward(self, F, x, gain):
         outputs, _ = self.gru(x, F.np.zeros((1, 2, 3)))
@@ -180,6 +180,13 @@ def test_parameters_show_their_own_memory():
         total = (param.data() * param.data()).sum()
     total.backward()
     assert param.data().grad.tolist() == param.list_grad()[0].tolist() == [[10, 0], [4, 6]]
+    scalar = gluon.Parameter("scalar", shape=(), init=mx.init.Constant(1.5))
+    scalar.initialize()
+    with autograd.record():
+        square = scalar.data() ** 2
+    square.backward()
+    gluon.Trainer([scalar], "sgd", {"learning_rate": 0.25}).step(1)
+    assert scalar.data().tolist() == 0.75
     assert type(gluon.Constant("c", [1, 2]).value) is np.ndarray
 
 

@@ -124,7 +124,7 @@ def test_npx_agrees_with_mxnet(reference, hybridized):
                     X.embedding(i, x, 2, 3), X.cast(i, "int32"), X.arange_like(x, axis=1),
                     X.shape_array(x), X.gather_nd(v, X.reshape(i, (1, 1))), X.nonzero(v),
                     X.nonzero(i), X.leaky_relu(x), X.activation(x, "tanh"), X.smooth_l1(i, 1),
-                    X.image.flip_left_right(X.reshape(x, (2, 3, 1))),
+                    X.image.flip_left_right(X.reshape(x, (3, 2, 1))),
                     X.constraint_check(X.cast(i, "bool"), "unmet"),
                 ]
 
