@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ._kinds import as_numpy, holds_numpy, is_numpy
 from . import _core
+from ._kinds import as_numpy, holds_numpy, is_numpy
 from .ndarray import NDArray
 from .symbol import Symbol
 

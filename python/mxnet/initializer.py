@@ -13,10 +13,10 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from ._kinds import is_numpy
 from . import ndarray as nd
 from . import registry
 from ._fused_rnn import FusedLayout
+from ._kinds import is_numpy
 from ._recurrent import checked_mode
 from .context import _on_host, current_context
 from .ndarray import NDArray

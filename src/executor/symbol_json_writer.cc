@@ -14,7 +14,8 @@ constexpr int kMxnetVersion = 10901;
 
 using Items = std::vector<std::string>;
 
-// A file with NumPy's shapes says so once, and all of its variables must then spell theirs that way.
+// A file with NumPy's shapes says so once, and all of its variables must then spell theirs that
+// way.
 AttrMap WrittenAttrs(const Node& node) {
   AttrMap attrs = node.attrs;
   if (!HasNumpyShapes() || !node.is_variable() || attrs.erase(kNumpyShapeKey) > 0) return attrs;

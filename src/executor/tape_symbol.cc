@@ -3,9 +3,21 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "imperative/joined_outputs.h"
 #include "imperative/tape.h"
 
 namespace mxnet {
+namespace {
+
+const TapeEntry& SourceOf(const TapeEntry& entry) {
+  const TapeEntry* source = &entry;
+  while (source->node && IsPassThrough(*source->node)) {
+    source = &source->node->inputs[source->index];
+  }
+  return *source;
+}
+
+}  // namespace
 
 Symbol SymbolOfTape(const NDArray& array) {
   int num_variables = 0;
@@ -13,17 +25,19 @@ Symbol SymbolOfTape(const NDArray& array) {
   const auto variable = [&](std::string_view stem) {
     return Symbol::Variable(Text(stem, num_variables++)).outputs()[0];
   };
-  if (!array.tape().node) return Symbol({variable("null")});
+  const TapeEntry& head = SourceOf(array.tape());
+  if (!head.node) return Symbol({variable("null")});
 
   std::unordered_map<const TapeNode*, NodePtr> made;
-  std::vector<const TapeNode*> pending = {array.tape().node.get()};
+  std::vector<const TapeNode*> pending = {head.node.get()};
   while (!pending.empty()) {
     const TapeNode& call = *pending.back();
-    const auto waiting = std::ranges::find_if(call.inputs, [&](const TapeEntry& input) {
+    const auto waiting = std::ranges::find_if(call.inputs, [&](const TapeEntry& given) {
+      const TapeEntry& input = SourceOf(given);
       return input.node && !made.contains(input.node.get());
     });
     if (waiting != call.inputs.end()) {
-      pending.push_back(waiting->node.get());
+      pending.push_back(SourceOf(*waiting).node.get());
       continue;
     }
     pending.pop_back();
@@ -39,12 +53,13 @@ Symbol SymbolOfTape(const NDArray& array) {
     node->name = Text("node_", num_calls++);
     node->op = call.op;
     for (const Attr& attr : call.op->text()) node->attrs[attr.key] = attr.value;
-    for (const TapeEntry& input : call.inputs) {
+    for (const TapeEntry& given : call.inputs) {
+      const TapeEntry& input = SourceOf(given);
       node->inputs.push_back(input.node ? Entry{made[input.node.get()], input.index}
                                         : variable("null"));
     }
   }
-  return Symbol({{made[array.tape().node.get()], array.tape().index}});
+  return Symbol({{made[head.node.get()], head.index}});
 }
 
 }  // namespace mxnet

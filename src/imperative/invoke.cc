@@ -4,6 +4,7 @@
 
 #include "imperative/autocast.h"
 #include "imperative/eager_builder.h"
+#include "imperative/joined_outputs.h"
 #include "imperative/mode.h"
 #include "imperative/recorded_op.h"
 #include "imperative/schedule.h"
@@ -67,6 +68,7 @@ NDArrays Expand(const OpAttrs& attrs, std::span<const NDArray> inputs,
                            std::ranges::any_of(out, overlaps);
     outputs.push_back(is_shared ? CopyOf(result, context) : result);
   }
+  if (outputs.size() > 1) JoinOutputs(outputs);
   for (size_t i = 0; i < out.size(); ++i) outputs[i] = CopyInto(outputs[i], out[i]);
   return outputs;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "imperative/joined_outputs.h"
 #include "imperative/mode.h"
 #include "imperative/tape_region.h"
 
@@ -84,6 +85,19 @@ void RecordUnused(std::span<const NDArray> inputs, std::span<NDArray> outputs) {
   NDArrays operands(outputs.begin(), outputs.end());
   for (const NDArray& input : inputs) operands.push_back(input);
   Record(std::make_unique<PassThrough>(), operands, outputs);
+}
+
+void JoinOutputs(std::span<NDArray> outputs) {
+  if (!ThreadMode().is_recording || std::ranges::count_if(outputs, IsTracked) < 2) return;
+  const NDArrays operands(outputs.begin(), outputs.end());
+  Record(std::make_unique<PassThrough>(), operands, outputs);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (!IsTracked(operands[i])) outputs[i] = operands[i];
+  }
+}
+
+bool IsPassThrough(const TapeNode& node) {
+  return dynamic_cast<const PassThrough*>(node.function.get()) != nullptr;
 }
 
 NDArray Reattached(const NDArray& saved, TapeEntry entry) {

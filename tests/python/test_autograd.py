@@ -102,6 +102,20 @@ def test_a_result_from_a_freed_tape_is_a_constant():
     assert weight.grad.asscalar() == 4
 
 
+def test_all_outputs_of_a_composition_are_freed_together():
+    def gradient(carry):
+        weights, state = variable([0.5] * 12), nd.ones((1, 1, 1))
+        for _ in range(2):
+            with autograd.record():
+                options = {"state_size": 1, "num_layers": 1, "mode": "gru", "state_outputs": True}
+                output, state = nd.RNN(nd.ones((3, 1, 1)), weights, carry(state), **options)
+            assert len(autograd.get_symbol(state)) == 1
+            output.backward()
+        return weights.grad.asnumpy()
+
+    np.testing.assert_array_equal(gradient(lambda state: state), gradient(nd.NDArray.detach))
+
+
 def test_the_tape_keeps_only_what_rules_read():
     x = variable(np.ones(250_000))
     nd.waitall()

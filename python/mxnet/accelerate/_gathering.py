@@ -10,6 +10,7 @@ import numpy as np
 from .. import autograd
 from .. import distributed as dist
 from .. import ndarray as nd
+from .._kinds import either_kind
 from ..ndarray import NDArray
 from ._nested import concatenate, leaves, map_leaves
 
@@ -27,6 +28,7 @@ def _as_rows(array: NDArray) -> NDArray:
     return array if array.ndim else array.reshape((1,))
 
 
+@either_kind
 def gather(value: Any) -> Any:
     with autograd.pause():
         return map_leaves(
@@ -41,6 +43,7 @@ class _Outline(NamedTuple):
     dtype: str
 
 
+@either_kind
 def gather_rows(value: Any, keep: int | None) -> Any:
     """As `gather`, for any leaves of any lengths. Only the first `keep` rows of each are kept."""
 

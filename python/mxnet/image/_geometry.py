@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from .._kinds import either_kind
 from .. import ndarray as nd
+from .._kinds import either_kind
 from ..ndarray import NDArray
 from ..ndarray._calls import call
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .._kinds import as_current
 from .. import _core, _files, recordio
 from .. import ndarray as nd
+from .._kinds import as_current
 from ..base import MXNetError
 from ..io import DataBatch, DataDesc, DataIter
 from ..ndarray import NDArray

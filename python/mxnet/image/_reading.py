@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._kinds import as_current
 from .. import _files
 from .. import ndarray as nd
+from .._kinds import as_current
 from ..base import MXNetError
 from ..context import cpu
 from ..ndarray import NDArray

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from .. import _core
+from .._kinds import as_numpy, is_numpy
 from ..base import MXNetError, _handle_to, _HandleProperty
 from ..context import Context, current_context
 from .ndarray import NDArray
@@ -16,12 +17,13 @@ class CachedOp:
     The flags are MXNet's, such as `static_alloc`. Every graph gets the planning that they ask for.
     """
 
-    __slots__ = ("_graph", "_monitored", "_symbol")
+    __slots__ = ("_gives_numpy", "_graph", "_monitored", "_symbol")
 
     def __init__(self, sym: Any, flags: Iterable[tuple[str, Any]] = ()) -> None:
         for name, _ in flags:
             _core.require_planning_flag(str(name))
         self._symbol = sym
+        self._gives_numpy = is_numpy(sym)
         self._graph = _core.CachedGraph(sym._graph, is_monitored=False)
         self._monitored: tuple[Any, Callable[..., None]] | None = None
 
@@ -53,6 +55,8 @@ class CachedOp:
         graph, monitor = self._monitored or (self._graph, None)
         outputs = graph.call(args, ctx, monitor)
         if out is None:
+            if self._gives_numpy:
+                outputs = as_numpy(outputs)
             return outputs[0] if len(outputs) == 1 else outputs
         targets = [out] if isinstance(out, NDArray) else out
         if len(targets) != len(outputs):

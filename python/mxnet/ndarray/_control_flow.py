@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-from .._kinds import call_back, either_kind
 from .._control_flow import (
     Layout,
     as_arguments,
@@ -13,6 +12,7 @@ from .._control_flow import (
     require_count,
     split_step,
 )
+from .._kinds import call_back, either_kind
 from ._calls import call
 from ._creation import zeros
 from .ndarray import NDArray
@@ -70,7 +70,9 @@ def while_loop(
     steps: list[list[NDArray]] = []
     layout: Layout = []
     while len(steps) < limit and _holds(call_back(cond, *as_arguments(loop_vars))):
-        outputs, layout, updated = split_step(call_back(func, *as_arguments(loop_vars)), NDArray, "while_loop")
+        outputs, layout, updated = split_step(
+            call_back(func, *as_arguments(loop_vars)), NDArray, "while_loop"
+        )
         variables, variable_layout = flatten(updated, NDArray, "the variables of while_loop")
         require_count(variables, count, "while_loop")
         loop_vars = updated

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
+from .._modes import is_np_shape
 from ..base import integer_types, numeric_types
 from ._arithmetic import as_scalar
 from ._calls import call
@@ -93,9 +94,11 @@ def _select_regular(items: list[Any], shape: tuple[int, ...]) -> _Selection:
 
 
 def _select(key: Any, shape: tuple[int, ...]) -> _Selection | Rows:
-    """As `mx.nd` has it, where a single element has the shape (1,)."""
+    """As `mx.nd` has it, where a single element has the shape (1,), unless shapes are NumPy's."""
     selection = resolve(key, shape)
-    return selection if selection.shape or not shape else selection._replace(shape=(1,))
+    if selection.shape or not shape or is_np_shape():
+        return selection
+    return selection._replace(shape=(1,))
 
 
 def read(source: Array, key: Any) -> Array:
@@ -103,7 +106,7 @@ def read(source: Array, key: Any) -> Array:
     shape = source.shape
     # What data sets do for every sample.
     if type(key) is int and shape and not _core.should_record(source):
-        row = shape[1:] or (1,)
+        row = shape[1:] or (() if is_np_shape() else (1,))
         return source._part(checked_position(key, 0, shape[0]) * math.prod(row), row)
     return read_selected(source, _select(key, shape))
 

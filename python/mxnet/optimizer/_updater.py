@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from .._kinds import as_legacy, is_numpy
 from .. import _core
+from .._kinds import as_legacy, is_numpy
 from ..base import MXNetError
 from ..context import Context
 from ..ndarray import NDArray

@@ -8,6 +8,9 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
+from .._modes import is_np_shape
 from ._calls import call
 from .symbol import Symbol
 
@@ -52,6 +55,10 @@ def hypot(left: Symbol | float, right: Symbol | float) -> Any:
 
 
 def _create(op: str, dtype: Any, **params: Any) -> Symbol:
+    if op in ("_zeros", "_ones", "_full") and is_np_shape():
+        sizes = np.ravel(params["shape"])
+        if sizes.size == 0 or 0 in sizes:  # To these operators that means "unknown".
+            op = f"_npi{op}"
     return call(op, dtype="float32" if dtype is None else dtype, **params)
 
 

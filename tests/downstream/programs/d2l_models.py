@@ -36,7 +36,7 @@ def printed(helper, *args):
     with contextlib.redirect_stdout(io.StringIO()) as text:
         helper(*args)
     d2l.plt.close("all")
-    lines = re.sub(r"(, )?[\d.]+ \w+/sec.*|Figure\(.*\)|\x1b\[2K", "", text.getvalue())
+    lines = re.sub(r"(, )?[\d.]+ \w+/sec.*|<?Figure.*|\x1b\[2K", "", text.getvalue())
     return [line for line in lines.splitlines() if line.strip()]
 
 

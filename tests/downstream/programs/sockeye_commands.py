@@ -29,7 +29,8 @@ def translate(data, model, output, options=""):
     run(
         "translate",
         f"""--models {model} --input {data}/test --output {output} --beam-size 4 --batch-size 8
-        --output-type translation_with_score --use-cpu --disable-device-locking --quiet {options}""",
+        --output-type translation_with_score {options}
+        --use-cpu --disable-device-locking --quiet""",
     )
     with open(output) as file:
         scores, lines = zip(*(line.rstrip("\n").split("\t") for line in file), strict=True)

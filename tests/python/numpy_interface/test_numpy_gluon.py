@@ -2,12 +2,12 @@
 
 import numpy as onp
 import pytest
-from side_by_side import assert_agrees, assert_same, program, run_here
 
 import mxnet as mx
 from mxnet import autograd, gluon, nd, np, npx
 from mxnet.gluon import loss, nn, rnn
 from mxnet.gluon.data.vision import transforms
+from side_by_side import assert_agrees, assert_same, program, run_here
 
 
 @pytest.fixture(autouse=True)
@@ -22,7 +22,9 @@ def values(*shape, dtype="float32"):
 
 
 def leaves(nested):
-    return [x for part in nested for x in leaves(part)] if type(nested) in (list, tuple) else [nested]
+    return (
+        [x for part in nested for x in leaves(part)] if type(nested) in (list, tuple) else [nested]
+    )
 
 
 def chain(*layers):
@@ -205,7 +207,12 @@ def test_helpers_hand_back_numpy_arrays(tmp_path):
     with autograd.record():
         y = Double()(x)
     steps = transforms.Compose(
-        [transforms.CenterCrop(4), transforms.ToTensor(), transforms.Normalize(), transforms.Rotate(9)]
+        [
+            transforms.CenterCrop(4),
+            transforms.ToTensor(),
+            transforms.Normalize(),
+            transforms.Rotate(9),
+        ]
     )
     pictures = gluon.data.ArrayDataset(values(2, 8, 8, 3, dtype="uint8"), values(2))
     _, encoded = mx.recordio.unpack(mx.recordio.pack_img((0, 0, 0, 0), picture.asnumpy()))
@@ -249,8 +256,13 @@ def test_stores_loss_scaling_and_metrics_work_as_on_legacy_arrays(optimizer):
         net.initialize(ctx=contexts)
         trainer = gluon.Trainer(net.collect_params(), optimizer, kvstore="local")
         mx.amp.init_trainer(trainer, mx.amp.LossScaler())
-        for part, wanted in zip(*(gluon.utils.split_and_load(a, contexts) for a in (x, labels)), strict=True):
-            with autograd.record(), mx.amp.scale_loss(loss.L1Loss()(net(part)[:, 0], wanted), trainer) as scaled:
+        for part, wanted in zip(
+            *(gluon.utils.split_and_load(a, contexts) for a in (x, labels)), strict=True
+        ):
+            with (
+                autograd.record(),
+                mx.amp.scale_loss(loss.L1Loss()(net(part)[:, 0], wanted), trainer) as scaled,
+            ):
                 scaled.backward()
             metric.update(wanted, net(part) * 0 + 0.5)
         trainer.step(4)

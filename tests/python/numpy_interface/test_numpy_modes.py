@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as onp
 import pytest
-from side_by_side import assert_agrees
 
 import mxnet as mx
 from mxnet import gluon, np, npx
+from side_by_side import assert_agrees
 
 
 def modes():
@@ -65,6 +65,12 @@ def test_unknown_sizes_are_spelled_as_in_mxnet(reference):
             result = [graph.infer_shape_partial() for graph in graphs]
             result += [graph.tojson() for graph in graphs]
             result += [graphs[3].infer_shape(a=(0, 3)), nn.Dense(3).weight.shape, str(nn.Dense(3))]
+            result += [nd.ones((2, 2))[0, 0].shape, nd.ones(2)[0].shape]
+            for shape in (0, 2), ():
+                made = mx.sym.zeros(shape), mx.sym.ones(shape), mx.sym.full(shape, 2)
+                result += [graph.eval()[0].asnumpy() for graph in made]
+            plus_one = nd.CachedOp(mx.sym.var("a").as_np_ndarray() + 1)
+            result.append(type(plus_one(mx.np.ones(2))).__name__)
             result += [gluon.utils.shape_is_known(hint) for hint in hints]
         """,
     )
@@ -120,7 +126,8 @@ def test_npx_agrees_with_mxnet(reference, hybridized):
                     X.relu(x), X.sigmoid(i), X.softmax(x, axis=0), X.log_softmax(v), X.erf(i),
                     X.reshape(x, (-6, 1, -1, -4)), X.reshape(i, ()), X.batch_flatten(x),
                     X.one_hot(i, 3), X.pick(x, X.slice(v, (0,), (2,))),
-                    *X.topk(x, k=2, ret_typ="both"), X.fully_connected(x, x, num_hidden=2, no_bias=True),
+                    *X.topk(x, k=2, ret_typ="both"),
+                    X.fully_connected(x, x, num_hidden=2, no_bias=True),
                     X.embedding(i, x, 2, 3), X.cast(i, "int32"), X.arange_like(x, axis=1),
                     X.shape_array(x), X.gather_nd(v, X.reshape(i, (1, 1))), X.nonzero(v),
                     X.nonzero(i), X.leaky_relu(x), X.activation(x, "tanh"), X.smooth_l1(i, 1),

@@ -53,7 +53,7 @@ def unknown_batch_size() -> int:
 
 def new_state(func: Callable[..., Any], name: str, options: dict[str, Any]) -> Any:
     """Calls a function such as `nd.zeros` or `np.zeros`. The latter kind takes no attributes."""
-    if getattr(func, "__module__", "").startswith("mxnet.numpy"):
+    if str(getattr(func, "__module__", "")).startswith("mxnet.numpy"):
         return func(**{key: value for key, value in options.items() if key != "__layout__"})
     return as_current(func(name=name, **options))
 

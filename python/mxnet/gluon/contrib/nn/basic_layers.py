@@ -6,8 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from ...._kinds import either_kind
 from .... import ndarray as nd
+from ...._kinds import either_kind
 from ...block import HybridBlock
 from ...nn import BatchNorm, HybridSequential, Sequential
 from ...nn._lookup import Lookup

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from ...._kinds import either_kind
 from .... import initializer
 from .... import ndarray as nd
 from .... import symbol as sym
+from ...._kinds import either_kind
 from ....ndarray import NDArray
 from ..._hybrid_block import HybridBlock
 from ..._parameter import Parameter

@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ...._kinds import as_current
 from .... import _core, _files, image  # noqa: F401  (programs take `image` from here)
 from .... import ndarray as nd
+from ...._kinds import as_current
 from ....base import MXNetError, data_dir
 from ..._download import _get_repo_file_url, download
 from ..dataset import _DownloadedDataset
