@@ -1,5 +1,7 @@
 """NumPy's dispatch protocols, by which `numpy.sum(x)` is `mx.np.sum(x)` for an array of `mx.np`."""
 
+import functools
+import inspect
 import sys
 from collections.abc import Callable, Collection
 from typing import Any
@@ -17,6 +19,21 @@ def _counterpart(module: str, name: str) -> Callable[..., Any] | None:
     return getattr(sys.modules.get(_PACKAGES.get(module, "")), name, None)
 
 
+@functools.cache
+def _reordered(theirs: Any, own: Any) -> tuple[int, list[str]]:
+    """How many positional parameters two functions agree on, and NumPy's names for the rest."""
+    try:
+        parameters = inspect.signature(theirs).parameters.values()
+    except ValueError:  # NumPy 1.23 has no signatures for the functions that are written in C.
+        return 0, []
+    names = [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
+    own_names = list(inspect.signature(own).parameters)
+    for place, name in enumerate(names):
+        if name in own_names and own_names.index(name) != place:
+            return place, names[place:]
+    return 0, []
+
+
 def _operand(value: Any, ctx: Context) -> Any:
     """One of NumPy's arrays as one of ours. Without axes it is a number, which has no dtype."""
     if isinstance(value, onp.ndarray | onp.generic) and value.ndim == 0:
@@ -30,6 +47,9 @@ def array_function(
     if not all(issubclass(kind, ndarray | onp.ndarray) for kind in types):
         return NotImplemented
     own = _counterpart(func.__module__, func.__name__)
+    agreed, names = (0, []) if own is None else _reordered(func, own)
+    if names:  # Some of MXNet's functions have `keepdims` where NumPy's have `out`.
+        args, kwargs = args[:agreed], dict(zip(names, args[agreed:], strict=False)) | kwargs
     if own is None or isinstance(kwargs.get("out"), onp.ndarray):
         return _host.run(func.__name__, func, args, kwargs)
     if any(issubclass(kind, onp.ndarray) for kind in types):

@@ -10,7 +10,7 @@ from ._host import left_to_numpy
 
 _NAMES = (
     "allclose apply_along_axis apply_over_axes argpartition argwhere array_equal array_equiv "
-    "compress corrcoef correlate cov digitize extract flatnonzero float_power frexp "
+    "compress correlate cov digitize extract flatnonzero float_power frexp "
     "histogram_bin_edges i0 interp intersect1d isclose isin ix_ lexsort min_scalar_type modf "
     "nanargmax nanargmin nancumprod nancumsum nanmax nanmedian nanmin nanprod packbits partition "
     "piecewise poly polyadd polydiv polyfit polyint polymul polysub positive ptp real rollaxis "

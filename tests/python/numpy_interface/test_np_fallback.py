@@ -34,6 +34,7 @@ CALLS = """
     tril_indices_from(m) trim_zeros(i[1:]) triu_indices_from(m,1) union1d(v,w) unpackbits(u)
     unwrap(w) vander(v) trapz(m,w[:3])
     divmod(s,s) choose(i,[s,2]) select([v>1],[w],s.astype(float))
+    histogram2d(v,w,2,normed=True) nanquantile(v,[0.3],None,None,True,interpolation='lower')
 """
 
 
@@ -125,6 +126,8 @@ def test_results_go_beside_the_inputs_or_into_out():
     "source",
     [
         "numpy.sum(a, axis=0)",
+        "numpy.sum(a, 0, None, None, True)",
+        "numpy.max(a, 1, None, True)",
         "numpy.concatenate([host, a])",
         "numpy.linalg.norm(a)",
         "numpy.linalg.matrix_power(a, 2)",
