@@ -87,6 +87,10 @@ struct Record {
   std::vector<Link> inputs;
   const Json* subgraphs = nullptr;
   bool has_control_deps = false;  // Refused, but missing operators are reported first.
+
+  bool Says(const std::string& key, std::string_view value) const {
+    return attrs.contains(key) && attrs.at(key) == value;
+  }
 };
 
 std::vector<Link> ReadLinks(const Json& object, const char* key, size_t num_nodes) {
@@ -165,6 +169,43 @@ void UseNumpyOperator(Record& record) {
   } else if (fallback == "empty_like_fallback" && text("shape") == "None") {
     replace("_npi_full_like", {"op_type", "order", "subok", "shape"});
     record.attrs["fill_value"] = "0";
+  }
+}
+
+// With NumPy's shapes, MXNet lets a determinant or a drawn integer have no axes, where these
+// operators here keep one. So each works on a stack of one, and its results are taken out of that.
+void AllowResultsWithoutAxes(std::vector<Record>& records, std::vector<Link>& heads) {
+  const auto add = [&](const char* op, std::string name, Link input) {
+    Record& record = records.emplace_back();
+    record.op = op;
+    record.name = std::move(name);
+    record.attrs["axis"] = "0";
+    record.inputs = {input};
+    return Link{records.size() - 1, 0};
+  };
+  for (size_t id = 0, count = records.size(); id < count; ++id) {
+    const Record record = records[id];
+    const bool has_sign = record.op == "_linalg_slogdet";
+    if (record.op == "_random_randint" && record.Says("shape", "()")) {
+      records[id].attrs["shape"] = "(1,)";
+    } else if ((has_sign || record.op == "_linalg_det") && record.inputs.size() == 1) {
+      const Record& source = records[record.inputs[0].node];
+      if (source.op == "expand_dims" && source.Says("axis", "0")) continue;
+      const Link stack = add("expand_dims", record.name + "_stack", record.inputs[0]);
+      records[id].inputs = {stack};
+    } else {
+      continue;
+    }
+    for (size_t output = 0; output < (has_sign ? 2U : 1U); ++output) {
+      const auto redirect = [&, target = Link{records.size(), 0}](std::vector<Link>& links) {
+        for (Link& link : links) {
+          if (link.node == id && link.output == output) link = target;
+        }
+      };
+      for (Record& user : records) redirect(user.inputs);
+      redirect(heads);
+      add("_np_squeeze", Text(record.name, "_squeeze", output), {id, output});
+    }
   }
 }
 
@@ -306,8 +347,9 @@ std::vector<Entry> ReadGraph(const Json& graph, int depth) {
         Blame(Text("node ", records.size()), [&] { return ReadRecord(node, listed.size()); }));
   }
   if (SaysNumpyShapes(graph)) std::ranges::for_each(records, UseNumpyOperator);
-  const std::vector<Link> heads = ReadLinks(graph, "heads", records.size());
+  std::vector<Link> heads = ReadLinks(graph, "heads", records.size());
   Require(!heads.empty(), "\"heads\" is empty; expected at least one output");
+  if (SaysNumpyShapes(graph)) AllowResultsWithoutAxes(records, heads);
   // Subgraphs have no version of their own, and get no upgrades.
   const int64_t version = depth == 0 ? ReadVersion(graph) : kRenamesHiddenKeys;
   const std::vector<size_t> order = BuildOrder(records, heads);

@@ -54,7 +54,9 @@ def draw(op_name: str, parameters: dict[str, Any], size: Size, **options: Any) -
         size = out.shape
     if "dtype" in options and options["dtype"] is None:
         options["dtype"] = "float32" if out is None else out.dtype
-    return moved(call(op_name, *inputs, size=sizes(size), **options), ctx if out is None else None)
+    return moved(
+        call(op_name, *inputs, size=sizes(size) or None, **options), ctx if out is None else None
+    )
 
 
 def moved(result: Tensor, ctx: Context | None) -> Tensor:

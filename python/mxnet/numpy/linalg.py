@@ -11,6 +11,7 @@ import numpy
 
 from ._array import ndarray
 from ._calls import Tensor, call
+from ._host import left_to_numpy
 
 _SHARED = [
     "cholesky",
@@ -28,7 +29,22 @@ _SHARED = [
     "tensorinv",
     "tensorsolve",
 ]
-__all__ = list(_SHARED)
+
+
+def _least_squares(a: Any, b: Any, rcond: Any = "warn") -> Any:
+    """The default is the dtype's precision, as before NumPy 2."""
+    return numpy.linalg.lstsq(a, b, -1 if rcond == "warn" else rcond)
+
+
+cond = left_to_numpy(numpy.linalg.cond)
+lstsq = left_to_numpy(_least_squares, "lstsq")
+matrix_power = left_to_numpy(numpy.linalg.matrix_power)
+matrix_rank = left_to_numpy(numpy.linalg.matrix_rank)
+multi_dot = left_to_numpy(numpy.linalg.multi_dot)
+qr = left_to_numpy(numpy.linalg.qr)
+
+__all__ = ["cond", "lstsq", "matrix_power", "matrix_rank", "multi_dot", "qr"]
+__all__ += _SHARED
 
 # What the operator's `flag` says.
 _OF_ALL_ELEMENTS, _BY_ORDER, _SPECTRAL, _FROBENIUS, _NUCLEAR = range(-2, 3)
@@ -64,9 +80,11 @@ def norm(x: Tensor, ord: Any = None, axis: Any = None, keepdims: bool = False) -
         order = float(ord)
         flag = _SPECTRAL if abs(order) == 2 and axes and len(axes) == 2 else _BY_ORDER
     # MXNet's operator lacks this norm, so its graphs spell it out.
-    if math.isinf(order) and (isinstance(ord, str) if axes is None else len(axes) == 1):
-        extreme = "_np_max" if order > 0 else "_np_min"
-        return call(extreme, call("_npi_absolute", _real(x)), axis=axes, keepdims=keepdims)
+    if math.isinf(order) and (axes or isinstance(ord, str)):
+        sizes = call("_npi_absolute", _real(x))
+        if axes and len(axes) == 2:
+            sizes = call("_np_sum", sizes, axis=axes[1], keepdims=True)
+        return call("_np_max" if order > 0 else "_np_min", sizes, axis=axes, keepdims=keepdims)
     return call("_npi_norm", x, ord=order, axis=axes, keepdims=keepdims, flag=flag)
 
 

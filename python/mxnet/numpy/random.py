@@ -6,6 +6,7 @@ broadcast; by default it is theirs. Results are float32 unless `dtype` says othe
 
 import math
 import numbers
+import sys
 import warnings
 from typing import Any
 
@@ -42,14 +43,24 @@ Place = Context | None
 
 
 def uniform(
-    low: Any = 0.0, high: Any = 1.0, size: Size = None, dtype: Any = None, ctx: Place = None, out: Tensor = None
+    low: Any = 0.0,
+    high: Any = 1.0,
+    size: Size = None,
+    dtype: Any = None,
+    ctx: Place = None,
+    out: Tensor = None,
 ) -> Tensor:
     """Draws evenly from `low` up to `high`."""
     return draw("_npi_uniform", {"low": low, "high": high}, size, dtype=dtype, ctx=ctx, out=out)
 
 
 def normal(
-    loc: Any = 0.0, scale: Any = 1.0, size: Size = None, dtype: Any = None, ctx: Place = None, out: Tensor = None
+    loc: Any = 0.0,
+    scale: Any = 1.0,
+    size: Size = None,
+    dtype: Any = None,
+    ctx: Place = None,
+    out: Tensor = None,
 ) -> Tensor:
     """Draws with mean `loc` and standard deviation `scale`, both of which get gradients."""
     require_sign("scale", scale)
@@ -67,7 +78,12 @@ def randn(*size: int, **kwargs: Any) -> Tensor:
 
 
 def lognormal(
-    mean: Any = 0.0, sigma: Any = 1.0, size: Size = None, dtype: Any = None, ctx: Place = None, out: Tensor = None
+    mean: Any = 0.0,
+    sigma: Any = 1.0,
+    size: Size = None,
+    dtype: Any = None,
+    ctx: Place = None,
+    out: Tensor = None,
 ) -> Tensor:
     """Draws whose logarithms are normal, with this mean and standard deviation."""
     if out is not None:
@@ -91,7 +107,9 @@ def gumbel(
     return draw("_npi_gumbel", {"loc": loc, "scale": scale}, size, ctx=ctx, out=out)
 
 
-def exponential(scale: Any = 1.0, size: Size = None, ctx: Place = None, out: Tensor = None) -> Tensor:
+def exponential(
+    scale: Any = 1.0, size: Size = None, ctx: Place = None, out: Tensor = None
+) -> Tensor:
     """Waiting times whose mean is `scale`, which gets a gradient."""
     require_sign("scale", scale)
     return draw("_npi_exponential", {"scale": scale}, size, ctx=ctx, out=out)
@@ -122,7 +140,12 @@ def power(a: Any, size: Size = None) -> Tensor:
 
 
 def gamma(
-    shape: Any, scale: Any = 1.0, size: Size = None, dtype: Any = None, ctx: Place = None, out: Tensor = None
+    shape: Any,
+    scale: Any = 1.0,
+    size: Size = None,
+    dtype: Any = None,
+    ctx: Place = None,
+    out: Tensor = None,
 ) -> Tensor:
     """Draws from a gamma distribution, whose mean is `shape * scale`."""
     require_sign("shape", shape)
@@ -137,25 +160,38 @@ def chisquare(df: Any, size: Size = None, dtype: Any = None, ctx: Place = None) 
     return gamma(df / 2, 2, size, dtype, ctx)
 
 
+def _shape_of_beta(name: str, value: Any, ctx: Place) -> Any:
+    require_sign(name, value, may_be_zero=False)
+    if isinstance(value, numbers.Real):
+        return value
+    values = as_tensor(value, ctx).astype("float64")
+    if isinstance(values, Symbol):  # MXNet could not load the check. `gamma` makes a vaguer one.
+        return values
+    bounds = {"low": sys.float_info.min, "high": math.inf, "expected": "a positive number"}
+    return call("_within", values, what=name, **bounds)
+
+
 def beta(a: Any, b: Any, size: Size = None, dtype: Any = None, ctx: Place = None) -> Tensor:
     """Draws from a beta distribution on [0, 1], whose mean is `a / (a + b)`."""
-    require_sign("a", a, may_be_zero=False)
-    require_sign("b", b, may_be_zero=False)
-    a, b = (each if isinstance(each, numbers.Real) else as_tensor(each, ctx) for each in (a, b))
-    a, b = (each.astype("float64") if is_tensor(each) else each for each in (a, b))
+    a, b = _shape_of_beta("a", a, ctx), _shape_of_beta("b", b, ctx)
     zeros = 0 * a * b  # Each element of the result needs draws of its own.
 
     def log_of_gamma(shape: Any) -> Tensor:
         # A draw with a small shape is often too small for any float, and its logarithm is not.
         boosted = call("_npi_log", gamma(shape + zeros + 1, 1, size, "float64", ctx))
-        return boosted - gamma(zeros + 1, 1, size, "float64", ctx) / shape
+        return boosted - gamma(zeros + 1, 1 / shape, size, "float64", ctx)
 
     share = call("_npx_sigmoid", log_of_gamma(a) - log_of_gamma(b))
     return call("BlockGrad", share).astype(dtype or "float32")
 
 
 def randint(
-    low: int, high: int | None = None, size: Size = None, dtype: Any = None, ctx: Place = None, out: Tensor = None
+    low: int,
+    high: int | None = None,
+    size: Size = None,
+    dtype: Any = None,
+    ctx: Place = None,
+    out: Tensor = None,
 ) -> Tensor:
     """Draws int64 or int32 from `low` up to but without `high`, or else from 0 up to `low`."""
     low, high = (0, low) if high is None else (low, high)
@@ -172,11 +208,18 @@ def randint(
 
 
 def choice(
-    a: Any, size: Size = None, replace: bool = True, p: Any = None, ctx: Place = None, out: Tensor = None
+    a: Any,
+    size: Size = None,
+    replace: bool = True,
+    p: Any = None,
+    ctx: Place = None,
+    out: Tensor = None,
 ) -> Tensor:
     """Draws from the first axis of `a`, or from `range(a)`, in proportion to the weights `p`."""
     count = int(a) if isinstance(a, numbers.Integral) else None
-    inputs = [as_tensor(each, ctx) for each in ([a] if count is None else []) + [p] * (p is not None)]
+    inputs = [
+        as_tensor(each, ctx) for each in ([a] if count is None else []) + [p] * (p is not None)
+    ]
     options = {"a": count, "size": sizes(size), "replace": bool(replace), "weighted": p is not None}
     if count is None:
         result = call("_npi_take", inputs[0], call("_npi_choice", *inputs, **options), out=out)

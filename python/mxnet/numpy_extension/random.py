@@ -17,11 +17,18 @@ def seed(seed: int, ctx: Context | str = "all") -> None:
 
 
 def bernoulli(
-    prob: Any = None, logit: Any = None, size: Size = None, dtype: Any = None, ctx: Context | None = None, out: Tensor = None
+    prob: Any = None,
+    logit: Any = None,
+    size: Size = None,
+    dtype: Any = None,
+    ctx: Context | None = None,
+    out: Tensor = None,
 ) -> Tensor:
     """Draws 1 with the probability `prob`, or `sigmoid(logit)`, and otherwise 0."""
     if (prob is None) == (logit is None):
-        raise ValueError(f"got {'neither' if prob is None else 'both'} of prob and logit; expected one")
+        raise ValueError(
+            f"got {'neither' if prob is None else 'both'} of prob and logit; expected one"
+        )
     if isinstance(prob, numbers.Real) and not 0 <= float(prob) <= 1:
         raise ValueError(f"prob is {prob}; expected a number from 0 to 1")
     given, absent = ({"logit": logit}, "prob") if prob is None else ({"prob": prob}, "logit")
@@ -30,14 +37,22 @@ def bernoulli(
 
 
 def uniform_n(
-    low: Any = 0.0, high: Any = 1.0, batch_shape: Size = None, dtype: Any = None, ctx: Context | None = None
+    low: Any = 0.0,
+    high: Any = 1.0,
+    batch_shape: Size = None,
+    dtype: Any = None,
+    ctx: Context | None = None,
 ) -> Tensor:
     """As `np.random.uniform`, but the result's shape is `batch_shape` and then the parameters'."""
     return draw("_npi_uniform_n", {"low": low, "high": high}, batch_shape, dtype=dtype, ctx=ctx)
 
 
 def normal_n(
-    loc: Any = 0.0, scale: Any = 1.0, batch_shape: Size = None, dtype: Any = None, ctx: Context | None = None
+    loc: Any = 0.0,
+    scale: Any = 1.0,
+    batch_shape: Size = None,
+    dtype: Any = None,
+    ctx: Context | None = None,
 ) -> Tensor:
     """As `np.random.normal`, but the result's shape is `batch_shape` and then the parameters'."""
     require_sign("scale", scale)

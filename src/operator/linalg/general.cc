@@ -97,10 +97,9 @@ void EigenGradient(GradientCall& call) {
 }
 
 const OperatorFamily kFamily([] {
-  OnHostLapack(Register("_solve", "The X for which A X = B."),
-               [](const KernelCall& call) {
-                 cpu::Solve(call.inputs[0], call.inputs[1], call.outputs[0]);
-               })
+  OnHostLapack(
+      Register("_solve", "The X for which A X = B."),
+      [](const KernelCall& call) { cpu::Solve(call.inputs[0], call.inputs[1], call.outputs[0]); })
       .Inputs({{"A", "The square matrices."}, {"B", "The right-hand sides, as columns."}})
       .InferShape(InferSolutionShape)
       .Gradient({.inputs = {0}, .outputs = {0}}, SolutionGradient);

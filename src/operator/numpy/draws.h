@@ -43,7 +43,8 @@ inline Domain Positive(std::string name) {
   return {std::move(name), kLeastPositive, kInfinity, "a positive number"};
 }
 
-inline Value Drawn(Builder& builder, std::string_view op, const ArraySpec& spec, const Attrs& attrs = {}) {
+inline Value Drawn(Builder& builder, std::string_view op, const ArraySpec& spec,
+                   const Attrs& attrs = {}) {
   const int64_t count = spec.shape.size();
   if (count == 0) return Full(builder, spec, 0);  // To these operators 0 is an unknown size.
   const Attrs all = With(attrs, {{"shape", count}, {"dtype", spec.dtype}});

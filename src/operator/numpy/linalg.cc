@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "operator/tensor/elementwise.h"
 #include "operator/linalg/matrices.h"
 #include "operator/numpy/parts.h"
 #include "operator/tensor/axes.h"
+#include "operator/tensor/elementwise.h"
 
 namespace mxnet::numpy {
 namespace {
@@ -67,8 +67,8 @@ struct NormParams {
     fields.Optional("axis", &NormParams::axis, "None", "One axis for vectors, two for matrices.");
     fields.Optional("keepdims", &NormParams::keepdims, "False", "Keep those axes, with size 1.");
     fields.Optional("flag", &NormParams::flag, "-1",
-                    "-1 or 0 to go by ord, -2 or 1 for the root of the sum of squares, and 2 for "
-                    "the sum of the singular values.");
+                    "-1 or 0 to go by ord, -2 for the length of all elements as one vector, 1 for "
+                    "the Frobenius norm of matrices, and 2 for their nuclear norm.");
   }
 
   void Check() const { Require(flag >= -2 && flag <= 2, "flag is ", flag, "; expected -2 to 2"); }
@@ -117,12 +117,14 @@ Values Norm(const Parts& call) {
     const bool is_kept = std::ranges::find(axes, axis) == axes.end();
     if (is_kept || params.keepdims) shape.push_back(is_kept ? x.shape()[axis] : 1);
   }
-  if (params.flag == NormParams::kOfAllElements || params.flag == NormParams::kFrobenius) {
+  if (params.flag == NormParams::kOfAllElements ||
+      (params.flag == NormParams::kFrobenius && axes.size() != 1)) {
     return {Reshape(axes.empty() ? Call("abs", {x}) : Reduced("norm", x, axes), shape)};
   }
   if (axes.size() == 2) return {Reshape(MatrixNorm(x, params, axes), shape)};
   Require(params.flag != NormParams::kNuclear, "the nuclear norm needs 2 axes; got ", axes.size());
-  Require(axes.size() == 1, "a norm of order ", params.ord, " needs 1 or 2 axes; got ", axes.size());
+  Require(axes.size() == 1, "a norm of order ", params.ord, " needs 1 or 2 axes; got ",
+          axes.size());
   return {Reshape(VectorNorm(x, params.ord, axes[0]), shape)};
 }
 

@@ -1,8 +1,8 @@
 // The distributions of np.random. Each of their parameters is a number or, where that is None, the
 // next input. Most transform standard draws, which gives the parameters a gradient.
 #include "kernel/cpu/convert.h"
-#include "operator/tensor/elementwise.h"
 #include "operator/numpy/draws.h"
+#include "operator/tensor/elementwise.h"
 
 namespace mxnet::numpy::random {
 namespace {

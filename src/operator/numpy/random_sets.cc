@@ -5,9 +5,9 @@
 #include "kernel/cpu/convert.h"
 #include "kernel/cpu/random.h"
 #include "kernel/cpu/random_bits.h"
-#include "operator/tensor/elementwise.h"
 #include "operator/linalg/matrices.h"
 #include "operator/numpy/draws.h"
+#include "operator/tensor/elementwise.h"
 
 namespace mxnet::numpy::random {
 namespace {
@@ -177,6 +177,7 @@ const OperatorFamily kFamily([] {
   Register<MultinomialParams>("_npi_multinomial", "Counts how often each class comes in n trials.")
       .Inputs({{"a", "The probabilities. The last class gets whatever the others leave."}},
               [](const OpAttrs& attrs) { return attrs.params<MultinomialParams>().pvals ? 0 : 1; })
+      .Names([](const OpAttrs& /*attrs*/, int /*index*/) { return std::string("data"); }, nullptr)
       .InferShape(InferMultinomialShape)
       .InferType(int64)
       .Compute(MultinomialKernel)

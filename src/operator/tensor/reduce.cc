@@ -78,7 +78,8 @@ void MeanGradient(GradientCall& call) {
   const int64_t size = call.input_spec(0).shape.size();
   if (size == 0) return;
   const int64_t count = size / call.output_spec().shape.size();
-  call.Set(0, Spread(call, CallWithScalar("_div_scalar", call.grad(), count)));
+  const Value share = CallWithScalar("_div_scalar", call.grad(), count);
+  call.Set(0, Spread(call, Cast(share, call.grad().dtype())));  // A bool would come out wider.
 }
 
 // Each element's slope is the product of the others. Dividing the whole product by the element

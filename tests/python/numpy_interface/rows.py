@@ -10,8 +10,8 @@
     ]
     test_against_numpy, test_against_reference = tests_of(ROWS)
 
-A row's inputs are named a, b, c and so on. Each is a shape, for float32 values from [-2, 2); a list,
-for those values as float32; or a NumPy array, which keeps its dtype.
+A row's inputs are named a, b, c and so on. Each is a shape, for float32 values from [-2, 2); a
+list, for those values as float32; or a NumPy array, which keeps its dtype.
 
 The first test holds values and shapes to NumPy's, the graph's results and gradients to those on
 arrays, and the gradients to finite differences. The second holds values, dtypes and gradients to
