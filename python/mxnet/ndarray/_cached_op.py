@@ -27,6 +27,11 @@ class CachedOp:
         self._graph = _core.CachedGraph(sym._graph, is_monitored=False)
         self._monitored: tuple[Any, Callable[..., None]] | None = None
 
+    @property
+    def is_np_sym(self) -> bool:
+        """Whether the symbol is of `mx.sym.np`. The outputs are then arrays of `mx.np`."""
+        return self._gives_numpy
+
     @_HandleProperty
     def handle(self) -> ctypes.c_void_p:
         """A CachedOpHandle for the C API. It lasts as long as this object, which frees it."""

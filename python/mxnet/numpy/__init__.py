@@ -1,8 +1,9 @@
 """NumPy's interface, on arrays that run on the engine and have gradients. `mx.np` is this."""
 
+import sys as _sys
 from typing import TYPE_CHECKING, Any
 
-from . import _arithmetic, linalg, random
+from . import _arithmetic, _homes, linalg, random
 from ._array import ndarray
 from ._constants import *  # noqa: F403
 from ._conversion import array, genfromtxt
@@ -12,6 +13,7 @@ from ._printing import set_printoptions
 from .fallback import *  # noqa: F403
 
 globals().update(_SHARED)
+_homes.add_to(_sys.modules[__name__])
 
 if TYPE_CHECKING:
 

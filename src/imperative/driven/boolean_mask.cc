@@ -52,6 +52,7 @@ NDArrays DriveMask(const OpAttrs& attrs, std::span<const NDArray> inputs) {
 
 const OperatorFamily kFamily([] {
   Register<MaskParams>("_contrib_boolean_mask", "The slices of the data whose flag is nonzero.")
+      .Aliases({"_npi_boolean_mask"})
       .Inputs({{"data", "The array."}, {"index", "A flag for each slice."}})
       .InferShape(InferMaskShape)
       .InferType(InferMaskType)

@@ -82,6 +82,7 @@ const OperatorFamily kFamily([] {
   Register<CustomParams>("Custom",
                          "An operator registered with mxnet.operator.register or "
                          "MXCustomOpRegister. It gets any other keywords as strings.")
+      .Aliases({"_npi_Custom"})
       .Inputs({}, CountInputs)
       .VariadicInputs({"data", "Its arguments, then its auxiliary states."}, "")
       .Outputs({"output"}, nullptr, CountOutputs)

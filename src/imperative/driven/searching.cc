@@ -207,7 +207,7 @@ const OperatorFamily kFamily([] {
 
   Register<UniqueParams>("_npi_unique", "The distinct elements or slices, in order.")
       .Inputs({{"data", "The array."}})
-      .Outputs({"output0"}, NumUniqueOutputs, NumUniqueOutputs)
+      .Outputs({"output"}, NumUniqueOutputs, NumUniqueOutputs)
       .InferShape(InferUniqueShape)
       .InferType(InferUniqueType)
       .Drive(DriveUnique)

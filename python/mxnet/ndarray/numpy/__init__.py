@@ -1,6 +1,8 @@
 """`mx.nd.np`: the functions of `mx.np` that `hybrid_forward` may call as `F.np`."""
 
 from ...numpy._functions import SHARED as _SHARED
-from . import linalg, random
+from ...numpy._generated import with_operators_forms as _with_operators_forms
+from . import _internal, linalg, random
 
-globals().update(_SHARED)
+_FUNCTIONS = _with_operators_forms(_SHARED, "_np_")
+globals().update(_FUNCTIONS)
