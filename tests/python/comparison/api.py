@@ -33,6 +33,13 @@ MODULES = """
     io kvstore module optimizer optimizer.contrib rnn
     ndarray ndarray._internal ndarray.contrib ndarray.image ndarray.linalg ndarray.op ndarray.random
     symbol symbol._internal symbol.contrib symbol.image symbol.linalg symbol.op symbol.random
+    numpy numpy.linalg numpy.random numpy_extension numpy_extension.image numpy_extension.random
+    numpy.arrayprint numpy.fallback numpy.fallback_linalg numpy.function_base numpy.io
+    numpy.multiarray numpy.stride_tricks numpy.utils numpy_extension.utils
+    ndarray.numpy ndarray.numpy._internal ndarray.numpy.linalg ndarray.numpy.random
+    ndarray.numpy_extension ndarray.numpy_extension.image ndarray.numpy_extension.random
+    symbol.numpy symbol.numpy._internal symbol.numpy.linalg symbol.numpy.random
+    symbol.numpy_extension symbol.numpy_extension.image symbol.numpy_extension.random
 """
 ALL_MODULES = ["mxnet", *sorted(f"mxnet.{name}" for name in MODULES.split())]
 

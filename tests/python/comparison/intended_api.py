@@ -20,14 +20,13 @@ INTENDED = [
     Intended("Names that only MXNet's own code uses", "pretrained_archive_name_sha1"),
     Intended("Names that only MXNet's own code uses", r"recordio\.cv2"),
     Intended("which always fail there", r"symbol\.contrib\.(mp_)?adamw_update"),
-    Intended("`mx.np` and `mx.npx`", "from_numpy", "array_cls is None .*"),
     Intended("C handles", r"(CudaKernel|Executor)\.__init__", ".*"),
     Intended(
         "their states as inputs", "BatchNorm_v1 IdentityAttachKLSparseReg", "does not take .*"
     ),
     Intended("Gradient operators", "_backward_relu", "lacks the parameter .*"),
     # Its signature lists the parameters of `_arange`, which it does not take.
-    Intended("code and documentation generators", r"_internal\._linspace", ".*"),
+    Intended("code and documentation generators", r"_internal\._?linspace", ".*"),
     Intended(
         "Their signatures list their keywords",
         r"io\.(CSV|LibSVM|MNIST|Image\w+)Iter\w*",
@@ -39,12 +38,11 @@ INTENDED = [
     Intended("the helpers of its own CI", r"test_utils\.(is_cd_run|ss)"),
     Intended("which fail in MXNet too", r"(ndarray|op)\.imdecode _imdecode"),
     Intended("Names that only MXNet's own code uses", r"image\.cv2"),
+    Intended("spell out a default", r"symbol\.numpy\.zeros from_numpy", r"\w+ is None .*"),
+    Intended("their signatures name their arguments", "mirr npv ppmt pv rate", r"lacks \*.*"),
+    Intended("Gradient operators", r"numpy\._internal\.\w*backward\w*"),
+    Intended("has a scale of 0 by default", r"symbol\.numpy\.random\.rayleigh", "scale is 1.0 .*"),
     Intended("MXNet's own data server", "get_cifar10 get_mnist_pkl"),
-    Intended(
-        "`mx.np` and `mx.npx`",
-        r"""_np[ix]?_\w+ (mxnet|ndarray|symbol)\.(np|npx|np_symbol|numpy.*) as_np_ndarray
-        check_gluon_hybridize_consistency is_np_sym np_ufunc_legal_option wrap_np_\w+""",
-    ),
     Intended("Separate parameter servers", r"set_kvstore_handle"),
     Intended("`mx.library`", r"library(\..*)?"),
     Intended(

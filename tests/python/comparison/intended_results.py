@@ -111,6 +111,10 @@ def dtype_is_none(d):
     return d.call.params.get("dtype", "") is None
 
 
+def is_zero_there(d):
+    return not d.theirs.any()
+
+
 def in_inference(d):
     return not d.call.train
 
@@ -474,7 +478,71 @@ QUANTIZATION = [
     Intended("an even number of bins", "_contrib_calibrate_entropy", VALUES,
              lambda d: d.call.values[0].size % 2 == 0),
 ]
+
+OF_NUMPY = r"_np[ix]?_\w+"
+DRAWS = r"_npi_(uniform|normal|gamma|gumbel|logistic|exponential|rayleigh|pareto|weibull|powerd)\w*"
+DRAWS += " _npi_bernoulli"
+EDITS = r"_npi_(delete|insert_\w+)"
+WITHOUT_GRADIENTS = r"_np_atleast_\dd _npi_(eig\w*|pinv\w*|std|var|bincount|percentile|unique)"
+
+NUMPY = [
+    Intended("integer arrays truncate a float", OF_NUMPY, "forward output dtype",
+             lambda d: is_integer(d) and d.ours == "float32"),
+    Intended("a bool array beside an integer", r"_npi_(bitwise_\w+|where_[lr])_?scalar",
+             "forward output dtype", lambda d: d.call.dtype == "bool"),
+    Intended("those counts int64", "_npi_bincount", "forward output dtype", is_integer),
+    Intended("`np.linalg.norm` truncates integers", "_npi_norm", "forward output dtype",
+             is_integer),
+    Intended("`np.rint` rounds ties down", "_npi_rint", VALUES, has_input(lambda x: x % 1 == 0.5)),
+    Intended("`np.where` has wrong gradients", "_npi_where_[lr]scalar", GRADIENTS),
+    Intended("`np.arctan2` of a number", "_npi_rarctan2_scalar", GRADIENTS),
+    Intended("converts to an integer `dtype` after", "_np_(sum|prod) _npi_mean", VALUES,
+             lambda d: d.ours.dtype.kind != "f" and not is_integer(d)),
+    Intended("one sum of weights", "_npi_average", "forward output shape", lambda d: d.index == 1),
+    Intended("one sum of weights", "_npi_average", f"inference shapes|{GRADIENTS}",
+             given("returned", True)),
+    Intended("give gradients of zero", WITHOUT_GRADIENTS, GRADIENTS, is_zero_there),
+    Intended("`np.rot90` has a wrong gradient", "_npi_rot90", GRADIENTS,
+             lambda d: d.call.param("k") % 2),
+    Intended("converts to an integer `dtype` after", "_npi_mean", GRADIENTS,
+             given("dtype", "uint8", "int8", "int32", "int64")),
+    it_raises("Gradients for more", "_npi_pad _npi_solve", "Other modes|Non compatible matrix",
+              stage="backward"),
+    Intended("nothing to differentiate", "_npx_nonzero", "backward we raise"),
+    Intended(IGNORED, "_npi_pad", VALUES, given("reflect_type", "odd")),
+    Intended(IGNORED, "_npi_dsplit", "forward output shape", lambda d: d.call.param("axis") != 2),
+    Intended(MISFITS, DRAWS, "forward output shape", given("size", ())),
+    Intended("infers more shapes", OF_NUMPY, "inference shapes", lambda d: d.theirs is None),
+    it_raises("Gradients for more", "_npi_r?copysign_scalar", "num_inputs", stage="backward"),
+    it_raises(DTYPES, r"_npi_(bitwise_\w+|lcm)", "does not support boolean"),
+    it_raises(DTYPES, "_npi_insert_slice", "data type do not match"),
+    it_raises("without `out`", r"_npi_boolean_mask_assign_\w+", "Only WriteInplace"),
+    it_raises(EMPTY, "_npi_[dh]?split _split_v2", "is not less than end"),
+    it_raises("`svd` takes tall matrices", "_npi_svd", "second to last dimension"),
+    it_raises(MORE_CALLS, DRAWS, "Required parameter"),
+    it_raises(MORE_CALLS, "_np_(sum|prod|max|min)", "initial is not supported"),
+    it_raises(MORE_CALLS, "_np_transpose", "number of axes", given("axes", ())),
+    it_raises(MORE_CALLS, "_npi_(std|var) repeat", "format for (ddof|repeats) expect int"),
+    it_raises(MORE_CALLS, "_npi_arange _npi_pad", "only supports repeat|valid values are: .'constant"),
+    it_raises(MORE_CALLS, "_npi_[dh]?split _split_v2", "Shape inconsistent",
+              lambda d: (*d.call.param("indices"), 0)[0] != 0),
+    it_raises(MORE_CALLS, "_npi_boolean_mask_assign_tensor", "shape mismatch"),
+    it_raises(MORE_CALLS, "_npi_norm", "size mismatch", given("flag", -2)),
+    it_raises(MORE_CALLS, "_npi_rot90", "length of axes", given("axes", None)),
+    it_raises(MORE_CALLS, "_npi_gamma", "ValueError", any_entry(lambda x: x == 0, "shape", "scale")),
+    it_raises(DTYPES, "_npi_bernoulli", "Invalid Input: 'int64'"),
+    it_raises(MORE_CALLS, "_np_roll _npx_reshape", "tuple of the same size|one unknown dimension"),
+    it_raises("`multinomial` and `randn`", "_npi_multinomial", "Keyword argument name a"),
+    we_raise(NONSENSE, EDITS, "both a slice and int_ind|need a step|so no parameter may|is missing"),
+    we_raise(NONSENSE, "_npi_tensordot_int_axes", "axes is -"),
+    we_raise(NONSENSE, "_npi_[dh]?split _split_v2 _npi_flip", r"into -\d parts|comes twice"),
+    we_raise(NONSENSE, "_npi_bincount _npi_identity", "minlength is -|expected a square"),
+    we_raise(NONSENSE, r"_npi_(lcm|bitwise_\w+)_scalar", "got the float"),
+    we_raise(NONSENSE, "_npi_norm", "have no norm of order"),
+    we_raise(MISFITS, rf"{EDITS} {DRAWS} _npi_choice", "broadcast|p has shape|out of range"),
+    we_raise(MISFITS, r"_npi_pinv\w*", "expected square"),
+]
 # fmt: on
 
 INTENDED = ONLY_HERE + ONLY_THERE + OTHER_RESULTS + OTHER_GRADIENTS + ON_SPARSE_ARRAYS + IMAGES
-INTENDED += QUANTIZATION
+INTENDED += QUANTIZATION + NUMPY

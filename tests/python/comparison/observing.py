@@ -1,5 +1,6 @@
 """Makes calls and notes all that they give. The same code runs here and in MXNet 1.9.1."""
 
+import contextlib
 import faulthandler
 import math
 import os
@@ -15,10 +16,22 @@ import mxnet as mx
 SECONDS_FOR_A_CALL = 10
 SPARE_BYTES = 2 << 30
 CRASH = "the process ended"
+IS_HERE = hasattr(mx.nd._internal, "_view")
+# Where MXNet keeps the operators of mx.np, which take only its arrays and symbols.
+NUMPY_MODULES = {"np": "numpy._op", "npi": "numpy._internal", "npx": "numpy_extension._op"}
+
+
+def is_of_numpy(name):
+    return name.startswith(tuple(f"_{family}_" for family in NUMPY_MODULES))
 
 
 def find_operator(package, name):
     """The operator's function in `mxnet.ndarray` or `mxnet.symbol`, or None."""
+    if is_of_numpy(name) and not IS_HERE:
+        _, family, short_name = name.split("_", 2)
+        if package == "mxnet.ndarray" and family != "npi":
+            package = "mxnet"
+        return getattr(sys.modules[f"{package}.{NUMPY_MODULES[family]}"], short_name, None)
     places = [("_internal", name), ("op", name)]
     if name.startswith("_"):
         family, _, short_name = name[1:].partition("_")
@@ -31,8 +44,10 @@ def find_operator(package, name):
 
 
 def _array(values):
+    if mx.util.is_np_array():
+        return mx.np.array(values, dtype=values.dtype)
     if values.size == 0 or values.ndim == 0:
-        if hasattr(mx.nd._internal, "_view"):
+        if IS_HERE:
             flat = mx.nd.array(values.reshape(-1), dtype=values.dtype)
             return mx.nd._internal._view(flat, shape=values.shape)
         raise ValueError("only mx.np has such arrays")
@@ -63,7 +78,7 @@ def _backward(call):
     arrays = _inputs(call)
     for i in call["wrt"]:
         # Given a storage type, MXNet makes the buffer float32.
-        arrays[i].attach_grad(stype=None if arrays[i].stype == "default" else "default")
+        arrays[i].attach_grad(**({} if arrays[i].stype == "default" else {"stype": "default"}))
     with mx.autograd.record(call["train"]):
         outputs = _invoke(call, arrays)
     # Unequal, and exact in float16.
@@ -74,11 +89,17 @@ def _backward(call):
 
 
 def _variables(call):
-    return [mx.sym.var(f"x{i}") for i in range(len(call["values"]))]
+    variables = [mx.sym.var(f"x{i}") for i in range(len(call["values"]))]
+    return [x.as_np_ndarray() for x in variables] if mx.util.is_np_array() else variables
+
+
+def _symbol(call, inputs):
+    made = find_operator("mxnet.symbol", call["op"])(*inputs, **call["params"])
+    return mx.sym.Group([part.as_nd_ndarray() for part in made]) if isinstance(made, list) else made
 
 
 def _inference(call):
-    symbol = find_operator("mxnet.symbol", call["op"])(*_variables(call), **call["params"])
+    symbol = _symbol(call, _variables(call))
     inputs = {f"x{i}": x for i, x in enumerate(call["values"])}
     shapes = symbol.infer_shape(**{name: x.shape for name, x in inputs.items()})[1]
     dtypes = symbol.infer_type(**{name: x.dtype for name, x in inputs.items()})[1]
@@ -89,7 +110,7 @@ def _naming(call):
     """The inputs are left out, so that the operator names them."""
     inputs = _variables(call) if call["is_variadic"] else []
     with mx.name.NameManager():
-        symbol = find_operator("mxnet.symbol", call["op"])(*inputs, **call["params"])
+        symbol = _symbol(call, inputs)
     return {
         "arguments": symbol.list_arguments(),
         "states": symbol.list_auxiliary_states(),
@@ -103,7 +124,11 @@ STAGES = {"forward": _forward, "backward": _backward, "inference": _inference, "
 def _observe(stage, call):
     """A dict of what the stage gave, or of its 'error'."""
     try:
-        return STAGES[stage](call)
+        with contextlib.ExitStack() as modes:
+            if is_of_numpy(call["op"]):
+                modes.enter_context(mx.util.np_shape())
+                modes.enter_context(mx.util.np_array(not IS_HERE))
+            return STAGES[stage](call)
     except Exception as error:
         lines = str(error).strip().splitlines() or [""]
         summary = next((line for line in lines if line.startswith("MXNetError")), lines[0])

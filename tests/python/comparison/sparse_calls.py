@@ -7,6 +7,7 @@ import numpy as np
 
 import mxnet as mx
 from comparison.calls import LARGE, calls_of
+from comparison.observing import is_of_numpy
 from operators.harness import as_input
 
 STYPES = ("default", "row_sparse", "csr")
@@ -38,6 +39,8 @@ def _mixes(call):
 
 def sparse_calls_of(name, row, seed):
     """The row as it is, and on matrices if its inputs could as well be those."""
+    if is_of_numpy(row.op):  # The arrays of mx.np are dense.
+        return
     specs = [as_input(spec) for spec in row.inputs]
     rows = [row]
     base = next(calls_of(name, row, seed, 0), None)

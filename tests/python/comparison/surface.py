@@ -14,6 +14,8 @@ PLUMBING = {
     "__reduce__",
     "__setstate__",
 }
+# These gather their names from elsewhere, NumPy included, and have no `__all__` to say so.
+GATHERERS = ("mxnet.numpy", "mxnet.numpy_extension")
 PLAIN = (type(None), bool, int, float, str)
 
 
@@ -103,19 +105,21 @@ def describe_member(cls, name):
 def is_offered(module, name):
     """Whether the module offers the name, as against importing it for its own use."""
     value = getattr(module, name)
-    if name in getattr(module, "__all__", ()):
+    if name in getattr(module, "__all__", ()) or name == "_Symbol":
         return True
     if name.startswith("_"):
         return module.__name__.endswith("._internal") and inspect.isfunction(value)
     if isinstance(value, types.ModuleType):
         return value.__name__.startswith(module.__name__ + ".")
+    base = importlib.import_module("mxnet.base")
+    is_borrowed = module is not base and getattr(base, name, module) is value
+    if module.__name__ in GATHERERS:
+        return not is_borrowed
     if isinstance(value, type) or inspect.isroutine(value):
         home = str(value.__module__)
         if home == module.__name__:
             return True
         return hasattr(module, "__path__") and home.startswith(module.__name__ + ".")
-    base = importlib.import_module("mxnet.base")
-    is_borrowed = module is not base and getattr(base, name, module) is value
     return not is_borrowed and isinstance(value, (*PLAIN, tuple, list, dict))
 
 
