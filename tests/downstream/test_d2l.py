@@ -18,7 +18,7 @@ def test_classifiers_learn_the_same_weights(d2l, network):
 
 def test_a_gru_learns_the_same_weights_and_writes_the_same_text(d2l):
     result = d2l.agree("import d2l_models; result = d2l_models.language_model()", tolerance=1e-3)
-    assert "travelled in time" in result["report"][1]
+    assert result["report"][1].startswith("time traveller travelle")
 
 
 def test_a_transformer_learns_to_copy(d2l):
