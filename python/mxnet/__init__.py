@@ -132,6 +132,7 @@ else:
         mod="module",
         mon="monitor",
         np="numpy",
+        np_symbol="symbol.numpy",
         npx="numpy_extension",
         viz="visualization",
     )

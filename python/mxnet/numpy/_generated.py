@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 from .._operators import Function
-from ..ndarray import NDArray, _internal  # type: ignore[attr-defined]
+from ..ndarray import NDArray, _internal
 from ..symbol import Symbol
 from ..symbol._calls import call as call_on_symbols
 from ._array import adopt
@@ -14,7 +14,7 @@ from ._calls import _refuse, is_tensor, makes_symbols
 from ._symbol import _Symbol
 
 
-def _function(op_name: str, name: str, module: str | None) -> Function:
+def _function(op_name: str, name: str, module: str) -> Function:
     on_arrays = getattr(_internal, op_name)
 
     def function(*args: Any, **kwargs: Any) -> Any:
@@ -37,7 +37,7 @@ def _function(op_name: str, name: str, module: str | None) -> Function:
     return function
 
 
-def functions_of(prefix: str, module: str | None) -> dict[str, Function]:
+def functions_of(prefix: str, module: str) -> dict[str, Function]:
     """The operators whose names have the prefix, under their names without it."""
     names = (name.removeprefix(prefix) for name in vars(_internal) if name.startswith(prefix))
     return {
@@ -69,7 +69,7 @@ def with_operators_forms(functions: dict[str, Function], prefix: str) -> dict[st
     There MXNet gives one that is named after an operator that operator's arguments, such as `data`
     and `name`. A call that only the operator understands goes straight to it.
     """
-    operators = functions_of(prefix, None)
+    operators = functions_of(prefix, __name__)
     return {
         name: _either(function, operators[name]) if name in operators else function
         for name, function in functions.items()

@@ -28,4 +28,4 @@ def add_to(package: ModuleType) -> None:
     _add(package, "stride_tricks", package, ["broadcast_arrays"])
     _add(package, "utils", package, _constants.__all__)
     package.utils._STR_2_DTYPE_ = _DTYPES_BY_NAME
-    _add(package, "fallback_linalg", linalg, sorted({*linalg.__all__} - {*linalg._SHARED}))
+    _add(package, "fallback_linalg", linalg, linalg._LEFT_TO_NUMPY)

@@ -43,8 +43,8 @@ matrix_rank = left_to_numpy(numpy.linalg.matrix_rank)
 multi_dot = left_to_numpy(numpy.linalg.multi_dot)
 qr = left_to_numpy(numpy.linalg.qr)
 
-__all__ = ["cond", "lstsq", "matrix_power", "matrix_rank", "multi_dot", "qr"]
-__all__ += _SHARED
+_LEFT_TO_NUMPY = ["cond", "lstsq", "matrix_power", "matrix_rank", "multi_dot", "qr"]
+__all__ = [*_SHARED, *_LEFT_TO_NUMPY]  # noqa: PLE0604
 
 # What the operator's `flag` says.
 _OF_ALL_ELEMENTS, _BY_ORDER, _SPECTRAL, _FROBENIUS, _NUCLEAR = range(-2, 3)
@@ -64,8 +64,8 @@ def _several(results: Any) -> tuple[Tensor, ...]:
 def norm(x: Tensor, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Tensor:
     """A norm of the vectors along one axis, or of the matrices in two.
 
-    `ord` is a number, "fro", "nuc", "inf" or "-inf". By default the result is the root of the sum of
-    squares. Without `axis`, "inf" and "-inf" see the array as one vector, unlike `np.inf`.
+    `ord` is a number, "fro", "nuc", "inf" or "-inf". By default the result is the root of the sum
+    of squares. Without `axis`, "inf" and "-inf" see the array as one vector, unlike `np.inf`.
     """
     axes = None if axis is None else tuple(axis) if isinstance(axis, tuple | list) else (axis,)
     if axes is not None and len(axes) not in (1, 2):
@@ -126,7 +126,7 @@ def slogdet(a: Tensor) -> list[Tensor]:
 
 
 def solve(a: Tensor, b: Tensor) -> Tensor:
-    """The `x` for which `a @ x = b`. `b` holds vectors if it has one axis, or one fewer than `a`."""
+    """The `x` for which `a @ x = b`. `b` is vectors if it has one axis, or one fewer than `a`."""
     return call("_npi_solve", a, b)
 
 

@@ -6,6 +6,7 @@ from ..ndarray import NDArray
 from ..numpy._calls import Tensor, call
 from ..numpy._generated import functions_of
 
+_HOME = "mxnet.numpy_extension"
 _PREFIX, _IMAGE_PREFIX = "_npx_", "_npx__image_"
 
 
@@ -30,6 +31,6 @@ def constraint_check(x: Tensor, msg: str = "Constraint violated.", **kw: Any) ->
     return call("_npx_constraint_check", x, msg=msg, **kw)
 
 
-OPERATORS = functions_of(_PREFIX, __package__)
+OPERATORS = functions_of(_PREFIX, _HOME)
 OPERATORS |= {f.__name__: f for f in (reshape, nonzero, constraint_check)}
-IMAGE_OPERATORS = functions_of(_IMAGE_PREFIX, __package__)
+IMAGE_OPERATORS = functions_of(_IMAGE_PREFIX, _HOME)

@@ -57,6 +57,7 @@ INTENDED = [
         "The parts that built and bound MXNet itself",
         r"""mxnet\.(api|notebook|th|torch|tvmop|ndarray_doc|symbol_doc|numpy_op_\w+) gen_\w+
         (ndarray|symbol)\.register _internal\.(CachedOp|NDArrayBase|SymbolBase)
+        numpy_dispatch_protocol
         _CachedOp(ThreadSafe)? _CrossDeviceCopy _CustomFunction _imperative_invoke _symbol_creator
         _set_(np_)?(ndarray|symbol)_class _new_empty_handle get_indexing_dispatch_code
         get_oshape_of_gather_nd_op indexing_key_expand_implicit_axes find_conf_path
