@@ -9,7 +9,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from . import _core
+from . import (
+    _core,
+    ndarray,  # noqa: F401 (as in MXNet)
+)
 from .base import MXNetError, _handle_to, _HandleProperty
 from .context import Context
 from .ndarray import NDArray

@@ -13,8 +13,8 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from . import ndarray, random, registry  # noqa: F401 (as in MXNet)
 from . import ndarray as nd
-from . import registry
 from ._fused_rnn import FusedLayout
 from ._kinds import is_numpy
 from ._recurrent import checked_mode

@@ -1,5 +1,8 @@
 """Checkpoints, and `FeedForward`, the trainer that came before modules."""
 
+from . import io, metric  # noqa: F401 (as in MXNet)
+from . import ndarray as nd  # noqa: F401 (as in MXNet)
+from . import symbol as sym  # noqa: F401 (as in MXNet)
 from ._checkpoint import load_checkpoint, load_params, save_checkpoint
 from ._feed_forward import FeedForward
 from ._updating import (

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from . import ndarray  # noqa: F401 (as in MXNet)
 from . import ndarray as nd
 from .executor import Executor
 from .ndarray import NDArray

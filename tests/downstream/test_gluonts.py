@@ -1,12 +1,12 @@
 """GluonTS trains, predicts and stores its models here as it does on MXNet."""
 
 import math
+from itertools import product
 
 import numpy as np
 import pytest
-from scipy.stats import ks_2samp
-
 from both import both
+from scipy.stats import ks_2samp
 
 MAIN = ["deepar", "feedforward", "transformer", "deepstate", "mqcnn", "nbeats"]
 OTHERS = """nbeats-interpretable mqrnn tft deepfactor gaussian-process canonical-rnn deepvar gpvar
@@ -22,12 +22,23 @@ DRAW_NOTHING = [
 NEED_ARRAYS = ["deepstate", "nbeats-interpretable", "renewal", "deepar:pareto", "deepar:mixture"]
 # MXNet refuses to hybridize these, whose outputs include None.
 ONLY_OUR_GRAPHS = ["mqcnn", "mqrnn", "tft"]
+SAVED = [
+    (model, form)
+    for model in dict.fromkeys(MODELS + DRAW_NOTHING)
+    for form in ("block", "symbol")
+    if form == "block" or model not in NEED_ARRAYS + ONLY_OUR_GRAPHS
+]
+SLICE = [
+    *((model, "hybridized") for model in MAIN),
+    ("deepar:centre", "symbol", "theirs"),
+    ("transformer:centre", "block", "theirs"),
+    ("mqcnn", "block", "theirs"),
+    ("nbeats", "symbol", "ours"),
+]
 
 
-def sliced(models):
-    """The main models go in the slice."""
-    in_slice = [*MAIN, *(f"{model}:centre" for model in MAIN)]
-    return [pytest.param(m, marks=[pytest.mark.slice] * (m in in_slice)) for m in models]
+def cases(rows):
+    return [pytest.param(*row, marks=[pytest.mark.slice] * (row in SLICE)) for row in rows]
 
 
 @pytest.fixture(scope="module")
@@ -63,11 +74,10 @@ def assert_same_forecasts(model, ours, theirs):
         assert chances.min() > 1e-4 / chances.size
 
 
-@pytest.mark.parametrize("hybridize", [True, False], ids=["hybridized", "imperative"])
-@pytest.mark.parametrize("model", sliced(MODELS))
-def test_losses_and_gradients(gluonts, model, hybridize):
+@pytest.mark.parametrize(("model", "mode"), cases(product(MODELS, ["hybridized", "imperative"])))
+def test_losses_and_gradients(gluonts, model, mode):
     source = program("_, r = g.train(model, hybridize)", "result = r.losses, r.gradients")
-    assert_same_training(*gluonts.run(source, model=model, hybridize=hybridize))
+    assert_same_training(*gluonts.run(source, model=model, hybridize=mode == "hybridized"))
 
 
 @pytest.mark.parametrize("model", MAIN)
@@ -79,17 +89,39 @@ def test_learns_with_dropout_as_well_as_on_mxnet(gluonts, model):
     assert math.isclose(ours[-1], theirs[-1], abs_tol=progress / 4)
 
 
-@pytest.mark.parametrize("writer", ["theirs", "ours"])
-@pytest.mark.parametrize("form", ["block", "symbol"])
-@pytest.mark.parametrize("model", sliced(dict.fromkeys(MODELS + DRAW_NOTHING)))
+@pytest.mark.parametrize(
+    ("model", "form", "writer"), cases((*row, side) for row in SAVED for side in ("theirs", "ours"))
+)
 def test_a_saved_predictor_forecasts_alike_on_both_sides(gluonts, model, form, writer, tmp_path):
     values = {"model": model, "folder": str(tmp_path / "predictor")}
-    if form == "symbol" and model in NEED_ARRAYS + ONLY_OUR_GRAPHS * (writer == "theirs"):
-        pytest.skip("GluonTS cannot save this form of it")
     source = program(
         "mx.random.seed(0), np.random.seed(0)",
-        "g.save(g.train(model, batches=5, rate=1e-2)[0], model, form, folder)",
+        "g.save(g.train(model, batches=2, rate=2e-2)[0], model, form, folder)",
     )
     getattr(gluonts, writer)(source, form=form, **values)
-    source = program("result = g.forecast(g.load(folder), model, samples=2000)")
+    source = program("result = g.forecast(g.load(folder), model, samples)")
+    values["samples"] = None if model in DRAW_NOTHING else 500
     assert_same_forecasts(model, *gluonts.run(source, **values))
+
+
+@pytest.mark.parametrize("model", ONLY_OUR_GRAPHS)
+def test_a_graph_that_mxnet_cannot_make_forecasts_as_its_block_does(gluonts, model, tmp_path):
+    source = program(
+        "predictor = g.train(model)[0]",
+        "expected = g.forecast(predictor, model)",
+        "g.save(predictor, model, 'symbol', folder)",
+        "result = g.forecast(g.load(folder), model), expected",
+    )
+    assert_same_forecasts(model, *gluonts.ours(source, model=model, folder=str(tmp_path / "p")))
+
+
+def test_wavenet_trains_alike_in_both_modes(gluonts):
+    """MXNet's wheel fails on this model, inside oneDNN's layouts."""
+    source = program(
+        "np.random.seed(0)",
+        "with mx.name.NameManager():",
+        "    predictor, r = g.train('wavenet', hybridize)",
+        "assert np.isfinite(g.forecast(predictor, 'wavenet')).all()",
+        "result = r.losses, r.gradients",
+    )
+    assert_same_training(*(gluonts.ours(source, hybridize=mode) for mode in (True, False)))

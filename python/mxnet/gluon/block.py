@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from .. import initializer, ndarray, symbol  # noqa: F401 (as in MXNet)
 from . import _nesting
 from ._block import Block
 from ._hybrid_block import HybridBlock

@@ -10,6 +10,7 @@ import math
 from numbers import Real
 from typing import Any
 
+from .. import ndarray  # noqa: F401 (as in MXNet)
 from .._kinds import either_kind
 from .block import HybridBlock
 

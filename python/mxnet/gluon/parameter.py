@@ -1,5 +1,6 @@
 """Parameters, and tables of them."""
 
+from .. import autograd, context, initializer, ndarray, symbol  # noqa: F401 (as in MXNet)
 from ..ndarray import NDArray
 from ..symbol import Symbol
 from ._parameter import Constant, DeferredInitializationError, Parameter

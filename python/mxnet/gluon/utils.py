@@ -12,7 +12,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from .. import _files, autograd
+from .. import (
+    _files,
+    autograd,
+    ndarray,  # noqa: F401 (as in MXNet)
+)
 from .. import ndarray as nd
 from .._kinds import as_current, either_kind
 from .._modes import is_np_shape

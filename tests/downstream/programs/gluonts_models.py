@@ -24,7 +24,7 @@ RECURRENT = {**DAILY, "num_cells": 8, "use_feat_static_cat": True, "cardinality"
 
 class Centre(distribution.StudentT):
     def sample(self, num_samples=None, dtype=np.float32):
-        return self.mu
+        return self.mu if num_samples is None else self.F.stack(*[self.mu] * num_samples)
 
 
 class CentreOutput(distribution.StudentTOutput):
@@ -57,12 +57,16 @@ ESTIMATORS = {
         expansion_coefficient_lengths=[3],
     ),
     "mqrnn": partial(models.MQRNNEstimator, **DAILY),
-    "tft": partial(
-        models.TemporalFusionTransformerEstimator, **DAILY, hidden_dim=8, num_heads=2
-    ),
+    "tft": partial(models.TemporalFusionTransformerEstimator, **DAILY, hidden_dim=8, num_heads=2),
     "wavenet": partial(
-        models.WaveNetEstimator, "D", HORIZON, num_bins=16, n_residue=4, n_skip=4,
-        train_window_length=16, batch_size=8
+        models.WaveNetEstimator,
+        "D",
+        HORIZON,
+        num_bins=16,
+        n_residue=4,
+        n_skip=4,
+        train_window_length=16,
+        batch_size=8,
     ),
     "deepfactor": partial(models.DeepFactorEstimator, **DAILY, cardinality=[3]),
     "gaussian-process": partial(models.GaussianProcessEstimator, **DAILY, cardinality=3),
@@ -74,7 +78,16 @@ ESTIMATORS = {
     ),
     "renewal": partial(models.DeepRenewalProcessEstimator, HORIZON, 8, num_cells=8, num_layers=1),
 }
-_HAVE_DROPOUT = ("deepar", "transformer", "deepstate", "tft", "deepvar", "gpvar", "lstnet", "renewal")
+_HAVE_DROPOUT = (
+    "deepar",
+    "transformer",
+    "deepstate",
+    "tft",
+    "deepvar",
+    "gpvar",
+    "lstnet",
+    "renewal",
+)
 _MULTIVARIATE = ("deepvar", "gpvar", "lstnet")
 
 # What DeepAR can predict, other than Student's t.
