@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <bitset>
+#include <mutex>
+#include <set>
 
 namespace mxnet {
 namespace {
@@ -15,7 +17,18 @@ constexpr size_t kMaxFields = 64;
   names.reserve(op.fields.size());
   for (const Field& field : op.fields) names.push_back(field.name);
   Fail("there is no parameter '", attr.key, "' (given as '", attr.value, "'); it takes ",
-       names.empty() ? "none" : Join(names));
+       Join(names));
+}
+
+// In MXNet an operator without parameters never looks at its keys, so programs and stored graphs
+// have stray ones, such as zeros_like's dtype. A loop hears of each only once.
+void WarnOfStrayKey(const Op& op, const Attr& attr) {
+  static std::mutex mutex;
+  static std::set<std::string> said;
+  const std::string message =
+      Text(op.name, " has no parameter ", attr.key, ", so it has no effect");
+  if (const std::scoped_lock lock(mutex); !said.insert(message).second) return;
+  Warn(message);
 }
 
 std::shared_ptr<void> ParseParams(const Op& op, const Attrs& text) {
@@ -29,8 +42,13 @@ std::shared_ptr<void> ParseParams(const Op& op, const Attrs& text) {
       field->Parse(attr.value, params.get());
       given.set(field - op.fields.begin());
     } else if (!IsGraphKey(attr.key)) {
-      if (op.take_other_keys == nullptr) FailOnUnknownKey(op, attr);
-      others.push_back(attr);
+      if (op.take_other_keys != nullptr) {
+        others.push_back(attr);
+      } else if (op.fields.empty()) {
+        WarnOfStrayKey(op, attr);
+      } else {
+        FailOnUnknownKey(op, attr);
+      }
     }
   }
   for (size_t i = 0; i < op.fields.size(); ++i) {

@@ -112,3 +112,13 @@ X = nd.ones((2, 3))
 def test_a_bad_call_is_refused_at_once(call, kind, message):
     with pytest.raises(kind, match=message):
         call()
+
+
+def test_a_stray_keyword_of_an_operator_without_parameters_warns_once(capfd):
+    for _ in range(2):
+        ones = nd.ones_like(nd.zeros(2, dtype="int32"), dtype="int64")
+    assert (ones.dtype, ones.asnumpy().tolist()) == (np.int32, [1, 1])
+    graph = mx.sym.load_json(mx.sym.ones_like(mx.sym.var("x"), dtype="int64").tojson())
+    assert graph.eval(x=nd.zeros(1))[0].dtype == np.float32
+    warning = "mxnet warning: ones_like has no parameter dtype, so it has no effect\n"
+    assert capfd.readouterr().err == warning

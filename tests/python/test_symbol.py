@@ -209,7 +209,6 @@ def test_a_long_chain_overflows_no_stack():
     [
         ("sym.FullyConnected(a)", mx.MXNetError, "FullyConnected: num_hidden is required"),
         ("sym.FullyConnected(a, num_hidden=1, foo=1)", mx.MXNetError, "no parameter 'foo'"),
-        ("sym.relu(a, foo=1)", mx.MXNetError, "relu: there is no parameter 'foo'"),
         ("sym.relu(foo=a)", mx.MXNetError, "relu: there is no input 'foo'"),
         ("sym.FullyConnected(a, b, b, 1, True)", mx.MXNetError, "no input 'bias'"),
         ("sym.relu(sym.Group([a, b]))", mx.MXNetError, "data has 2 outputs"),
