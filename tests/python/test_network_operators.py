@@ -57,3 +57,17 @@ def test_a_failure_inside_a_convolution_names_it():
         mx.nd.Convolution(x, w, kernel=2**15, num_filter=1, no_bias=True).wait_to_read()
     """)
     assert "Convolution: _convolution: out of memory" in result.stderr
+
+
+def test_a_hybridized_prelu_has_the_true_gradient_for_its_slope():
+    net = mx.gluon.nn.HybridSequential()
+    doubled = mx.gluon.nn.HybridLambda(lambda F, x: 2 * x)
+    net.add(doubled, mx.gluon.nn.PReLU(), doubled)
+    net.initialize()
+    net.hybridize()
+    x = mx.nd.array([[-3, 5]])
+    x.attach_grad()
+    with mx.autograd.record():
+        y = net(x)
+    y.backward()
+    assert net[1].alpha.grad().asscalar() == -12
