@@ -3,6 +3,8 @@
 import pytest
 from both import both
 
+from reference import FailedInReference
+
 pytestmark = pytest.mark.slice
 
 
@@ -26,7 +28,8 @@ def test_pickles_and_dlpack(old_numpy):
     result = old_numpy.ours("""
         import pickle
         x = pickle.loads(pickle.dumps(mx.nd.arange(3)))
-        result = np.from_dlpack(x).tolist(), mx.nd.from_dlpack(np.arange(2.0)).asnumpy().tolist()
+        read_only = np.broadcast_to(np.arange(2.0), 2)
+        result = np.from_dlpack(x).tolist(), mx.nd.from_dlpack(read_only).asnumpy().tolist()
     """)
     assert result == ([0, 1, 2], [0, 1])
 
@@ -40,3 +43,8 @@ def test_iterators_loaders_and_metrics(old_numpy):
         loader = mx.gluon.data.DataLoader(mx.gluon.data.ArrayDataset(scores, labels), 4)
         result = metric.get(), [part.asnumpy() for batch in loader for part in batch]
     """)
+
+
+def test_samples_that_do_not_stack_are_named(old_numpy):
+    with pytest.raises(FailedInReference, match=r"ValueError.*shapes"):
+        old_numpy.ours("list(mx.gluon.data.DataLoader([np.ones(2), np.ones(3)], 2))")

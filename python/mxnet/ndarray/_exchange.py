@@ -108,6 +108,11 @@ def from_dlpack(dlpack: Any, *, copy: bool | None = None) -> Array:
         _require_dense(dlpack)
         same = _core.Array.detach(dlpack)  # An NDArray, also for an array of mx.np.
         return same.copy() if copy else same
+    if isinstance(dlpack, np.ndarray) and not dlpack.flags.writeable:
+        # Before 2.1, NumPy refuses to export these.
+        if copy is not None and not copy:
+            raise BufferError("the memory is read-only, so it cannot be shared without a copy")
+        dlpack, copy = dlpack.copy(), None
     capsule = _capsule_of(dlpack) if hasattr(dlpack, "__dlpack__") else dlpack
     if (array := _core.from_dlpack(capsule, None if copy is None else bool(copy))) is not None:
         return array

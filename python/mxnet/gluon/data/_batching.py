@@ -42,6 +42,7 @@ def default_batchify_fn(data: Sequence[Any]) -> Any:
         _check_alike("shapes", [np.shape(sample) for sample in data])
         raise
     if stacked.dtype.kind not in "biuf":
+        _check_alike("shapes", [np.shape(sample) for sample in data])  # NumPy 1.23 only warns.
         raise TypeError(
             f"cannot make an array of samples of type {type(data[0]).__name__}; "
             "give the loader a batchify_fn that can"
