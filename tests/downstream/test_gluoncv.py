@@ -73,5 +73,7 @@ def test_inference(name, trained):
 
 @pytest.mark.parametrize("writer", ["ours", "theirs"])
 def test_both_sides_run_the_export(gluoncv, name, trained, folder, writer):
-    for outputs in gluoncv.run(call("run_exported(name, path)"), name=name, path=f"{folder}/{writer}"):
+    for outputs in gluoncv.run(
+        call("run_exported(name, path)"), name=name, path=f"{folder}/{writer}"
+    ):
         assert_same_outputs(name, outputs, trained[1]["inference"])

@@ -107,9 +107,9 @@ class FasterRCNN:
         def scattered(low, high, shape):
             return mx.sym.arange(shape[0]) * 37 % 347
 
-        def argsort(data, is_ascend=True, real=mx.sym.argsort):
+        def argsort(data, is_ascend=True, real=mx.sym.argsort, **axis):
             places = mx.sym.contrib.arange_like(data) / (1024 if is_ascend else -1024)
-            return real(data + places, is_ascend=is_ascend)
+            return real(data + places, is_ascend=is_ascend, **axis)
 
         losses = (
             gluon.loss.SigmoidBinaryCrossEntropyLoss(),
