@@ -68,7 +68,7 @@ NDArrays Expand(const OpAttrs& attrs, std::span<const NDArray> inputs,
                            std::ranges::any_of(out, overlaps);
     outputs.push_back(is_shared ? CopyOf(result, context) : result);
   }
-  if (outputs.size() > 1) JoinOutputs(outputs);
+  if (outputs.size() > 1) JoinOutputs(inputs, outputs);
   for (size_t i = 0; i < out.size(); ++i) outputs[i] = CopyInto(outputs[i], out[i]);
   return outputs;
 }

@@ -1,6 +1,7 @@
 #include "imperative/tape.h"
 
 #include <algorithm>
+#include <unordered_map>
 #include <vector>
 
 #include "imperative/joined_outputs.h"
@@ -19,6 +20,24 @@ class PassThrough final : public TapeFunction {
     return grads;
   }
 };
+
+// Whether the histories of two outputs meet before they reach the inputs.
+bool HavePartInCommon(std::span<const NDArray> inputs, std::span<const NDArray> outputs) {
+  constexpr size_t kOutside = SIZE_MAX;
+  std::unordered_map<const TapeNode*, size_t> owners = {{nullptr, kOutside}};
+  for (const NDArray& input : inputs) owners[input.tape().node.get()] = kOutside;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    std::vector<const TapeNode*> pending = {outputs[i].tape().node.get()};
+    while (!pending.empty()) {
+      const auto [owner, is_new] = owners.emplace(pending.back(), i);
+      pending.pop_back();
+      if (owner->second != i && owner->second != kOutside) return true;
+      if (!is_new) continue;
+      for (const TapeEntry& entry : owner->first->inputs) pending.push_back(entry.node.get());
+    }
+  }
+  return false;
+}
 
 }  // namespace
 
@@ -87,8 +106,8 @@ void RecordUnused(std::span<const NDArray> inputs, std::span<NDArray> outputs) {
   Record(std::make_unique<PassThrough>(), operands, outputs);
 }
 
-void JoinOutputs(std::span<NDArray> outputs) {
-  if (!ThreadMode().is_recording || std::ranges::count_if(outputs, IsTracked) < 2) return;
+void JoinOutputs(std::span<const NDArray> inputs, std::span<NDArray> outputs) {
+  if (!ThreadMode().is_recording || !HavePartInCommon(inputs, outputs)) return;
   const NDArrays operands(outputs.begin(), outputs.end());
   Record(std::make_unique<PassThrough>(), operands, outputs);
   for (size_t i = 0; i < outputs.size(); ++i) {

@@ -116,6 +116,15 @@ def test_all_outputs_of_a_composition_are_freed_together():
     np.testing.assert_array_equal(gradient(lambda state: state), gradient(nd.NDArray.detach))
 
 
+def test_outputs_with_no_part_in_common_are_freed_apart():
+    x, y = variable([2]), variable([3])
+    with autograd.record():
+        first, second = nd.amp_multicast(x * x, y * y, num_outputs=2)
+    first.backward()
+    second.backward()
+    assert (x.grad.asscalar(), y.grad.asscalar()) == (4, 6)
+
+
 def test_the_tape_keeps_only_what_rules_read():
     x = variable(np.ones(250_000))
     nd.waitall()
