@@ -89,7 +89,9 @@ FAMILIES = {
     "jasperdr10x5_en": Family((1, 64, 48), {"from_audio": False}, ([46],)),
     "quartznet5x5_en_ls": Family((1, 64, 48), {"from_audio": False}, ([46],)),
     "nvpattexp116bazel76": Family((2, 8, 16, 29), {}, ([3, 1],)),
-    "visemenet20": Family((2, 8, 195), {}, ([[3] * 76, [1] * 76],), hybridizes=False),
+    "visemenet20": Family(
+        (34, 8, 195), {"dropout_rate": 0}, ([[0.5] * 76] * 34,), hybridizes=False
+    ),
     "voca8flame": Family((2, 1, 16, 29), {}, ([3, 1],)),
     "superpointnet": Family((1, 1, 64, 64), {"in_size": (64, 64)}, hybridizes=False),
     "ntsnet_cub": Family((1, 3, 448, 448), {}, hybridizes=False),
