@@ -18,9 +18,16 @@ from reference import FailedInReference
 
 RUN = """
 import contextlib, unittest.mock, gluoncv2_program
-# VisemeNet uses += on a result, which autograd allows on neither side.
-anew = unittest.mock.patch.object(mx.nd.NDArray, "__iadd__", mx.nd.NDArray.__add__)
-with anew if name == "visemenet20" else contextlib.nullcontext():
+Array = mx.nd.NDArray
+def unrecorded_write(array, key, value, write=Array.__setitem__):
+    with mx.autograd.pause():
+        write(array, key, value)
+# These write in place while recording, which neither side allows.
+methods = {
+    "visemenet20": {"__iadd__": Array.__add__},
+    "ntsnet_cub": {"__setitem__": unrecorded_write},
+}.get(name)
+with unittest.mock.patch.multiple(Array, **methods) if methods else contextlib.nullcontext():
     result = gluoncv2_program.run(name)
 """
 # In these MXNet disagrees with itself, as docs/differences.md says, so it runs in its other way.

@@ -57,8 +57,9 @@ _BY_SIZE = {
     """,
 }
 # These normalize what is, or becomes, one number for each channel. A lone image leaves no trace.
+# With one, rounding also moves FishNet's and SqueezeNext's gradients 4% from those in float64.
 _BATCHES = {
-    2: "darts rir_cifar10 wrn20_10_1bit_cifar10",
+    2: "darts fishnet99 rir_cifar10 sqnxt23_w1 wrn20_10_1bit_cifar10",
     4: """
         bam_resnet18 bisenet_resnet18_celebamaskhq deeplabv3_resnetd50b_cityscapes
         fastscnn_cityscapes ghostnet icnet_resnetd50b_cityscapes inceptionresnetv1
@@ -94,5 +95,5 @@ FAMILIES = {
     ),
     "voca8flame": Family((2, 1, 16, 29), {}, ([3, 1],)),
     "superpointnet": Family((1, 1, 64, 64), {"in_size": (64, 64)}, hybridizes=False),
-    "ntsnet_cub": Family((1, 3, 448, 448), {}, hybridizes=False),
+    "ntsnet_cub": Family((1, 3, 448, 448), {"aux": True}, hybridizes=False),
 }
