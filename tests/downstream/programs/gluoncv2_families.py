@@ -11,6 +11,7 @@ class Family(NamedTuple):
 
 
 # Most classifiers end in a pooling window of a fixed size, which settles the size of the image.
+# IBPPose takes smaller ones, but then normalizes so few pixels that rounding decides the results.
 _BY_SIZE = {
     32: """
         densenet40_k12_bc_cifar10 diapreresnet20_cifar10 diaresnet20_cifar10 fractalnet_cifar10
@@ -32,7 +33,7 @@ _BY_SIZE = {
         scnet50 sinet_cityscapes
     """,
     192: """
-        ibppose_coco lffd20x5s320v2_widerface
+        lffd20x5s320v2_widerface
     """,
     224: """
         airnet50_1x64d_r16 airnext50_32x4d_r2 alexnetb bagnet9 bam_resnet18 bninception
@@ -49,6 +50,7 @@ _BY_SIZE = {
         shufflenetv2b_wd2 sknet50 sparsenet121 spnasnet sqnxt23_w1 squeezenet_v1_1 vgg11 vovnet27s
         wrn50_2 xdensenet121_2 zfnet
     """,
+    256: "ibppose_coco",
     299: """
         inceptionresnetv1 inceptionresnetv2 inceptionv3 inceptionv4 xception
     """,
