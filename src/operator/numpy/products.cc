@@ -141,7 +141,8 @@ Dims LabelsOf(std::string_view term, int64_t ellipsis_rank) {
       i += kEllipsis.size() - 1;
       continue;
     }
-    // Not kLetters.find, for which GCC 15.3 stores the address of kLetters here.
+    // Not kLetters.find: GCC 15.3's -fipa-cp turns its `memchr(kLetters) - kLetters` into the
+    // address of kLetters, once that goes to push_back by reference.
     const bool is_upper = term[i] >= 'A' && term[i] <= 'Z';
     Require(is_upper || (term[i] >= 'a' && term[i] <= 'z'), "got the subscripts '", term,
             "'; expected letters, and at most one '...'");
