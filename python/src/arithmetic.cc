@@ -4,7 +4,6 @@
 
 #include "bindings.h"
 #include "imperative/invoke.h"
-#include "operator/numpy/dtypes.h"
 
 namespace mxnet::python {
 namespace {
@@ -80,9 +79,6 @@ void BindArithmetic(nb::module_& module) {
       .value("IN_PLACE", Form::kInPlace);
   module.def("arithmetic_method", MakeMethod, nb::arg("pair"), nb::arg("with_scalar"),
              nb::arg("form"), nb::arg("otherwise"), nb::arg("numpy_class") = nb::none());
-  module.def("promoted_dtype_code", [](nb::handle left, nb::handle right) {
-    return static_cast<int>(numpy::Promote(ToDType(left), ToDType(right)));
-  });
   module.def("call_with_scalar", [](const Op& op, nb::handle array, nb::handle scalar) {
     return Apply(WithScalar(op, scalar), std::array{ToArray(array, "the operand")});
   });

@@ -1,25 +1,17 @@
 """The operands and results of element-wise functions: their kinds, their dtypes, and `out`."""
 
-import functools
 from typing import Any
 
 import numpy as onp
 
-from .._core import promoted_dtype_code
 from ..ndarray._arithmetic import as_scalar
-from ..ndarray._dtypes import BY_CODE, canonical
+from ..ndarray._dtypes import canonical
 from ._array import ndarray
 from ._calls import Tensor, call, is_tensor
 from ._conversion import array
 
 _NUMBERS = (int, float, onp.integer, onp.floating, onp.bool_)
 _SEQUENCES = (onp.ndarray, list, tuple)
-
-
-def promote(*dtypes: Any) -> Any:
-    """What operands of these dtypes are converted to. `operator/numpy/dtypes.h` has the rule."""
-    common = functools.reduce(lambda left, right: BY_CODE[promoted_dtype_code(left, right)], dtypes)
-    return onp.dtype(canonical(common))
 
 
 def kind_of(dtype: Any) -> int:
@@ -63,11 +55,6 @@ def number_params(number: float) -> dict[str, Any]:
     """The parameters by which an operator takes a Python number. Beyond int64 it is a float."""
     is_int = isinstance(number, int) and -(2**63) <= number < 2**63
     return {"scalar": int(number) if is_int else float(number), "is_int": is_int}
-
-
-def converted(value: Tensor, dtype: Any) -> Tensor:
-    """An array in `dtype`. A symbol stays as it is, since its dtype is not known yet."""
-    return value.astype(dtype, copy=False) if isinstance(value, ndarray) else value
 
 
 def as_floats(value: Tensor) -> Tensor:

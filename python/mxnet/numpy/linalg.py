@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy
 
-from ._array import ndarray
 from ._calls import Tensor, call
 from ._host import left_to_numpy
 
@@ -50,12 +49,6 @@ __all__ = [*_SHARED, *_LEFT_TO_NUMPY]  # noqa: PLE0604
 _OF_ALL_ELEMENTS, _BY_ORDER, _SPECTRAL, _FROBENIUS, _NUCLEAR = range(-2, 3)
 
 
-def _real(a: Tensor) -> Tensor:
-    """For the operators that `mx.nd.linalg` shares, which take only floats."""
-    is_whole = isinstance(a, ndarray) and numpy.dtype(a.dtype).kind in "biu"
-    return a.astype("float64") if is_whole else a
-
-
 def _several(results: Any) -> tuple[Tensor, ...]:
     """Arrays come as a list, and symbols as one that has several outputs."""
     return tuple(result.as_np_ndarray() for result in results)
@@ -81,7 +74,9 @@ def norm(x: Tensor, ord: Any = None, axis: Any = None, keepdims: bool = False) -
         flag = _SPECTRAL if abs(order) == 2 and axes and len(axes) == 2 else _BY_ORDER
     # MXNet's operator lacks this norm, so its graphs spell it out.
     if math.isinf(order) and (axes or isinstance(ord, str)):
-        sizes = call("_npi_absolute", _real(x))
+        # The norm of one element is its size, as a float even in a graph of integers.
+        singles = call("expand_dims", x, axis=0)
+        sizes = call("_npi_norm", singles, ord=1.0, axis=(0,), flag=_BY_ORDER)
         if axes and len(axes) == 2:
             sizes = call("_np_sum", sizes, axis=axes[1], keepdims=True)
         return call("_np_max" if order > 0 else "_np_min", sizes, axis=axes, keepdims=keepdims)
@@ -103,26 +98,17 @@ def cholesky(a: Tensor) -> Tensor:
 
 def inv(a: Tensor) -> Tensor:
     """The inverse of each square matrix."""
-    return call("_npi_inv", _real(a))
-
-
-def _numbers_for_each(op_name: str, a: Tensor) -> list[Tensor]:
-    """A stack of one is passed, since the operator gives a lone matrix's number an axis."""
-    if isinstance(a, ndarray) and a.ndim < 2:
-        call(op_name, a)  # Refuses it by its own shape.
-    results = call(op_name, call("expand_dims", _real(a), axis=0))
-    outputs = _several(results) if op_name == "_npi_slogdet" else [results]
-    return [call("_np_squeeze", output, axis=0) for output in outputs]
+    return call("_npi_inv", a)
 
 
 def det(a: Tensor) -> Tensor:
     """The determinant of each square matrix."""
-    return _numbers_for_each("_npi_det", a)[0]
+    return call("_npi_det", a)
 
 
 def slogdet(a: Tensor) -> list[Tensor]:
     """The sign of each determinant, and the logarithm of its size."""
-    return _numbers_for_each("_npi_slogdet", a)
+    return list(_several(call("_npi_slogdet", a)))
 
 
 def solve(a: Tensor, b: Tensor) -> Tensor:

@@ -131,14 +131,14 @@ const OperatorFamily kFamily([] {
       .Gradient({.inputs = {0}, .outputs = {0}}, CholeskyInverseGradient);
 
   RegisterInverse<cpu::IfSingular::kFail>("_linalg_inverse", "The inverse of each matrix.")
-      .Aliases({"linalg_inverse", "_npi_inv"});
+      .Aliases({"linalg_inverse"});
   RegisterInverse<cpu::IfSingular::kZero>("_inverse_or_zero",
                                           "The inverse of each matrix, or zeros if it has none.");
 
   OnLapack(
       Register("_linalg_det", "The determinant. Where it is 0, the gradient counts as 0."),
       [](const KernelCall& call) { OnDevice<cpu::Determinant>(call.inputs[0], call.outputs[0]); })
-      .Aliases({"linalg_det", "_npi_det"})
+      .Aliases({"linalg_det"})
       .Inputs({{"A", "The square matrices."}})
       .Outputs({"output0"})
       .InferShape(InferSquareToNumber)
@@ -150,7 +150,7 @@ const OperatorFamily kFamily([] {
            [](const KernelCall& call) {
              OnDevice<cpu::LogDeterminant>(call.inputs[0], call.outputs[0], call.outputs[1]);
            })
-      .Aliases({"linalg_slogdet", "_npi_slogdet"})
+      .Aliases({"linalg_slogdet"})
       .Inputs({{"A", "The square matrices."}})
       .Outputs({"output0", "output1"})
       .InferShape(InferSquareToNumber)

@@ -21,6 +21,8 @@ constexpr auto kPairs = std::to_array<Counterpart>({
     {"_npi_true_divide", "broadcast_div", "lhs / rhs, which is float32 for integers."},
     {"_npi_mod", "broadcast_mod", "The remainder of lhs / rhs, with the sign of rhs."},
     {"_npi_power", "broadcast_power", "lhs to the power of rhs.", Precision::kSingle},
+    {"_npi_maximum", "broadcast_maximum", "The larger of lhs and rhs, or NaN if either is."},
+    {"_npi_minimum", "broadcast_minimum", "The smaller of lhs and rhs, or NaN if either is."},
 });
 
 constexpr auto kWithNumbers = std::to_array<Counterpart>({
@@ -34,6 +36,9 @@ constexpr auto kWithNumbers = std::to_array<Counterpart>({
     {"_npi_rmod_scalar", "_rmod_scalar", "scalar modulo data."},
     {"_npi_power_scalar", "_power_scalar", "data to the power of scalar.", Precision::kSingle},
     {"_npi_rpower_scalar", "_rpower_scalar", "scalar to the power of data.", Precision::kSingle},
+    {"_npi_maximum_scalar", "_maximum_scalar", "The larger of data and scalar."},
+    {"_npi_minimum_scalar", "_minimum_scalar", "The smaller of data and scalar."},
+    {"_npi_hypot_scalar", "_hypot_scalar", "sqrt(data^2 + scalar^2).", Precision::kSingle},
 });
 
 constexpr auto kComparisons = std::to_array<Counterpart>({
@@ -99,6 +104,7 @@ void InferComparisonType(TypeInference& types) {
 
 FInferType TypeRuleOf(const Counterpart& op, FInferType usual) {
   if (op.name == "_npi_subtract") return InferDifferenceType;
+  if (op.name == "_npi_hypot_scalar") return PromotedFloatType;
   return op.name.find("true_divide") != std::string_view::npos ? PromotedFloatType : usual;
 }
 

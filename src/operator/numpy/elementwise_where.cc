@@ -1,4 +1,4 @@
-// Choosing between operands that broadcast, and evaluating a polynomial.
+// Choosing between operands that broadcast, clipping, and evaluating a polynomial.
 #include <cmath>
 
 #include "operator/numpy/elementwise.h"
@@ -24,15 +24,37 @@ struct TwoNumbersParams {
   }
 };
 
+struct ClipParams {
+  Scalar a_min;
+  Scalar a_max;
+
+  static void Declare(Fields<ClipParams>& fields) {
+    fields.Required("a_min", &ClipParams::a_min, "The lowest value kept.");
+    fields.Required("a_max", &ClipParams::a_max, "The highest value kept.");
+  }
+};
+
 constexpr InputInfo kCondition = {"condition", "True where it is nonzero."};
 
 // Saved graphs write every number as a float, so its value has to tell its kind.
+DType PromoteWithValue(DType dtype, double number) {
+  if (number == 0 || number == 1) return dtype;
+  return PromoteWithNumber(dtype, std::isfinite(number) && number == std::trunc(number));
+}
+
 void InferTypeWithChoice(TypeInference& types) {
   const double number = types.params<OneNumberParams>().scalar.real;
-  const DType dtype = PromoteInputs(types, 1);
-  const bool is_flag = number == 0 || number == 1;
-  const bool is_whole = std::isfinite(number) && number == std::trunc(number);
-  types.SetOutput(0, is_flag ? dtype : PromoteWithNumber(dtype, is_whole));
+  types.SetOutput(0, PromoteWithValue(PromoteInputs(types, 1), number));
+}
+
+// An infinite bound stands for none.
+void InferClippedType(TypeInference& types) {
+  const auto& [low, high] = types.params<ClipParams>();
+  DType dtype = PromoteInputs(types);
+  for (const double bound : {low.real, high.real}) {
+    if (!std::isinf(bound)) dtype = PromoteWithValue(dtype, bound);
+  }
+  types.SetOutput(0, dtype);
 }
 
 Value Choice(const CompositionCall& call, int input) {
@@ -100,6 +122,14 @@ const OperatorFamily kFamily([] {
         Choose(call, Choice(call, x), Choice(call, y));
       })
       .StopGradient();
+
+  Register<ClipParams>("_npi_clip", "Limits the values to a range. A fraction makes them floats.")
+      .Inputs({{"data", "The array."}})
+      .InferShape(SameShapes)
+      .InferType(InferClippedType)
+      .Compose([](CompositionCall& call) {
+        call.Set(0, Call("clip", {Promoted(call, 0)}, call.attrs.text()));
+      });
 
   Register("_npi_polyval", "The values of a polynomial.")
       .Inputs({{"p", "The coefficients, from the highest power down."}, {"x", "The points."}})

@@ -252,6 +252,22 @@ void PseudoInverseGradient(GradientCall& call) {
   call.Set(0, Cast(total, call.input_spec(0).dtype));
 }
 
+Values Inverse(const Parts& call) { return {Call("_linalg_inverse", {Real(call.input(0))})}; }
+
+// The operators of mx.nd give a lone matrix's number an axis.
+Values NumbersForEach(std::string_view op, Value matrices) {
+  const Shape stack = StackOf(matrices);
+  Values numbers = CallAll(op, {Real(matrices)});
+  for (Value& number : numbers) number = Reshape(number, stack);
+  return numbers;
+}
+
+Values Determinant(const Parts& call) { return NumbersForEach("_linalg_det", call.input(0)); }
+
+Values LogDeterminant(const Parts& call) {
+  return NumbersForEach("_linalg_slogdet", call.input(0));
+}
+
 template <FParts kParts>
 OpDefinition OfMatrices(OpDefinition definition) {
   return ByParts<kParts>(definition).InferType(InferRealType<>).MixedPrecision(Precision::kSingle);
@@ -264,6 +280,13 @@ const OperatorFamily kFamily([] {
       .Outputs({"output0"});
   OfMatrices<Cholesky>(Register("_npi_cholesky", "The lower triangular L for which A = L L^T."))
       .Inputs({matrices});
+  OfMatrices<Inverse>(Register("_npi_inv", "The inverse of each matrix.")).Inputs({matrices});
+  OfMatrices<Determinant>(Register("_npi_det", "The determinant of each matrix."))
+      .Inputs({matrices})
+      .Outputs({"output0"});
+  OfMatrices<LogDeterminant>(Register("_npi_slogdet", "A determinant's sign and log size."))
+      .Inputs({matrices})
+      .Outputs({"output0", "output1"});
   OfMatrices<Singular>(Register("_npi_svd", "U, S and V, where A = U diag(S) V and S falls."))
       .Inputs({matrices})
       .Outputs({"output0", "output1", "output2"});

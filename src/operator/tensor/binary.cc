@@ -163,10 +163,10 @@ void RegisterArithmetic() {
                kKernels<math::Modulo>, kInputs, ModuloGradient);
   RegisterBoth({"broadcast_power"}, {"_power", "_Power"}, "lhs to the power of rhs.",
                kKernels<math::Power>, kInputs, PowerGradient, Precision::kSingle);
-  RegisterBoth({"broadcast_maximum", "_npi_maximum"}, {"_maximum", "_Maximum"},
+  RegisterBoth({"broadcast_maximum"}, {"_maximum", "_Maximum"},
                "The larger of lhs and rhs, or NaN if either is.", kKernels<math::Maximum>, kInputs,
                [](GradientCall& call) { ChoiceGradient(call, "broadcast_greater_equal"); });
-  RegisterBoth({"broadcast_minimum", "_npi_minimum"}, {"_minimum", "_Minimum"},
+  RegisterBoth({"broadcast_minimum"}, {"_minimum", "_Minimum"},
                "The smaller of lhs and rhs, or NaN if either is.", kKernels<math::Minimum>, kInputs,
                [](GradientCall& call) { ChoiceGradient(call, "broadcast_lesser_equal"); });
   RegisterBoth({"broadcast_hypot"}, {"_hypot", "_Hypot"}, "sqrt(lhs^2 + rhs^2), without overflow.",

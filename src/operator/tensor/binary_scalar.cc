@@ -154,19 +154,16 @@ void RegisterArithmetic() {
       .MixedPrecision(Precision::kSingle);
   Define("_maximum_scalar", "_MaximumScalar", "The larger of data and scalar.",
          ScalarRightKernel<math::Maximum>)
-      .Aliases({"_npi_maximum_scalar"})
       .Gradient(kInput, [](GradientCall& call) {
         SetGradient(call, GradientTimes(call, "_greater_equal_scalar"));
       });
   Define("_minimum_scalar", "_MinimumScalar", "The smaller of data and scalar.",
          ScalarRightKernel<math::Minimum>)
-      .Aliases({"_npi_minimum_scalar"})
       .Gradient(kInput, [](GradientCall& call) {
         SetGradient(call, GradientTimes(call, "_lesser_equal_scalar"));
       });
   Define("_hypot_scalar", "_HypotScalar", "sqrt(data^2 + scalar^2), without overflow.",
          ScalarRightKernel<math::Hypot>)
-      .Aliases({"_npi_hypot_scalar"})
       .Work(ElementwiseWork<math::Hypot>)
       .Gradient(
           {.inputs = {0}, .outputs = {0}},

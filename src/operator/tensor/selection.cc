@@ -77,7 +77,7 @@ void WhereGradient(GradientCall& call) {
 
 const OperatorFamily kFamily([] {
   OfOneInput(Register<ClipParams>("clip", "Limits the values to a range."))
-      .Aliases({"_sparse_clip", "_npi_clip"})
+      .Aliases({"_sparse_clip"})
       .Compute([](const KernelCall& call) { MapWithBounds<math::Clip>(call, call.inputs[0]); })
       .Portable()
       .Gradient({.inputs = {0}}, [](GradientCall& call) { SetClipGradient(call, call.input(0)); });

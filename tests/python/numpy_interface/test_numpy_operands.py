@@ -9,7 +9,6 @@ from numpy.testing import assert_array_equal
 
 import mxnet as mx
 from mxnet import np
-from mxnet.numpy._operands import promote
 from operators_run import operators_run
 
 DTYPES = ["bool", "int8", "uint8", "int32", "int64", "float16", "float32", "float64"]
@@ -50,7 +49,7 @@ def test_dtypes_are_the_reference_s_wherever_it_has_one(reference):
 )
 def test_mixed_operands_are_promoted(left, right, expected):
     a, b = np.array([1, 0]).astype(left), np.array([1, 2]).astype(right)
-    assert promote(left, right) == promote(right, left) == expected
+    assert (b + a).dtype == expected
     for result, values in (a - b, [0, -2]), (np.maximum(a, b), [1, 2]), (np.where(a, a, b), [1, 2]):
         assert result.dtype == expected
         assert_array_equal(result.asnumpy(), numpy.array(values).astype(expected))

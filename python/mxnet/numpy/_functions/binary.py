@@ -6,16 +6,8 @@ from typing import Any
 import numpy as onp
 
 from ..._ufunc_options import check_options
-from .._array import ndarray
 from .._calls import call, is_tensor
-from .._operands import (
-    as_floats,
-    converted,
-    deliver,
-    number_params,
-    operands,
-    promote,
-)
+from .._operands import deliver, number_params, operands
 
 __all__ = [
     "add", "arctan2", "bitwise_and", "bitwise_or", "bitwise_xor", "copysign", "divide", "equal",
@@ -59,31 +51,9 @@ def _binary(name: str, doc: str, reflected: str | None = None, stem: str | None 
     return _ufunc(name, doc, _forms(stem or name, reflected))
 
 
-def _extreme(name: str, doc: str) -> Function:
-    """These operators are those of `mx.nd`, which promote nothing."""
-    forms = _forms(name)
-
-    def compute(x1: Any, x2: Any) -> Any:
-        if isinstance(x1, ndarray) and isinstance(x2, ndarray) and x1.dtype != x2.dtype:
-            common = promote(x1.dtype, x2.dtype)
-            x1, x2 = converted(x1, common), converted(x2, common)
-        elif isinstance(x1, float) or isinstance(x2, float):
-            x1, x2 = as_floats(x1), as_floats(x2)
-        return forms(x1, x2)
-
-    return _ufunc(name, doc, compute)
-
-
 def _logical(name: str, doc: str, stem: str) -> Function:
     forms = _forms(stem)
     return _ufunc(name, doc, lambda x1, x2: forms(x1 != 0, x2 != 0))
-
-
-def _hypot(x1: Any, x2: Any) -> Any:
-    if is_tensor(x1) and is_tensor(x2):
-        return call("_npi_hypot", x1, x2)
-    tensor, number = (x1, x2) if is_tensor(x1) else (x2, x1)
-    return call("_npi_hypot_scalar", as_floats(tensor), **number_params(float(number)))
 
 
 add = _binary("add", "x1 + x2.")
@@ -99,9 +69,9 @@ lcm = _binary("lcm", "The least common multiple of integers.")
 ldexp = _binary("ldexp", "x1 * 2**x2.", "rldexp")
 copysign = _binary("copysign", "The size of x1, with the sign of x2.", "rcopysign")
 arctan2 = _binary("arctan2", "The angle of the point with y = x1 and x = x2.", "rarctan2")
-hypot = _ufunc("hypot", "sqrt(x1**2 + x2**2), without overflow.", _hypot)
-maximum = _extreme("maximum", "The larger of x1 and x2, or NaN if either is.")
-minimum = _extreme("minimum", "The smaller of x1 and x2, or NaN if either is.")
+hypot = _binary("hypot", "sqrt(x1**2 + x2**2), without overflow.")
+maximum = _binary("maximum", "The larger of x1 and x2, or NaN if either is.")
+minimum = _binary("minimum", "The smaller of x1 and x2, or NaN if either is.")
 
 equal = _binary("equal", "x1 == x2.")
 not_equal = _binary("not_equal", "x1 != x2.")

@@ -24,8 +24,6 @@ def clip(a: Any, a_min: Any, a_max: Any, out: Any = None) -> Any:
         "clip", a, -math.inf if a_min is None else a_min, math.inf if a_max is None else a_max
     )
     if is_tensor(a) and not is_tensor(low) and not is_tensor(high) and low <= high:
-        if any(math.isfinite(bound) and bound % 1 for bound in (low, high)):
-            a = as_floats(a)
         result = call("_npi_clip", a, a_min=as_scalar(low), a_max=as_scalar(high))
     else:
         raised = a if a_min is None else maximum(a, low)
