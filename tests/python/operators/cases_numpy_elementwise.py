@@ -53,6 +53,7 @@ CASES = [
     *unary("arccosh", uniform((2, 3), 1.5, 3)),
     *unary("rint", [-2.5, -1.5, -0.5, 0.5, 1.5, 2.5, 2.6], grad=0),
     *unary("logical_not isnan isinf isposinf isneginf isfinite", SPECIAL, out_dtype="bool", grad=0),
+    *unary("logical_not", [0.0, -1.5], out_dtype="bool", grad=0),
     *unary("bitwise_not", ANY, dtypes=("uint8",), grad=0),
     composed("_np_copy", [ANY], np.copy),
     composed("_npx_relu", [ANY], lambda x: np.maximum(x, 0)),

@@ -23,6 +23,8 @@ CASES = [
     Case("_index", [(2, 3, 4), fixed([3, -1, 0], "int64")],
          index("sniae", begin=(None, None, -2, None, None), step=(-1, None, None, None, None)),
          lambda x, at: x[::-1, None, -2, at], dtypes=FEW),
+    Case("_index", [(2, 3, 4)], index("nei", begin=(None, None, -2), end=(None, None, -1)),
+         lambda x: x[None, ..., -2], dtypes=("float32",)),
     Bad("_index", [(2,)], index("iie", begin=(0, 0, None)), "too many indices"),
     Bad("_index", [(2,)], index("ea"), "got 1 inputs"),
     Bad("_index", [(2,)], index("ex"), "only the letters"),

@@ -20,6 +20,7 @@ REFUSALS = [
     "opset 13:.*ROIAlign: aligned=True needs opset 16",
     "opset 13:.*_backward_gather_nd: .* needs opset 16",
     "(_resample|_bilinear_sample): .* is a gradient",
+    "_index: an index with arrays",
     "Dropout: mode 'always'",
     "_image_resize: only interp 0 and 1",
     "_image_resize: ONNX rounds interpolated integers",

@@ -11,6 +11,7 @@ from . import (
     images,
     indexing,
     normalization,
+    numpy_interface,
     pooling,
     products,
     quantized,

@@ -61,6 +61,8 @@ def dropout(node: Node, data: Value) -> Value:
 @translates("softmax", "softmin", "log_softmax")
 def softmax(node: Node, data: Value, length: Value | None = None) -> Value:
     params, builder, rank = node.params, node.builder, data.rank
+    if rank == 0:
+        return builder.constant(node.op != "log_softmax", node.output.dtype)
     axis = params.axis % rank
     scores = data.cast(np.promote_types(data.dtype, node.output.dtype))
     scores = (-scores if node.op == "softmin" else scores) / (params.temperature or 1)

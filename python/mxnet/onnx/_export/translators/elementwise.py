@@ -160,19 +160,19 @@ _REGULARLY_NAMED: dict[str, Binary] = {
     "logical_or": lambda a, b: a.truth().op("Or", b.truth()),
     "logical_xor": lambda a, b: a.truth().op("Xor", b.truth()),
 }
-_BINARY = {name: function for names, function in _ARITHMETIC.items() for name in names} | {
+BINARY = {name: function for names, function in _ARITHMETIC.items() for name in names} | {
     form.format(name): function
     for name, function in _REGULARLY_NAMED.items()
     for form in ("broadcast_{}", "_{}", "_{}_scalar")
 }
 
 
-@translates(*(name for name in _BINARY if not name.endswith("_scalar")))
+@translates(*(name for name in BINARY if not name.endswith("_scalar")))
 def of_two_arrays(node: Node, a: Value, b: Value) -> Value:
-    return _BINARY[node.op](a.widened(), b.widened())
+    return BINARY[node.op](a.widened(), b.widened())
 
 
-@translates(*(name for name in _BINARY if name.endswith("_scalar")))
+@translates(*(name for name in BINARY if name.endswith("_scalar")))
 def with_a_number(node: Node, data: Value) -> Value:
     number = node.params.scalar
     data = data.cast(node.output.dtype).widened()
@@ -181,7 +181,7 @@ def with_a_number(node: Node, data: Value) -> Value:
         data = data.precise()
     other = _held(data, number)
     pair = (other, data) if node.op.startswith("_r") else (data, other)
-    return _BINARY[node.op](*pair)
+    return BINARY[node.op](*pair)
 
 
 def _held(data: Value, number: float | Value) -> Value:

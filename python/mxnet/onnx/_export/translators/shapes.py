@@ -30,7 +30,7 @@ def _decoded(codes: Sequence[int], sizes: Sequence[Size]) -> list[Size]:
     return result
 
 
-def _completed(target: list[Size], sizes: Sequence[Size]) -> list[Size]:
+def completed(target: list[Size], sizes: Sequence[Size]) -> list[Size]:
     """With a number for -1, if each dynamic size is on both sides."""
     if {s for s in target if isinstance(s, Value)} != {s for s in sizes if isinstance(s, Value)}:
         return target
@@ -52,7 +52,7 @@ def reshape(node: Node, data: Value) -> Value:
         target[0] = sizes[0] if params.keep_highest else target[0]
     else:
         target = node.translation.inferred_sizes(node)
-    return data.reshape(*_completed(target, sizes))
+    return data.reshape(*completed(target, sizes))
 
 
 @translates("_view")
