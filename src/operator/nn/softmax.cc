@@ -58,7 +58,9 @@ void InferSoftmaxShape(ShapeInference& shapes) {
   shapes.SetInput(0, shapes.output());
   const Shape& data = shapes.input(0);
   if (!data.has_rank()) return;
-  const int axis = NormalizeAxis(shapes.params<SoftmaxParams>().axis, data.rank());
+  // An array without axes is a line of one, unless it is given a length.
+  const int rank = data.rank() == 0 && shapes.num_inputs() == 1 ? 1 : data.rank();
+  const int axis = NormalizeAxis(shapes.params<SoftmaxParams>().axis, rank);
   if (shapes.num_inputs() == 1) return;
   Dims lines = data.dims();
   lines.erase(lines.begin() + axis);
@@ -84,7 +86,7 @@ void SoftmaxKernel(const KernelCall& call) {
   const auto& params = call.params<SoftmaxParams>();
   const Tensor& data = call.inputs[0];
   const Tensor& output = call.outputs[0];
-  const AxisView view = AxisView::Of(data.shape, params.axis);
+  const AxisView view = AxisView::Of(data.shape.rank() == 0 ? Shape{1} : data.shape, params.axis);
   cpu::SoftmaxOptions options = {params.Scale(kKind), kKind == Kind::kLogSoftmax};
   storage::Buffer lengths;
   if (call.inputs.size() > 1) {
@@ -136,6 +138,7 @@ template <Kind kKind>
 void SoftmaxGradient(GradientCall& call) {
   const auto& params = call.params<SoftmaxParams>();
   const bool logarithm = kKind == Kind::kLogSoftmax;
+  if (call.input_spec(0).shape.rank() == 0) return;  // The result is a constant.
   // A GPU does it all in one pass, and a CPU is faster with whole-array operators.
   if (call.builder().processor() == DeviceType::kGpu &&
       call.input_spec(0).dtype == call.output_spec().dtype) {
