@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,6 +10,9 @@ from .. import _core
 from .._operators import Function, Operator
 from ..ndarray._dtypes import canonical
 from .symbol import Symbol, _node
+
+# `mx.np` names its nodes without these. The functions of `mx.sym._internal` keep them.
+_NUMPY_PREFIX = re.compile("^_np[ix]?_")
 
 
 def _by_keyword(op: Operator, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
@@ -33,7 +37,9 @@ def _dtype_text(dtype: Any) -> str:
     return _core.attr_text(canonical(dtype))
 
 
-def _call(op: Operator, spelling: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Symbol:
+def _call(
+    op: Operator, spelling: str, hint: str, args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> Symbol:
     if op.is_variadic:
         inputs = [_require_symbol(op, f"arg{i}", value) for i, value in enumerate(args)]
         given = dict(kwargs)
@@ -58,17 +64,18 @@ def _call(op: Operator, spelling: str, args: Sequence[Any], kwargs: Mapping[str,
             params[key] = _core.attr_text(value)
         elif value is not None:
             params[key] = _dtype_text(value)
-    return _node(spelling, params, inputs, named_inputs, name, attr)
+    return _node(spelling, params, inputs, named_inputs, name, attr, hint=hint)
 
 
 def call(spelling: str, /, *args: Any, **kwargs: Any) -> Symbol:
     """Makes a node of the operator that has this name or alias."""
-    return _call(_core.get_operator(spelling), spelling, args, kwargs)
+    hint = _NUMPY_PREFIX.sub("", spelling)
+    return _call(_core.get_operator(spelling), spelling, hint, args, kwargs)
 
 
 def make_call(op: Operator) -> Function:
     def function(*args: Any, **kwargs: Any) -> Symbol:
         # Each alias has a function of its own, whose name gives the node's automatic name.
-        return _call(op, function.__name__, args, kwargs)
+        return _call(op, function.__name__, function.__name__, args, kwargs)
 
     return function

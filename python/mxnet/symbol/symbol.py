@@ -31,7 +31,7 @@ __all__ = ["Group", "Symbol", "Variable", "load", "load_json", "var"]
 BACKENDS = ("MKLDNN", "MKLDNN_QUANTIZE")
 
 # An operator that is called through a module, as in `linalg.gemm`, goes by its name there.
-_MODULE_PREFIX = re.compile(r"^_(contrib|image|linalg|np[ix]?|random(?=_\w+_like$))_")
+_MODULE_PREFIX = re.compile(r"^_(contrib|image|linalg|random(?=_\w+_like$))_")
 
 
 def _node(
@@ -42,15 +42,16 @@ def _node(
     name: str | None = None,
     attr: Mapping[str, Any] | None = None,
     subgraphs: Sequence[Symbol] = (),
+    hint: str | None = None,
 ) -> Symbol:
-    """Applies an operator within the current scopes. Its spelling, `op`, gives automatic names."""
+    """Applies an operator within the current scopes. `hint` or else `op` gives automatic names."""
     if name is not None and not isinstance(name, str):
         raise TypeError(f"{op}: name must be a string; got {name!r}")
     user_attrs = {key: str(value) for key, value in AttrScope.current.get(attr).items()}
     return Symbol(
         _core.Graph.apply(
             op,
-            NameManager.current.get(name, _MODULE_PREFIX.sub("", op).lower()),
+            NameManager.current.get(name, _MODULE_PREFIX.sub("", hint or op).lower()),
             params,
             user_attrs,
             [symbol._graph for symbol in inputs],
