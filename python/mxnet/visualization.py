@@ -12,7 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from ._modes import np_shape
 from .symbol import Symbol
+from .symbol._inference import to_sizes
 
 __all__ = ["plot_network", "print_summary"]
 
@@ -42,6 +44,7 @@ class Node:
     # For each visible output. A shape is empty, and a dtype None, where it is not known.
     shapes: list[tuple[int, ...]] = field(default_factory=list)
     dtypes: list[Any] = field(default_factory=list)
+    scalars: set[int] = field(default_factory=set)  # The outputs that are known to have no axes.
 
     @property
     def is_variable(self) -> bool:
@@ -64,16 +67,20 @@ def nodes_of(
         nodes.append(Node(node["name"], node["op"], attrs, inputs, subgraphs))
 
     internals = symbol.get_internals()
-    args, shapes, _ = internals.infer_shape_partial(**(shape or {}))
+    given = {name: to_sizes(name, sizes) for name, sizes in (shape or {}).items()}
+    with np_shape():  # Only so can a scalar be told from an unknown shape.
+        args, shapes, _ = internals.infer_shape_partial(**given)
     if shape is not None and is_strict:
         pairs = zip(internals.list_arguments(), args, strict=True)
-        if unknown := [name for name, sizes in pairs if not sizes or 0 in sizes]:
+        if unknown := [name for name, sizes in pairs if sizes is None or -1 in sizes]:
             raise ValueError(f"the shapes of {unknown} do not follow from {dict(shape)}")
     dtypes = internals.infer_type_partial(**(dtype or {}))[1]
     # Names may repeat, so outputs are matched to their nodes by position.
     heads = json.loads(internals.tojson(remove_amp_cast=False))["heads"]
     for (index, _, _), sizes, kind in zip(heads, shapes, dtypes, strict=True):
-        nodes[index].shapes.append(sizes or ())
+        if sizes == ():
+            nodes[index].scalars.add(len(nodes[index].shapes))
+        nodes[index].shapes.append(tuple(max(size, 0) for size in sizes or ()))
         nodes[index].dtypes.append(kind)
     return nodes
 

@@ -327,6 +327,16 @@ def test_a_model_counts_the_same_quantized_and_as_onnx(results):
         assert [(out["shape"], out["dtype"]) for out in found["outputs"]] == [([1, 5], "float32")]
 
 
+def test_the_products_and_scalars_of_mx_np_are_counted(results):
+    with mx.np_shape():
+        weight, gain = sym.var("w", shape=(5, 7)), sym.var("gain", shape=())
+        rows = sym.np.dot(sym.var("data").as_np_ndarray(), weight.as_np_ndarray())
+        (sym.np.matmul(rows, rows.T).sum() * gain.as_np_ndarray()).save("net.json")
+    found = results("inspect", "net.json", "--input", "N,5", "--batch-size", "2")
+    assert (found["parameters"], found["multiply_adds"]) == (36, 2 * 5 * 7 + 2 * 7 * 2)
+    assert found["outputs"][0]["shape"] == []
+
+
 def test_unknown_sizes_are_not_made_up(command, results):
     dense(sym.var("tokens")).save("net.json")
     assert results("inspect", "net.json")["flops"] is None

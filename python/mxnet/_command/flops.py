@@ -36,6 +36,10 @@ def _matrix_product(call: _Call) -> int:
     return call.times(call.inputs[0][rows if call.flag("transpose_a") else -1])
 
 
+def _numpy_product(call: _Call) -> int:
+    return call.times(call.inputs[0][-1] if all(call.inputs) else 1)
+
+
 def _recurrent(call: _Call) -> int:
     """Each step of each sequence uses every parameter once, and the biases are only added."""
     passes = int(call.attrs["num_layers"]) * (2 if call.flag("bidirectional") else 1)
@@ -57,6 +61,7 @@ _RULES: dict[str, Callable[[_Call], int]] = {
     "deconvolution": lambda call: math.prod(call.inputs[0]) * math.prod(call.inputs[1][1:]),
     "dot": lambda call: call.times(call.inputs[0][0 if call.flag("transpose_a") else -1]),
     **dict.fromkeys(["batch_dot", "linalg_gemm", "linalg_gemm2"], _matrix_product),
+    **dict.fromkeys(["np_dot", "npi_matmul"], _numpy_product),
     "rnn": _recurrent,
     "selfatt_qk": _attention_scores(3),
     "encdec_qk": _attention_scores(1),
@@ -64,6 +69,7 @@ _RULES: dict[str, Callable[[_Call], int]] = {
         ["selfatt_valatt", "encdec_valatt"], lambda call: call.times(call.inputs[0][0])
     ),
 }
+_UNCOUNTED = ("_npi_einsum", "_npi_tensordot", "_npi_tensordot_int_axes")
 _VARIANT = re.compile(r"^_?(contrib_)?(quantized_|intgemm_|interleaved_matmul_|sg_mkldnn_)?")
 
 
@@ -83,13 +89,19 @@ def _has_products(graph: Mapping[str, Any]) -> bool:
     )
 
 
+def _is_known(node: Node, output: int) -> bool:
+    return output in node.scalars or 0 not in (node.shapes[output] or [0])
+
+
 def multiply_adds(node: Node) -> int | None:
-    """None if the count depends on an unknown shape, or on the data."""
+    """None if the count depends on an unknown shape or on the data, or there is no rule for it."""
     inputs = [source.shapes[output] for source, output in node.inputs]
     if rule := _rule_for(operator_of(node)):
-        if not all(shape and 0 not in shape for shape in (*inputs[:2], node.shapes[0])):
+        if not all(_is_known(*value) for value in (*node.inputs[:2], (node, 0))):
             return None
         return rule(_Call(node.attrs, inputs, node.shapes[0]))
+    if node.op in _UNCOUNTED:
+        return None
     if not any(map(_has_products, node.subgraphs)):
         return 0
     return _in_each_step(node, inputs) if node.op == "_foreach" else None

@@ -85,13 +85,13 @@ def _total(counts: Iterable[int | None]) -> int | None:
 
 
 def _size(node: Node) -> int | None:
-    return math.prod(node.shapes[0] or [0]) or None
+    return 1 if 0 in node.scalars else math.prod(node.shapes[0] or [0]) or None
 
 
 def _value(node: Node, output: int = 0) -> Record:
     shape, dtype = node.shapes[output], node.dtypes[output]
     return {
-        "shape": [size or None for size in shape] or None,
+        "shape": [] if output in node.scalars else [size or None for size in shape] or None,
         "dtype": None if dtype is None else dtype_name(dtype),
     }
 
