@@ -30,7 +30,15 @@ def is_numpy(value: object) -> bool:
 
 def holds_numpy(values: Iterable[Any]) -> bool:
     """Whether there is one among `values`, or in lists and tuples among them."""
-    return any(holds_numpy(one) if type(one) in (list, tuple) else is_numpy(one) for one in values)
+    # Every call of a layer comes here, so this is a plain loop.
+    for value in values:
+        kind = type(value)
+        if kind is list or kind is tuple:
+            if holds_numpy(value):
+                return True
+        elif getattr(kind, "_package", None) in _NUMPY_PACKAGES:
+            return True
+    return False
 
 
 def _mapped(convert: Callable[[Any], Any], nested: Any) -> Any:
@@ -81,7 +89,7 @@ def either_kind(function: _Function) -> _Function:
     @functools.wraps(function)
     def converting(*args: Any, **kwargs: Any) -> Any:
         # A program that never imports mx.np does not pay for the search.
-        if "mxnet.numpy" in loaded and (holds_numpy(args) or holds_numpy(kwargs.values())):
+        if "mxnet.numpy" in loaded and holds_numpy((*args, *kwargs.values())):
             return _call(function, args, kwargs, inward=True)
         return function(*args, **kwargs)
 

@@ -100,6 +100,7 @@ def _padded(array: NDArray, axis: int, size: int, filler: float, first: bool) ->
     return nd.concat(*((padding, array) if first else (array, padding)), dim=axis)
 
 
+@either_kind
 def pad_across_processes(value: Any, dim: int, pad_index: float, pad_first: bool) -> Any:
     def pad(leaf: Any) -> NDArray:
         array = _dense(leaf, "pad_across_processes")
@@ -112,6 +113,7 @@ def pad_across_processes(value: Any, dim: int, pad_index: float, pad_first: bool
         return map_leaves(pad, value)
 
 
+@either_kind
 def reduce(value: Any, reduction: str, scale: float) -> Any:
     if reduction not in ("sum", "mean", "max", "min"):
         raise ValueError(f"reduction is {reduction!r}; expected 'sum', 'mean', 'max' or 'min'")
@@ -129,6 +131,7 @@ def reduce(value: Any, reduction: str, scale: float) -> Any:
         return map_leaves(combine, value)
 
 
+@either_kind
 def own_share(inputs: Any, apply_padding: bool) -> Any:
     """This rank's run of a sequence, an array, or each value of a dict of those."""
     if isinstance(inputs, Mapping):

@@ -95,6 +95,8 @@ def _select_regular(items: list[Any], shape: tuple[int, ...]) -> _Selection:
 
 def _select(key: Any, shape: tuple[int, ...]) -> _Selection | Rows:
     """As `mx.nd` has it, where a single element has the shape (1,), unless shapes are NumPy's."""
+    if not shape and isinstance(key, slice) and key == slice(None):
+        key = ...  # `x[:] = value` is how optimizers write, also to a scalar parameter.
     selection = resolve(key, shape)
     if selection.shape or not shape or is_np_shape():
         return selection

@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import ndarray as nd
 from .. import registry
+from .._kinds import serve_either_kind
 from ..lr_scheduler import LRScheduler
 from ..ndarray import NDArray
 
@@ -60,6 +61,10 @@ class Optimizer:
     # Whether `update_multi_precision` takes lists of any length, and makes one operation of them.
     _is_fused: ClassVar[bool] = False
     _wholes: Wholes | None = None  # Set only during an update in a job.
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        serve_either_kind(cls, "create_state", "update", "update_multi_precision")
 
     def __init__(
         self,

@@ -194,7 +194,8 @@ class SGLD(Optimizer):
         options["lr"] /= 2
         nd.sgd_update(weight, grad, lazy_update=False, out=weight, **options)
         if self._wholes is None:
-            weight += nd.random.normal(0, deviation, weight.shape, weight.dtype, weight.context)
+            noise = nd.random.normal(0, deviation, weight.shape or 1, weight.dtype, weight.context)
+            weight += noise._view(weight.shape)
         else:
             weight += self._wholes.noise(index, deviation)
 

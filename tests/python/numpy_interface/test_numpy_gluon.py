@@ -273,3 +273,82 @@ def test_stores_loss_scaling_and_metrics_work_as_on_legacy_arrays(optimizer):
     found = train(*data)
     npx.reset_np()
     assert_same(found, train(*(array.as_nd_ndarray() for array in data)), 0)
+
+
+class Gated(gluon.HybridBlock):
+    """Written with F.np throughout, around a scalar parameter."""
+
+    def __init__(self):
+        super().__init__()
+        with self.name_scope():
+            self.dense = nn.Dense(6, in_units=3)
+            self.gain = self.params.get("gain", shape=(), init="ones")
+
+    def hybrid_forward(self, F, x, gain):
+        h = self.dense(x)
+        left, right = F.np.split(h - h.mean(axis=-1, keepdims=True), 2, axis=1)
+        h = F.np.stack([1 - left, F.np.tanh(right) * gain], axis=1)
+        h = F.np.matmul(h, h.transpose(0, 2, 1)) + h[:, :, 0].reshape(-1, 2, 1)
+        h = F.np.concatenate([F.npx.reshape(h, (-2, -5)), x[:, :2] ** 2], axis=1)
+        return F.np.where(h > 0.5, h, 0) + F.np.arange(6) * F.npx.softmax(gain)
+
+
+@pytest.mark.parametrize("name", sorted(mx.optimizer.Optimizer.opt_registry))
+def test_an_optimizer_updates_a_scalar_as_it_does_a_vector_of_one(name):
+    def updated(weight):
+        mx.random.seed(1)
+        optimizer = mx.optimizer.create(name)
+        state = optimizer.create_state(0, weight)
+        for _ in range(2):
+            optimizer.update(0, weight, weight * 0.5, state)
+        return weight.asnumpy().item()
+
+    rank = 2 if name == "groupadagrad" else 0
+    assert updated(np.ones((1,) * rank)) == updated(nd.ones((1,) * (rank or 1))) != 1
+
+
+@pytest.mark.parametrize(("name", "expected"), [("softmax", 1), ("log_softmax", 0)])
+def test_softmax_takes_an_array_without_axes(name, expected):
+    x = np.array(3.0)
+    x.attach_grad()
+    with autograd.record():
+        y = getattr(npx, name)(x)
+        total = y + x
+    total.backward()
+    assert (y.shape, y.item(), x.grad.item()) == ((), expected, 1)
+
+
+def test_a_block_is_quantized_before_it_has_a_graph():
+    net, x = Gated(), values(4, 3)
+    net.initialize()
+    quantized = mx.contrib.quantization.quantize_net(net, calib_mode="naive", calib_data=[x])
+    assert "quantize" in quantized._required_trace().output.tojson()
+    onp.testing.assert_allclose(quantized(x).asnumpy(), net(x).asnumpy(), atol=0.03)
+
+
+def test_a_block_goes_to_onnx_with_an_open_batch_size(tmp_path):
+    from onnx_runs import exported, in_onnx_runtime
+
+    net, x = Gated(), values(5, 3)
+    net.initialize()
+    graph = net(mx.sym.var("data").as_np_ndarray())
+    params = {name: param.data().asnumpy() for name, param in net.collect_params().items()}
+    open_sizes = {"dynamic": True, "dynamic_input_shapes": {"data": (None, 3)}}
+    path = exported(tmp_path, graph, params, {"data": x[:2].asnumpy()}, **open_sizes)
+    (result,) = in_onnx_runtime(path, {"data": x.asnumpy()})
+    onp.testing.assert_allclose(result, net(x).asnumpy(), rtol=1e-5, atol=1e-6)
+
+
+def test_only_npx_drops_the_prefix_from_automatic_names():
+    data = mx.sym.var("data")
+    with mx.name.NameManager():
+        legacy = mx.sym._internal._npx_fully_connected(data, num_hidden=2)
+        new = mx.sym.npx.fully_connected(data.as_np_ndarray(), num_hidden=2)
+    assert (legacy.name, new.name) == ("_npx_fully_connected0", "fully_connected0")
+
+
+def test_the_accelerator_answers_in_the_kind_that_it_is_given():
+    accelerator, x = mx.accelerate.Accelerator(), values(2, 3)
+    for method in (accelerator.gather, accelerator.reduce, accelerator.pad_across_processes):
+        assert type(method(x)) is np.ndarray
+    assert accelerator.reduce(x.sum()).shape == ()

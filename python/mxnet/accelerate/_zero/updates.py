@@ -62,9 +62,9 @@ class _Wholes:
     def noise(self, index: Index, deviation: float) -> NDArray:
         slot = self._slots[index]
         weight = slot.weight
-        noise = nd.random.normal(0, deviation, slot.array.shape, weight.dtype, weight.context)
+        noise = nd.random.normal(0, deviation, slot.array.shape or 1, weight.dtype, weight.context)
         distributed.broadcast(noise, names=[f"the noise for {slot.name}"])
-        return slot.cut(noise)
+        return slot.cut(noise._view(slot.array.shape))
 
 
 def state_of(updater: Updater, slot: Slot) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ... import ndarray as nd
 from ... import symbol as sym
+from ..._modes import is_np_array
 from ...context import Context, cpu
 from ...ndarray import NDArray
 from ._batches import Batches
@@ -26,14 +27,17 @@ def _trace_of(network: HybridBlock, most_inputs: int) -> Trace:
 
     if (trace := network._updated_trace()) is not None:
         return trace
+    data = sym.var("data")
+    if is_np_array() or any(param._is_numpy for param in network.collect_params().values()):
+        data = data.as_np_ndarray()
     for count in range(most_inputs, 1, -1):
         try:
-            trace = Trace.of(network._forward_symbols, [sym.var("data")] * count)
+            trace = Trace.of(network._forward_symbols, [data] * count)
         except TypeError:
             continue  # The last is a label.
         if trace.inputs[-1].name in trace.output.list_inputs():
             return trace
-    return Trace.of(network._forward_symbols, [sym.var("data")])
+    return Trace.of(network._forward_symbols, [data])
 
 
 def _parameters(network: HybridBlock, trace: Trace, sample: Sequence[NDArray]) -> Params:
