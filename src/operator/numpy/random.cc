@@ -1,18 +1,38 @@
 // The distributions of np.random. Each of their parameters is a number or, where that is None, the
 // next input. Most transform standard draws, which gives the parameters a gradient.
 #include "kernel/cpu/convert.h"
+#include "kernel/cpu/reduce.h"
+#include "kernel/on_device.h"
+#include "ndarray/transfer.h"
 #include "operator/numpy/draws.h"
 #include "operator/tensor/elementwise.h"
 
 namespace mxnet::numpy::random {
 namespace {
 
+// Only the two extremes come to the host.
+void CheckOnGpu(const Domain& domain, const Tensor& input, Scratch scratch) {
+  const storage::Buffer room = scratch.Take<double>(1);
+  for (const cpu::Reduction reduction : {cpu::Reduction::kMin, cpu::Reduction::kMax}) {
+    OnDevice<cpu::Reduce>(reduction, input.Reshaped({input.size()}),
+                          {room.data(), {1}, DType::kFloat64}, scratch);
+    double extreme = 0;
+    gpu::Download(room.data(), &extreme, sizeof(extreme));
+    domain.Admit(extreme);
+  }
+}
+
 void WithinKernel(const KernelCall& call) {
+  const auto& domain = call.params<Domain>();
   const Tensor& input = call.inputs[0];
-  DispatchReal(input.dtype, [&]<class T>(T) {
-    for (int64_t i = 0; i < input.size(); ++i) call.params<Domain>().Admit(input.data<T>()[i]);
-  });
-  cpu::Copy(input, call.outputs[0]);
+  if (IsOnGpu()) {
+    CheckOnGpu(domain, input, call.scratch);
+  } else {
+    DispatchReal(input.dtype, [&]<class T>(T) {
+      for (int64_t i = 0; i < input.size(); ++i) domain.Admit(input.data<T>()[i]);
+    });
+  }
+  OnDevice<cpu::Copy>(input, call.outputs[0]);
 }
 
 struct DrawParams {
@@ -216,6 +236,7 @@ const OperatorFamily kFamily([] {
       .InferShape(SameShapes)
       .InferType(SameFloatTypes)
       .Compute(WithinKernel)
+      .Portable({.waits = Always})
       .WidenHalves()
       .Gradient(Saves{}, [](GradientCall& call) { call.Set(0, call.grad()); });
 

@@ -32,7 +32,7 @@ def compare_values(sample):
     with GPU:
         arrays = sample.arrays()
         # Those operators take neither an input nor a context.
-        needs_out = case.op in ("_constant", "_set_value")
+        needs_out = case.op in ("_constant", "_integers", "_set_value")
         where = {"out": mx.nd.zeros_like(expected[0]).copyto(GPU)} if needs_out else {}
         outputs = sample.call(arrays, **where)
         if case.check:
