@@ -24,7 +24,7 @@ dependencies:
   - openmpi >=5,<6
   - dlpack >=1.0,<2
   # Python
-  - python >=3.11,<3.14
+  - python 3.11.* # The downstream tests need NumPy 1.23, which has no later builds.
   - numpy >=1.26,<3
   - nanobind >=2.4,<3
   - scikit-build-core >=0.10

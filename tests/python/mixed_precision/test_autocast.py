@@ -119,7 +119,7 @@ def test_float_positions_are_never_rounded(half, hybridize):
             F.Embedding(label, scores.T if F is nd else F.transpose(scores), 2100, 1),
             F.contrib.arange_like(scores, axis=1).slice_axis(0, place, place + 1),
             F.SequenceLast(F.transpose(scores), label + 1, True),
-            F.softmax_cross_entropy(scores * 100, label),
+            F.softmax_cross_entropy(scores * 1000, label),
         )
 
     with amp.autocast(half):

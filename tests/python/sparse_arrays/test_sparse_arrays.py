@@ -304,7 +304,7 @@ ARGUMENTS = {
     "swapaxes": (0, 1), "take": (ROWS,), "tile": ((2, 1),), "tostype": ("default",),
 }  # fmt: skip
 NOT_FOR_THIS_MATRIX = {"asscalar", "backward", "depth_to_space", "pad", "space_to_depth"}
-ONLY_DENSE = {"reshape", "to_dlpack_for_read", "to_dlpack_for_write"}
+ONLY_DENSE = {"as_np_ndarray", "reshape", "to_dlpack_for_read", "to_dlpack_for_write"}
 METHODS = {name for name, _ in inspect.getmembers(nd.NDArray, callable) if name[0] != "_"}
 
 
