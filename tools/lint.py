@@ -168,6 +168,8 @@ class Tidy:
             flags.append("-D__integer_pack(count)=Types")
         elif file.suffix == ".c":
             flags = ["-std=c11", "-D_GNU_SOURCE", f"-I{ROOT / 'include'}"]
+            compiler = self.commands[PLAIN_SOURCE][0]  # Its folders have dlpack.h.
+            flags += [flag for flag in system_includes(compiler) if "c++" not in flag]
             files = [file]
         elif file in self.commands:
             files, flags = [file], self.flags(file)
