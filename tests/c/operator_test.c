@@ -97,7 +97,7 @@ TEST(a_bad_call_names_its_fault) {
   FAILS(MXImperativeInvoke(add, -1, &x, &count, &out, 0, NULL, NULL), "length of inputs");
   FAILS(MXImperativeInvoke(NULL, 1, &x, &count, &out, 0, NULL, NULL), "creator is null");
   FAILS(MXImperativeInvoke(op("relu"), 1, &x, &count, NULL, 0, NULL, NULL), "outputs is null");
-  FAILS(MXImperativeInvoke(op("relu"), 1, &x, &count, &out, 1, keys, values), "axis");
+  FAILS(MXImperativeInvoke(op("Cast"), 1, &x, &count, &out, 1, keys, values), "axis");
   FAILS(MXImperativeInvoke(op("sum"), 1, &x, &count, &out, 1, keys, values), "'first'");
   FAILS(MXImperativeInvoke(op("sum"), 1, &x, &count, &out, 2, keys, values), "vals[1] is null");
   FAILS(MXImperativeInvoke(op("sum"), 1, &x, &count, &out, 2, keys, keys), "'axis' twice");

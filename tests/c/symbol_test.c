@@ -78,7 +78,7 @@ TEST(bad_parameters_are_refused_when_the_operator_is_made) {
   SymbolHandle symbol;
   const char* keys[] = {"num_hidden", "colour"};
   FAILS(MXSymbolCreateAtomicSymbol(op("FullyConnected"), 0, NULL, NULL, &symbol), "num_hidden");
-  FAILS(MXSymbolCreateAtomicSymbol(op("relu"), 1, keys + 1, keys, &symbol), "colour");
+  FAILS(MXSymbolCreateAtomicSymbol(op("sum"), 1, keys + 1, keys, &symbol), "colour");
   FAILS(MXSymbolCreateAtomicSymbol(op("relu"), 1, NULL, keys, &symbol), "keys is null");
   FAILS(MXSymbolCreateVariable(NULL, &symbol), "name is null");
 }
