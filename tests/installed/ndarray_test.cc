@@ -115,7 +115,7 @@ TEST(Operator, TakesArraysByNameOrByPosition) {
 TEST(Operator, RefusesWhatTheOperatorDoesNotTake) {
   const NDArray a = Vector({1});
   EXPECT_REFUSED(Operator("no_such_operator"), "no_such_operator");
-  EXPECT_REFUSED(Operator("relu")(a).SetParam("slope", 1).Invoke(), "slope");
+  EXPECT_REFUSED(Operator("sum")(a).SetParam("slope", 1).Invoke(), "slope");
   EXPECT_REFUSED(Operator("relu").SetInput("x", a).Invoke(), "relu has no input 'x'");
   EXPECT_REFUSED(Operator("relu")(a).SetInput("data", a).Invoke(), "'data' twice");
   EXPECT_REFUSED(Operator("relu")(a, a), "at most 1");
