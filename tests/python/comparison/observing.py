@@ -2,6 +2,7 @@
 
 import contextlib
 import faulthandler
+import functools
 import math
 import os
 import pickle
@@ -32,6 +33,8 @@ def find_operator(package, name):
         if package == "mxnet.ndarray" and family != "npi":
             package = "mxnet"
         return getattr(sys.modules[f"{package}.{NUMPY_MODULES[family]}"], short_name, None)
+    if is_of_numpy(name) and package == "mxnet.symbol":  # Named as mx.sym.np names them.
+        return functools.partial(mx.sym._calls.call, name)
     places = [("_internal", name), ("op", name)]
     if name.startswith("_"):
         family, _, short_name = name[1:].partition("_")
