@@ -5,7 +5,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings.h"
-#include "executor/cast_graph.h"
+#include "executor/graph/cast_graph.h"
 #include "imperative/autocast.h"
 #include "operator/registry.h"
 

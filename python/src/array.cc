@@ -10,7 +10,7 @@
 #include "bindings.h"
 #include "borrowed_bytes.h"
 #include "imperative/invoke.h"
-#include "ndarray/array_file.h"
+#include "ndarray/files/array_file.h"
 #include "ndarray/sparse.h"
 
 namespace mxnet::python {

@@ -11,8 +11,8 @@
 #include "bindings.h"
 #include "borrowed_bytes.h"
 #include "file_errors.h"
-#include "ndarray/array_file.h"
-#include "ndarray/safetensors_file.h"
+#include "ndarray/files/array_file.h"
+#include "ndarray/files/safetensors_file.h"
 
 namespace mxnet::python {
 namespace {

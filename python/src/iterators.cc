@@ -6,8 +6,8 @@
 
 #include "bindings.h"
 #include "io/iterator.h"
-#include "io/mnist_file.h"
-#include "io/text_image_list.h"
+#include "io/tables/mnist_file.h"
+#include "io/text/image_list.h"
 
 namespace mxnet::python {
 namespace {

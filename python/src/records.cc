@@ -5,9 +5,9 @@
 #include "base/wait.h"
 #include "bindings.h"
 #include "borrowed_bytes.h"
-#include "io/record_file.h"
-#include "io/record_index.h"
-#include "io/text_number.h"
+#include "io/record/file.h"
+#include "io/record/index.h"
+#include "io/text/number.h"
 
 namespace mxnet::python {
 namespace {

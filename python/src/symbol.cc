@@ -1,5 +1,5 @@
 // _core.Graph: what mxnet.symbol.Symbol wraps.
-#include "executor/symbol.h"
+#include "executor/graph/symbol.h"
 
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
@@ -9,10 +9,10 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings.h"
-#include "executor/excerpt.h"
-#include "executor/graph_inference.h"
-#include "executor/symbol_json.h"
-#include "executor/tape_symbol.h"
+#include "executor/graph/excerpt.h"
+#include "executor/graph/graph_inference.h"
+#include "executor/graph/symbol_json.h"
+#include "executor/graph/tape_symbol.h"
 #include "handles.h"
 #include "operator/registry.h"
 

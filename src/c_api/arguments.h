@@ -10,7 +10,7 @@
 
 #include "base/shape_mode.h"
 #include "c_api/guard.h"
-#include "executor/symbol.h"
+#include "executor/graph/symbol.h"
 #include "imperative/tape.h"
 #include "mxnet/c_api/base.h"
 #include "ndarray/ndarray.h"

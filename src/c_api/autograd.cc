@@ -2,7 +2,7 @@
 
 #include "c_api/arguments.h"
 #include "c_api/results.h"
-#include "executor/tape_symbol.h"
+#include "executor/graph/tape_symbol.h"
 #include "imperative/variables.h"
 
 using namespace mxnet;

@@ -7,7 +7,7 @@
 #include "c_api/sparse.h"
 #include "engine/engine.h"
 #include "imperative/invoke.h"
-#include "ndarray/array_file.h"
+#include "ndarray/files/array_file.h"
 #include "operator/registry.h"
 
 using namespace mxnet;

@@ -1,8 +1,8 @@
 #include <variant>
 
 #include "c_api/results.h"
-#include "io/record_file.h"
-#include "io/record_writer.h"
+#include "io/record/file.h"
+#include "io/record/writer.h"
 #include "mxnet/c_api/io.h"
 
 using namespace mxnet;

@@ -3,7 +3,7 @@
 
 #include "c_api/arguments.h"
 #include "c_api/results.h"
-#include "executor/symbol_json.h"
+#include "executor/graph/symbol_json.h"
 #include "operator/registry.h"
 
 using namespace mxnet;

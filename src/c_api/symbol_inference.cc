@@ -3,7 +3,7 @@
 
 #include "c_api/arguments.h"
 #include "c_api/results.h"
-#include "executor/graph_inference.h"
+#include "executor/graph/graph_inference.h"
 #include "mxnet/c_api/symbol.h"
 
 using namespace mxnet;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "executor/graph_inference.h"
-#include "executor/storage_inference.h"
+#include "executor/graph/graph_inference.h"
+#include "executor/graph/storage_inference.h"
 #include "imperative/invoke.h"
 
 namespace mxnet {

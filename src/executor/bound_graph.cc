@@ -4,10 +4,10 @@
 #include <ranges>
 #include <set>
 
-#include "executor/graph_inference.h"
-#include "executor/placement.h"
+#include "executor/graph/graph_inference.h"
+#include "executor/graph/placement.h"
+#include "executor/graph/storage_inference.h"
 #include "executor/staged_graph.h"
-#include "executor/storage_inference.h"
 #include "imperative/autocast.h"
 #include "imperative/backward.h"
 #include "imperative/invoke.h"

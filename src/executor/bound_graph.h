@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "executor/cached_graph.h"
-#include "executor/symbol.h"
+#include "executor/graph/symbol.h"
 #include "executor/watched_graph.h"
 #include "imperative/tape.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/settings.h"
-#include "executor/frame.h"
+#include "executor/plan/frame.h"
 #include "executor/staged_graph.h"
 #include "imperative/autocast.h"
 #include "imperative/invoke.h"

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "base/lru_cache.h"
-#include "executor/graph.h"
+#include "executor/graph/graph.h"
 #include "ndarray/ndarray.h"
 
 namespace mxnet {

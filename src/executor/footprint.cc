@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "base/settings.h"
-#include "executor/plan.h"
+#include "executor/plan/plan.h"
 #include "executor/staged_graph.h"
 #include "kernel/cpu/tiled/convolution.h"
 #include "operator/nn/depthwise_block.h"

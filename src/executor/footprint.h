@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "executor/graph.h"
+#include "executor/graph/graph.h"
 
 namespace mxnet {
 

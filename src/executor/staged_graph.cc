@@ -5,9 +5,9 @@
 #include <unordered_map>
 
 #include "base/settings.h"
-#include "executor/excerpt.h"
-#include "executor/graph_inference.h"
-#include "executor/placement.h"
+#include "executor/graph/excerpt.h"
+#include "executor/graph/graph_inference.h"
+#include "executor/graph/placement.h"
 #include "imperative/invoke.h"
 #include "imperative/mode.h"
 #include "imperative/tape.h"

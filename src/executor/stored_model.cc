@@ -5,7 +5,7 @@
 #include <unordered_set>
 
 #include "base/settings.h"
-#include "executor/graph_inference.h"
+#include "executor/graph/graph_inference.h"
 #include "imperative/invoke.h"
 #include "imperative/mode.h"
 

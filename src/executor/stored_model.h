@@ -9,8 +9,8 @@
 
 #include "base/lru_cache.h"
 #include "executor/cached_graph.h"
-#include "executor/symbol.h"
-#include "ndarray/array_file.h"
+#include "executor/graph/symbol.h"
+#include "ndarray/files/array_file.h"
 
 namespace mxnet {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "executor/cached_graph.h"
-#include "executor/graph_inference.h"
+#include "executor/graph/graph_inference.h"
 #include "operator/inference.h"
 #include "operator/registry.h"
 

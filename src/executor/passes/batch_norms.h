@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "executor/memory_plan.h"
+#include "executor/plan/memory_plan.h"
 
 namespace mxnet {
 

@@ -5,7 +5,7 @@
 #include <deque>
 #include <span>
 
-#include "executor/program.h"
+#include "executor/plan/program.h"
 
 namespace mxnet {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "executor/program.h"
+#include "executor/plan/program.h"
 
 namespace mxnet {
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "executor/program.h"
+#include "executor/plan/program.h"
 
 namespace mxnet {
 

@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "executor/program.h"
+#include "executor/plan/program.h"
 #include "ndarray/ndarray.h"
 
 namespace mxnet {

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "executor/program.h"
+#include "executor/plan/program.h"
 
 namespace mxnet {
 

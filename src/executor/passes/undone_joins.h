@@ -2,7 +2,7 @@
 // straight to the weights saves both copies, and lets their packed forms be cached.
 #pragma once
 
-#include "executor/program.h"
+#include "executor/plan/program.h"
 
 namespace mxnet {
 

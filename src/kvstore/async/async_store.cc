@@ -10,7 +10,7 @@
 #include "imperative/invoke.h"
 #include "imperative/mode.h"
 #include "kvstore/arrays.h"
-#include "ndarray/array_file.h"
+#include "ndarray/files/array_file.h"
 #include "ndarray/sparse.h"
 
 namespace mxnet::kvstore {

@@ -4,7 +4,7 @@
 
 #include "kvstore/arrays.h"
 #include "kvstore/compression.h"
-#include "ndarray/array_file.h"
+#include "ndarray/files/array_file.h"
 
 namespace mxnet::kvstore::async {
 namespace {

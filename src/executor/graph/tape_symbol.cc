@@ -1,0 +1,65 @@
+#include "executor/graph/tape_symbol.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "imperative/joined_outputs.h"
+#include "imperative/tape.h"
+
+namespace mxnet {
+namespace {
+
+const TapeEntry& SourceOf(const TapeEntry& entry) {
+  const TapeEntry* source = &entry;
+  while (source->node && IsPassThrough(*source->node)) {
+    source = &source->node->inputs[source->index];
+  }
+  return *source;
+}
+
+}  // namespace
+
+Symbol SymbolOfTape(const NDArray& array) {
+  int num_variables = 0;
+  int num_calls = 0;
+  const auto variable = [&](std::string_view stem) {
+    return Symbol::Variable(Text(stem, num_variables++)).outputs()[0];
+  };
+  const TapeEntry& head = SourceOf(array.tape());
+  if (!head.node) return Symbol({variable("null")});
+
+  std::unordered_map<const TapeNode*, NodePtr> made;
+  std::vector<const TapeNode*> pending = {head.node.get()};
+  while (!pending.empty()) {
+    const TapeNode& call = *pending.back();
+    const auto waiting = std::ranges::find_if(call.inputs, [&](const TapeEntry& given) {
+      const TapeEntry& input = SourceOf(given);
+      return input.node && !made.contains(input.node.get());
+    });
+    if (waiting != call.inputs.end()) {
+      pending.push_back(SourceOf(*waiting).node.get());
+      continue;
+    }
+    pending.pop_back();
+    if (call.kind == TapeNode::Kind::kVariable) {
+      made[&call] = variable("var").node;
+      continue;
+    }
+    Require(call.kind != TapeNode::Kind::kReleased,
+            "get_symbol: backward has freed the array's history; pass retain_graph=True to it");
+    Require(call.op != nullptr, "get_symbol: the array's history has a hybridized block or a ",
+            "function written in Python, which a symbol cannot hold");
+    const auto node = made[&call] = std::make_shared<Node>();
+    node->name = Text("node_", num_calls++);
+    node->op = call.op;
+    for (const Attr& attr : call.op->text()) node->attrs[attr.key] = attr.value;
+    for (const TapeEntry& given : call.inputs) {
+      const TapeEntry& input = SourceOf(given);
+      node->inputs.push_back(input.node ? Entry{made[input.node.get()], input.index}
+                                        : variable("null"));
+    }
+  }
+  return Symbol({{made[head.node.get()], head.index}});
+}
+
+}  // namespace mxnet
