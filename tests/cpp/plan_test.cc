@@ -1,13 +1,13 @@
 // What a plan saves in memory and in steps. That its results are right is tested from Python.
-#include "executor/plan.h"
+#include "executor/plan/plan.h"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <random>
 
-#include "executor/arena_allocator.h"
-#include "executor/symbol.h"
+#include "executor/graph/symbol.h"
+#include "executor/plan/arena_allocator.h"
 #include "operator/registry.h"
 
 namespace mxnet {

@@ -1,4 +1,4 @@
-#include "io/record_shard.h"
+#include "io/record/shard.h"
 
 #include <gtest/gtest.h>
 #include <unistd.h>
@@ -9,7 +9,7 @@
 #include <fstream>
 #include <random>
 
-#include "io/record_header.h"
+#include "io/record/header.h"
 
 namespace mxnet::io {
 namespace {

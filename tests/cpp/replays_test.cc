@@ -1,5 +1,5 @@
 // When a phase is captured and when it is not, on a device that completes work late.
-#include "executor/replays.h"
+#include "executor/plan/replays.h"
 
 #include <gtest/gtest.h>
 

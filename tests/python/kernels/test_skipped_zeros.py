@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import mxnet as mx
+from kernels.test_tiled_convolution import DIRECT_ERROR, assert_accurate, operands
 from mxnet import gluon, nd
-from test_tiled_convolution import DIRECT_ERROR, assert_accurate, operands
 
 pytestmark = pytest.mark.usefixtures("isa")
 

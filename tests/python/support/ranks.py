@@ -32,7 +32,8 @@ ENVIRONMENT = {"OMP_NUM_THREADS": "1", "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "s
 def start(size, arguments, environment, **options):
     if not HAS_MPI:
         pytest.skip("this build has no MPI")
-    search_path = os.pathsep.join([str(Path(__file__).parent), os.environ.get("PYTHONPATH", "")])
+    support = Path(__file__).parent
+    search_path = os.pathsep.join([str(support), str(support.parent), os.getenv("PYTHONPATH", "")])
     return subprocess.Popen(
         [*MPIRUN, "-n", str(size), sys.executable, *arguments],
         env={**os.environ, **ENVIRONMENT, "PYTHONPATH": search_path, **environment},

@@ -9,7 +9,7 @@ import mxnet as mx
 from builds import HAS_OPENCV
 from child import output_of
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
 LAYERS = [
     "base",
     "engine",

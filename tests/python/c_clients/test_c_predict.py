@@ -8,7 +8,7 @@ import pytest
 import safetensors.numpy
 
 import mxnet as mx
-from test_published_models import MODELS, TOLERANCE, here
+from files.test_published_models import MODELS, TOLERANCE, here
 
 CLIENT = """
 import ctypes as c, os, unittest.mock

@@ -13,7 +13,7 @@ import mxnet as mx
 from child import output_of
 from reference import find_python
 
-INCLUDE = Path(__file__).resolve().parents[2] / "include"
+INCLUDE = Path(__file__).resolve().parents[3] / "include"
 HEADERS = [INCLUDE / "mxnet/c_predict_api.h", *sorted(INCLUDE.glob("mxnet/c_api/*.h"))]
 TEXT = re.sub(r"/\*.*?\*/", "", "".join(path.read_text() for path in HEADERS), flags=re.DOTALL)
 PARAMETERS = {

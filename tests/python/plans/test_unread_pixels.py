@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from mxnet import sym
-from test_graph_passes import check_against_float64, normal, run, run_plainly, steps_of
+from plans.test_graph_passes import check_against_float64, normal, run, run_plainly, steps_of
 
 
 def convolution(x, name, kernel, **window):

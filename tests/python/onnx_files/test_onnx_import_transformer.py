@@ -5,10 +5,10 @@ import onnx
 import pytest
 
 import mxnet as mx
+from c_clients.test_c_predict import CLIENT
 from mxnet import autograd, gluon
 from onnx_texts import as_arrays, assert_gives, check, expected_of, floats, model_of
 from operators_run import operators_run
-from test_c_predict import CLIENT
 
 BLOCK = """
 block (float[batch, length, 64] data, int64[batch, length] mask) => (float[batch, length, 64] out)

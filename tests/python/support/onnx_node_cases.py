@@ -10,7 +10,7 @@ import onnx
 from onnx import TensorProto, numpy_helper
 from onnx.backend.test.loader import load_model_tests
 
-MANUAL = Path(__file__).parents[2] / "docs" / "onnx.md"
+MANUAL = Path(__file__).parents[3] / "docs" / "onnx.md"
 # Written out, and not taken from the importer, so that it cannot excuse itself from a case.
 ELEMENT_TYPES = {
     getattr(TensorProto, name)

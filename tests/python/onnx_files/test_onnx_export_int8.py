@@ -14,7 +14,7 @@ from onnx_runs import (
     in_mxnet,
     session_of,
 )
-from test_fused_layers import (
+from quantized.test_fused_layers import (
     ACTIVATIONS,
     CALIBRATED,
     CONV,

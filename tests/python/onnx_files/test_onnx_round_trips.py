@@ -5,6 +5,7 @@ import pytest
 
 import mxnet as mx
 import quantizable
+from onnx_files.test_onnx_import_transformer import model, sample  # noqa: F401
 from onnx_runs import (
     assert_alike,
     exported,
@@ -14,7 +15,6 @@ from onnx_runs import (
     random_params,
 )
 from onnx_texts import expected_of, floats, model_of
-from test_onnx_import_transformer import model, sample  # noqa: F401
 
 DATA = mx.sym.var("data")
 

@@ -25,7 +25,7 @@ UNCOMPARED = ("_backward", "reset_arrays", "_multi_lamb_update", "_multi_mp_lamb
 
 
 def table_calls():
-    for path in sorted((Path(__file__).parent / "operators").glob("cases_*.py")):
+    for path in sorted((Path(__file__).parents[1] / "operators").glob("cases_*.py")):
         for row in importlib.import_module(f"operators.{path.stem}").CASES:
             if isinstance(row, Case) and not row.op.startswith(UNCOMPARED):
                 count_field = mx._core.get_operator(row.op).count_field

@@ -15,7 +15,7 @@ from comparison.sparse_calls import sparse_calls_of
 from operators.harness import Case
 from reference import find_python
 
-PAGE = Path(__file__).resolve().parents[2] / "docs" / "differences.md"
+PAGE = Path(__file__).resolve().parents[3] / "docs" / "differences.md"
 
 
 @pytest.fixture(scope="module")
