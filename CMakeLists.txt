@@ -10,6 +10,7 @@ option(MXWEAVE_NCCL "With CUDA, move values between GPUs with NCCL, if it is fou
 option(MXWEAVE_F16C "Convert float16 with the F16C instructions, where the processor has them" ON)
 option(MXWEAVE_PYTHON "Build the Python module" ON)
 option(MXWEAVE_TESTS "Build the C++ tests" ON)
+option(MXWEAVE_SANITIZE "With Clang, build for AddressSanitizer, UBSan and libFuzzer" OFF)
 option(MXWEAVE_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -25,6 +26,10 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
 
 include(3rdparty/dependencies.cmake)
+set(no_undefined_symbols LINKER:--no-undefined)
+if(MXWEAVE_SANITIZE)
+  include(cmake/sanitize.cmake)
+endif()
 
 # What every one of our own targets compiles with.
 add_library(mxweave_options INTERFACE)
@@ -57,8 +62,8 @@ target_link_libraries(c_api PRIVATE c_api_options)
 add_library(mxnet SHARED ${library_sources} $<TARGET_OBJECTS:c_api>)
 target_link_libraries(mxnet PUBLIC mxweave_options
   PRIVATE OpenBLAS::OpenBLAS dmlc::dmlc hwy::hwy nlohmann_json::nlohmann_json
-  Deflate::Deflate dlpack::dlpack)
-target_link_options(mxnet PRIVATE LINKER:-Bsymbolic-functions LINKER:--no-undefined)
+  Deflate::Deflate dlpack::dlpack ${CMAKE_DL_LIBS})
+target_link_options(mxnet PRIVATE LINKER:-Bsymbolic-functions ${no_undefined_symbols})
 # Its threads outlive a dlclose.
 target_link_options(mxnet PRIVATE LINKER:-z,nodelete)
 if(MXWEAVE_ONEDNN)
@@ -70,7 +75,7 @@ set_source_files_properties(src/base/features.cc PROPERTIES
 
 # A plugin is a library that is loaded on first use: see src/base/plugin.h.
 function(finish_plugin target)
-  target_link_options(${target} PRIVATE LINKER:--no-undefined)
+  target_link_options(${target} PRIVATE ${no_undefined_symbols})
   if(SKBUILD)
     set_target_properties(${target} PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
     install(TARGETS ${target} LIBRARY DESTINATION mxnet)

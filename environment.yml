@@ -5,6 +5,7 @@ channels:
 dependencies:
   # Build
   - cxx-compiler
+  - sysroot_linux-64 2.28.* # The oldest C library that the wheel runs on.
   - cmake >=3.28
   - pkg-config
   - ninja

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -52,12 +53,12 @@ class SmallVector {
   T* end() { return data_ + size_; }
   const T* begin() const { return data_; }
   const T* end() const { return data_ + size_; }
-  T& operator[](size_t index) { return data_[index]; }
-  const T& operator[](size_t index) const { return data_[index]; }
-  T& front() { return data_[0]; }
-  const T& front() const { return data_[0]; }
-  T& back() { return data_[size_ - 1]; }
-  const T& back() const { return data_[size_ - 1]; }
+  T& operator[](size_t index) { return *At(index); }
+  const T& operator[](size_t index) const { return *At(index); }
+  T& front() { return *At(0); }
+  const T& front() const { return *At(0); }
+  T& back() { return *At(size_ - 1); }
+  const T& back() const { return *At(size_ - 1); }
 
   template <class... Args>
   T& emplace_back(Args&&... args) {
@@ -103,6 +104,11 @@ class SmallVector {
   }
 
  private:
+  T* At(size_t index) const {
+    assert(index < size_);  // A sanitizer cannot see an overrun of the inline storage.
+    return data_ + index;
+  }
+
   T* inline_data() { return reinterpret_cast<T*>(buffer_); }
   void Release() {
     clear();
