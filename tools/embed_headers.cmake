@@ -5,7 +5,7 @@ foreach(path IN LISTS HEADERS)
   file(RELATIVE_PATH name ${ROOT} ${path})
   string(APPEND entries "    {\"${name}\", R\"header(${text})header\"},\n")
 endforeach()
-file(WRITE ${OUTPUT} "#include \"kernel/cuda/embedded_headers.h\"
+file(WRITE ${OUTPUT} "#include \"kernel/cuda/jit/embedded_headers.h\"
 
 std::span<const mxnet::cuda::Header> mxnet::cuda::EmbeddedHeaders() {
   static constexpr Header kHeaders[] = {

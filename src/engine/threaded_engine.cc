@@ -14,12 +14,12 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/wait.h"
 #include "engine/backlog.h"
 #include "engine/engine.h"
 #include "engine/failures.h"
 #include "engine/gpu_order.h"
 #include "engine/sharing.h"
+#include "engine/sleepers.h"
 
 namespace mxnet::engine {
 namespace {
@@ -115,11 +115,11 @@ class ThreadedEngine final : public Engine {
       task.outcome = &outcome;
       const auto finished = [&] { return outcome.finished; };
       try {
-        Sleep(lock, finished);
+        sleepers_.Sleep(lock, finished);
       } catch (...) {
         // Interrupted. The body borrows from this stack, so it must either finish or never start.
         if (outcome.finished || task.started) {
-          SleepUninterrupted(lock, finished);
+          sleepers_.SleepUninterrupted(lock, finished);
         } else {
           task.abandoned = true;
         }
@@ -133,7 +133,7 @@ class ThreadedEngine final : public Engine {
     Lock lock(mutex_);
     // Other threads may go on pushing, so do not wait for an empty backlog.
     const Ticket horizon = ledger_.NextTicket();
-    Sleep(lock, [&] { return backlog_.empty() || backlog_.front().ticket > horizon; });
+    sleepers_.Sleep(lock, [&] { return backlog_.empty() || backlog_.front().ticket > horizon; });
     lock.unlock();
     gpu::Await(gpu::AllSubmitted());
   }
@@ -155,16 +155,8 @@ class ThreadedEngine final : public Engine {
 
   // More workers than this seldom find narrow operations to run side by side.
   static constexpr int kMaxWorkers = 8;
-  // How long an interrupt may go unanswered.
-  static constexpr std::chrono::milliseconds kWaitSlice{50};
   // Long enough for a caller to read one result and push the next operation.
   static constexpr std::chrono::microseconds kLinger{500};
-
-  // A waiting caller. Whoever changes the state tests `done`, so the caller is woken only once.
-  struct Sleeper {
-    FunctionRef<bool()> done;
-    std::condition_variable wake = {};
-  };
 
   struct RunsLater {
     bool operator()(const Task* left, const Task* right) const {
@@ -234,7 +226,7 @@ class ThreadedEngine final : public Engine {
   // Waiting for half of the backlog to clear saves waking the caller after every operation.
   void AwaitRoom(Lock& lock, int64_t bytes) {
     while (!BacklogFits(bytes, 1) && !is_exempt_from_backlog) {
-      Sleep(lock, [&] { return BacklogFits(bytes, 2); });
+      sleepers_.Sleep(lock, [&] { return BacklogFits(bytes, 2); });
     }
   }
 
@@ -246,7 +238,7 @@ class ThreadedEngine final : public Engine {
       if (request.var->gpu_uses() != nullptr) on_gpus.push_back(request.var);
     }
     const auto is_retired = task.is_retired = std::make_shared<bool>(false);
-    Sleep(lock, [&] { return *is_retired; });
+    sleepers_.Sleep(lock, [&] { return *is_retired; });
     lock.unlock();
     for (const auto& var : on_gpus) gpu::Await(var->gpu_uses()->Conflicts(/*writes=*/true));
   }
@@ -317,7 +309,7 @@ class ThreadedEngine final : public Engine {
     --running_on_callers_;
     Release(dependencies);
     WakeWorker();
-    WakeSleepers();
+    sleepers_.WakeThoseDone();
   }
 
   // Workers.
@@ -413,7 +405,7 @@ class ThreadedEngine final : public Engine {
     backlog_bytes_ -= task.cost.bytes;
     if (task.is_retired) *task.is_retired = true;
     backlog_.erase(task.self);
-    WakeSleepers();
+    sleepers_.WakeThoseDone();
     if (stopping_) WakeAllWorkers();
   }
 
@@ -432,7 +424,7 @@ class ThreadedEngine final : public Engine {
   void StopWorkers() {
     Lock lock(mutex_);
     // Other processes wait for the collectives.
-    SleepUninterrupted(lock, [&] { return CanTake(*collective_order_, /*writes=*/true); });
+    sleepers_.SleepUninterrupted(lock, [&] { return CanTake(*collective_order_, /*writes=*/true); });
     stopping_ = true;
     for (Task& task : backlog_) task.abandoned = true;
     WakeAllWorkers();
@@ -443,49 +435,11 @@ class ThreadedEngine final : public Engine {
     for (std::thread& worker : workers) worker.join();
   }
 
-  // Waiting callers.
-
-  void WakeSleepers() {
-    for (Sleeper* sleeper : sleepers_) {
-      if (sleeper->done()) sleeper->wake.notify_one();
-    }
-  }
-
-  bool SleepBriefly(Lock& lock, FunctionRef<bool()> done) {
-    Sleeper sleeper{done};
-    sleepers_.push_back(&sleeper);
-    const bool is_done = sleeper.wake.wait_for(lock, kWaitSlice, done);
-    std::erase(sleepers_, &sleeper);
-    return is_done;
-  }
-
-  void SleepUninterrupted(Lock& lock, FunctionRef<bool()> done) {
-    while (!SleepBriefly(lock, done)) {
-    }
-  }
-
-  // The waiter takes an interpreter's lock, whose holder may want ours, so it runs unlocked.
-  // Holds `lock` again on return, and on a throw.
-  void Sleep(Lock& lock, FunctionRef<bool()> done) {
-    if (done()) return;
-    lock.unlock();
-    try {
-      WaitInSteps([&] {
-        Lock briefly(mutex_);
-        return SleepBriefly(briefly, done);
-      });
-    } catch (...) {
-      lock.lock();
-      throw;
-    }
-    lock.lock();
-  }
-
   // Fork.
 
   void BeforeFork() override {
     Lock lock(mutex_);
-    SleepUninterrupted(lock, [&] { return backlog_.empty() && running_on_callers_ == 0; });
+    sleepers_.SleepUninterrupted(lock, [&] { return backlog_.empty() && running_on_callers_ == 0; });
     gpu::FinishQuietly();  // A copy to pinned memory may be under way.
     lock.release();        // NOLINT(bugprone-unused-return-value): the mutex stays locked.
   }
@@ -520,7 +474,7 @@ class ThreadedEngine final : public Engine {
   std::thread courier_;  // Runs the collectives.
   std::condition_variable courier_wake_;
 
-  std::vector<Sleeper*> sleepers_;
+  Sleepers sleepers_;
 };
 
 std::unique_ptr<Engine> MakeThreadedEngine(const Limits& limits) {

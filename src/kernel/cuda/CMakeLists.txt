@@ -9,13 +9,13 @@ add_custom_command(OUTPUT embedded_headers.cc
   DEPENDS ${device_headers} ${PROJECT_SOURCE_DIR}/tools/embed_headers.cmake
   COMMENT "Embedding the device headers" VERBATIM)
 
-file(GLOB host_sources CONFIGURE_DEPENDS ${source_root}/*/cuda/*.cc)
+file(GLOB host_sources CONFIGURE_DEPENDS ${source_root}/*/cuda/*.cc */*.cc)
 add_library(cuda_host_code OBJECT ${host_sources} embedded_headers.cc)
 target_link_libraries(cuda_host_code PUBLIC mxnet CUDA::nvrtc)
 target_include_directories(cuda_host_code SYSTEM PUBLIC ${cuDNN_INCLUDE_DIR})
 
 # Apart, because nvcc does not take the host compiler's options.
-add_library(cub_calls OBJECT cub_calls.cu)
+add_library(cub_calls OBJECT libraries/cub_calls.cu)
 target_include_directories(cub_calls PRIVATE ${source_root})
 set_target_properties(cub_calls PROPERTIES CUDA_STANDARD 17)
 

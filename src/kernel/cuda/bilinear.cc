@@ -1,7 +1,7 @@
 #include "kernel/cpu/bilinear.h"
 
 #include "kernel/cuda/device/bilinear.cuh"
-#include "kernel/cuda/for_each.h"
+#include "kernel/cuda/jit/for_each.h"
 #include "kernel/cuda/words.h"
 #include "kernel/on_device.h"
 #include "ndarray/transfer.h"

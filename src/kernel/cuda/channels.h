@@ -3,7 +3,7 @@
 
 #include "kernel/axis_view.h"
 #include "kernel/cuda/device/channels.cuh"
-#include "kernel/cuda/launch.h"
+#include "kernel/cuda/jit/launch.h"
 #include "ndarray/tensor.h"
 #include "storage/buffer.h"
 

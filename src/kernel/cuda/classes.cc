@@ -7,7 +7,7 @@
 #include "kernel/cpu/convert.h"
 #include "kernel/cpu/distributions.h"
 #include "kernel/cpu/random.h"
-#include "kernel/cuda/launch.h"
+#include "kernel/cuda/jit/launch.h"
 #include "kernel/cuda/memory.h"
 #include "kernel/cuda/reals.h"
 #include "kernel/on_device.h"

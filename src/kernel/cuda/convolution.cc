@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "kernel/cuda/channels.h"
-#include "kernel/cuda/cudnn_images.h"
+#include "kernel/cuda/libraries/cudnn_images.h"
 #include "kernel/cuda/item_teams.h"
 #include "kernel/cuda/memory.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "kernel/cuda/device/coordinates.cuh"
-#include "kernel/cuda/launch.h"
+#include "kernel/cuda/jit/launch.h"
 #include "kernel/cuda/map.h"
 #include "kernel/cuda/words.h"
 #include "kernel/on_device.h"

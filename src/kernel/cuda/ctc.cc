@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "kernel/cuda/device/ctc.cuh"
-#include "kernel/cuda/launch.h"
+#include "kernel/cuda/jit/launch.h"
 #include "kernel/cuda/memory.h"
 #include "kernel/on_device.h"
 

@@ -1,7 +1,7 @@
 // Factorisations, inverses and determinants, on cuSOLVER and cuBLAS.
 #include "kernel/cpu/linalg.h"
-#include "kernel/cuda/cusolver.h"
-#include "kernel/cuda/matrix_batch.h"
+#include "kernel/cuda/libraries/cusolver.h"
+#include "kernel/cuda/libraries/matrix_batch.h"
 #include "kernel/linalg_faults.h"
 #include "kernel/on_device.h"
 

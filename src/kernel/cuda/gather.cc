@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "kernel/cuda/device/gather.cuh"
-#include "kernel/cuda/launch.h"
+#include "kernel/cuda/jit/launch.h"
 #include "kernel/cuda/memory.h"
 #include "kernel/cuda/primitives.h"
 #include "kernel/cuda/words.h"

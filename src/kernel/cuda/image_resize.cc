@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "kernel/cuda/axis_taps.h"
-#include "kernel/cuda/for_each.h"
+#include "kernel/cuda/jit/for_each.h"
 #include "kernel/cuda/image_weights.h"
 #include "kernel/cuda/words.h"
 #include "kernel/image/tensors.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "kernel/cuda/launch.h"
+#include "kernel/cuda/jit/launch.h"
 
 namespace mxnet::cuda {
 namespace {

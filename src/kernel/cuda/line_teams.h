@@ -3,7 +3,7 @@
 
 #include "kernel/axis_view.h"
 #include "kernel/cuda/device/line_teams.cuh"
-#include "kernel/cuda/launch.h"
+#include "kernel/cuda/jit/launch.h"
 
 namespace mxnet::cuda {
 

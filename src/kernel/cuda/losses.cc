@@ -2,7 +2,7 @@
 #include "kernel/cpu/losses.h"
 
 #include "kernel/cuda/device/losses.cuh"
-#include "kernel/cuda/launch.h"
+#include "kernel/cuda/jit/launch.h"
 #include "kernel/cuda/memory.h"
 #include "kernel/cuda/reduce.h"
 #include "kernel/map.h"

@@ -5,7 +5,7 @@
 
 #include "kernel/cpu/update.h"
 #include "kernel/cuda/array_table.h"
-#include "kernel/cuda/launch.h"
+#include "kernel/cuda/jit/launch.h"
 #include "kernel/cuda/memory.h"
 #include "kernel/cuda/reals.h"
 #include "kernel/on_device.h"

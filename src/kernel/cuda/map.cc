@@ -2,7 +2,7 @@
 
 #include "kernel/cpu/add_all.h"
 #include "kernel/cpu/convert.h"
-#include "kernel/cuda/element_program.h"
+#include "kernel/cuda/jit/element_program.h"
 #include "kernel/cuda/memory.h"
 #include "ndarray/transfer.h"
 

@@ -1,7 +1,7 @@
 #include "kernel/cpu/packed_triangle.h"
 
 #include "kernel/cuda/device/packed_triangle.cuh"
-#include "kernel/cuda/launch.h"
+#include "kernel/cuda/jit/launch.h"
 #include "kernel/cuda/words.h"
 #include "kernel/on_device.h"
 

@@ -4,7 +4,7 @@
 
 #include "kernel/cpu/region.h"
 #include "kernel/cuda/device/pixels.cuh"
-#include "kernel/cuda/for_each.h"
+#include "kernel/cuda/jit/for_each.h"
 #include "kernel/cuda/memory.h"
 #include "kernel/cuda/words.h"
 #include "kernel/on_device.h"

@@ -1,7 +1,7 @@
 #include "kernel/cuda/device/positions.cuh"
 
 #include "kernel/cuda/gather.h"
-#include "kernel/cuda/launch.h"
+#include "kernel/cuda/jit/launch.h"
 #include "kernel/cuda/memory.h"
 #include "kernel/cuda/words.h"
 #include "kernel/on_device.h"

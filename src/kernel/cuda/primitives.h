@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "kernel/cuda/cub_calls.h"
+#include "kernel/cuda/libraries/cub_calls.h"
 
 namespace mxnet::cuda {
 

@@ -1,6 +1,6 @@
 #include "kernel/cpu/progression.h"
 
-#include "kernel/cuda/element_program.h"
+#include "kernel/cuda/jit/element_program.h"
 #include "kernel/math/progression.h"
 
 namespace mxnet::cuda {

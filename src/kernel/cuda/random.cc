@@ -3,7 +3,7 @@
 
 #include "kernel/cpu/distributions.h"
 #include "kernel/cuda/device/random.cuh"
-#include "kernel/cuda/launch.h"
+#include "kernel/cuda/jit/launch.h"
 #include "kernel/cuda/map.h"
 #include "kernel/cuda/memory.h"
 #include "kernel/cuda/primitives.h"

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "kernel/cuda/device/region.cuh"
-#include "kernel/cuda/launch.h"
+#include "kernel/cuda/jit/launch.h"
 #include "kernel/cuda/words.h"
 #include "kernel/on_device.h"
 #include "ndarray/transfer.h"

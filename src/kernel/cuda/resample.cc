@@ -2,7 +2,7 @@
 
 #include "kernel/cuda/axis_taps.h"
 #include "kernel/cuda/device/resample.cuh"
-#include "kernel/cuda/for_each.h"
+#include "kernel/cuda/jit/for_each.h"
 #include "kernel/cuda/words.h"
 #include "kernel/on_device.h"
 

@@ -1,6 +1,6 @@
 #include "kernel/cuda/segment_sums.h"
 
-#include "kernel/cuda/for_each.h"
+#include "kernel/cuda/jit/for_each.h"
 #include "kernel/cuda/memory.h"
 
 namespace mxnet::cuda {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "kernel/cuda/device/sequence.cuh"
-#include "kernel/cuda/launch.h"
+#include "kernel/cuda/jit/launch.h"
 #include "kernel/cuda/memory.h"
 #include "kernel/cuda/words.h"
 #include "kernel/on_device.h"

@@ -5,7 +5,7 @@
 #include <bit>
 
 #include "kernel/cuda/device/sort.cuh"
-#include "kernel/cuda/launch.h"
+#include "kernel/cuda/jit/launch.h"
 #include "kernel/cuda/memory.h"
 #include "kernel/cuda/primitives.h"
 #include "kernel/on_device.h"

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "kernel/cuda/device/summaries.cuh"
-#include "kernel/cuda/launch.h"
+#include "kernel/cuda/jit/launch.h"
 #include "kernel/cuda/map.h"
 #include "kernel/cuda/memory.h"
 #include "kernel/on_device.h"

@@ -1,6 +1,6 @@
 // Products with triangular matrices and with their inverses, on cuBLAS.
 #include "kernel/cpu/linalg.h"
-#include "kernel/cuda/matrix_batch.h"
+#include "kernel/cuda/libraries/matrix_batch.h"
 #include "kernel/linalg_faults.h"
 #include "kernel/on_device.h"
 

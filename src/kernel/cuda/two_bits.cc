@@ -1,7 +1,7 @@
 #include "kernel/cpu/two_bits.h"
 
 #include "kernel/cuda/device/two_bits.cuh"
-#include "kernel/cuda/for_each.h"
+#include "kernel/cuda/jit/for_each.h"
 #include "kernel/on_device.h"
 
 namespace mxnet::cuda {

@@ -1,7 +1,7 @@
 #include "kernel/cuda/device/unfold.cuh"
 
 #include "kernel/cpu/convolution.h"
-#include "kernel/cuda/for_each.h"
+#include "kernel/cuda/jit/for_each.h"
 #include "kernel/cuda/words.h"
 #include "kernel/on_device.h"
 

@@ -9,7 +9,7 @@
 #include "kernel/cpu/sparse/update.h"
 #include "kernel/cuda/array_table.h"
 #include "kernel/cuda/device/update.cuh"
-#include "kernel/cuda/launch.h"
+#include "kernel/cuda/jit/launch.h"
 #include "kernel/cuda/reals.h"
 #include "kernel/on_device.h"
 

@@ -1,6 +1,6 @@
 #include "kernel/cuda/device/boxes.cuh"
 
-#include "kernel/cuda/for_each.h"
+#include "kernel/cuda/jit/for_each.h"
 #include "kernel/cuda/memory.h"
 #include "kernel/cuda/words.h"
 #include "operator/detection/box_params.h"

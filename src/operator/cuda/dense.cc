@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "kernel/cuda/element_program.h"
+#include "kernel/cuda/jit/element_program.h"
 #include "kernel/cuda/matmul.h"
 #include "operator/gpu_kernels.h"
 #include "operator/nn/dense_params.h"

@@ -2,7 +2,7 @@
 // and collects what they would have launched. So no formula is written twice, and no bit changes.
 #include "operator/tensor/elementwise_chain.h"
 
-#include "kernel/cuda/element_program.h"
+#include "kernel/cuda/jit/element_program.h"
 #include "ndarray/ndarray.h"
 #include "operator/gpu_kernels.h"
 

@@ -1,7 +1,7 @@
 #include "kernel/cuda/device/multibox_target.cuh"
 
 #include "kernel/cpu/convert.h"
-#include "kernel/cuda/for_each.h"
+#include "kernel/cuda/jit/for_each.h"
 #include "kernel/cuda/ranking.h"
 #include "kernel/on_device.h"
 #include "operator/detection/multibox.h"

@@ -1,4 +1,4 @@
-#include "kernel/cuda/element_program.h"
+#include "kernel/cuda/jit/element_program.h"
 #include "ndarray/ndarray.h"
 #include "operator/gpu_kernels.h"
 #include "operator/parameter_text.h"

@@ -1,6 +1,6 @@
 #include "kernel/cuda/device/roi_pooling.cuh"
 
-#include "kernel/cuda/for_each.h"
+#include "kernel/cuda/jit/for_each.h"
 #include "kernel/cuda/memory.h"
 #include "kernel/cuda/words.h"
 #include "operator/any_order.h"

@@ -2,7 +2,7 @@
 #include "kernel/cuda/device/suppression.cuh"
 
 #include "kernel/cpu/convert.h"
-#include "kernel/cuda/for_each.h"
+#include "kernel/cuda/jit/for_each.h"
 #include "kernel/cuda/ranking.h"
 #include "kernel/on_device.h"
 #include "operator/detection/box_params.h"

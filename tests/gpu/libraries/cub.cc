@@ -3,7 +3,7 @@
 #include <numeric>
 #include <vector>
 
-#include "kernel/cuda/cub_calls.h"
+#include "kernel/cuda/libraries/cub_calls.h"
 #include "simulator/simulator.h"
 
 namespace mxnet::cuda {
