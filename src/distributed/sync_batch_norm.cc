@@ -8,8 +8,8 @@
 #include "imperative/mode.h"
 #include "imperative/tape.h"
 #include "operator/nn/batch_norm.h"
-#include "operator/nn/batch_norm_variants.h"
 #include "operator/nn/composing.h"
+#include "operator/nn/sync_batch_norm_params.h"
 #include "operator/registry.h"
 
 namespace mxnet::distributed {

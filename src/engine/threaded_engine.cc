@@ -424,7 +424,8 @@ class ThreadedEngine final : public Engine {
   void StopWorkers() {
     Lock lock(mutex_);
     // Other processes wait for the collectives.
-    sleepers_.SleepUninterrupted(lock, [&] { return CanTake(*collective_order_, /*writes=*/true); });
+    sleepers_.SleepUninterrupted(lock,
+                                 [&] { return CanTake(*collective_order_, /*writes=*/true); });
     stopping_ = true;
     for (Task& task : backlog_) task.abandoned = true;
     WakeAllWorkers();
@@ -439,7 +440,8 @@ class ThreadedEngine final : public Engine {
 
   void BeforeFork() override {
     Lock lock(mutex_);
-    sleepers_.SleepUninterrupted(lock, [&] { return backlog_.empty() && running_on_callers_ == 0; });
+    sleepers_.SleepUninterrupted(lock,
+                                 [&] { return backlog_.empty() && running_on_callers_ == 0; });
     gpu::FinishQuietly();  // A copy to pinned memory may be under way.
     lock.release();        // NOLINT(bugprone-unused-return-value): the mutex stays locked.
   }

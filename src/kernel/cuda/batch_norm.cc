@@ -6,10 +6,10 @@
 #include <array>
 
 #include "kernel/cpu/batch_norm.h"
-#include "kernel/cuda/libraries/alignment.h"
 #include "kernel/cuda/channels.h"
-#include "kernel/cuda/libraries/cudnn.h"
 #include "kernel/cuda/device/batch_norm.cuh"
+#include "kernel/cuda/libraries/alignment.h"
+#include "kernel/cuda/libraries/cudnn.h"
 #include "kernel/cuda/map.h"
 #include "kernel/cuda/memory.h"
 #include "kernel/on_device.h"

@@ -4,8 +4,8 @@
 #include <atomic>
 
 #include "kernel/cuda/channels.h"
-#include "kernel/cuda/libraries/cudnn_images.h"
 #include "kernel/cuda/item_teams.h"
+#include "kernel/cuda/libraries/cudnn_images.h"
 #include "kernel/cuda/memory.h"
 
 namespace mxnet::cuda {

@@ -1,8 +1,8 @@
 // Convolution and its gradients: by cuDNN if it can and may, and otherwise by a plain kernel.
 #pragma once
 
-#include "kernel/cuda/libraries/cudnn_plans.h"
 #include "kernel/cuda/device/convolution.cuh"
+#include "kernel/cuda/libraries/cudnn_plans.h"
 #include "kernel/window.h"
 #include "ndarray/tensor.h"
 

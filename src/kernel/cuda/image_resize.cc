@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "kernel/cuda/axis_taps.h"
-#include "kernel/cuda/jit/for_each.h"
 #include "kernel/cuda/image_weights.h"
+#include "kernel/cuda/jit/for_each.h"
 #include "kernel/cuda/words.h"
 #include "kernel/image/tensors.h"
 #include "kernel/on_device.h"

@@ -1,8 +1,8 @@
 #include "kernel/cuda/matmul.h"
 
 #include "kernel/cpu/matmul.h"
-#include "kernel/cuda/libraries/cublas_lt.h"
 #include "kernel/cuda/jit/launch.h"
+#include "kernel/cuda/libraries/cublas_lt.h"
 #include "kernel/cuda/map.h"
 #include "kernel/map.h"
 

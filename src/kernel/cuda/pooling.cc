@@ -6,12 +6,12 @@
 #include <array>
 
 #include "kernel/cpu/pooling.h"
-#include "kernel/cuda/libraries/alignment.h"
-#include "kernel/cuda/libraries/cudnn.h"
-#include "kernel/cuda/libraries/cudnn_images.h"
 #include "kernel/cuda/device/pooling.cuh"
 #include "kernel/cuda/item_teams.h"
 #include "kernel/cuda/jit/launch.h"
+#include "kernel/cuda/libraries/alignment.h"
+#include "kernel/cuda/libraries/cudnn.h"
+#include "kernel/cuda/libraries/cudnn_images.h"
 #include "kernel/cuda/memory.h"
 #include "kernel/on_device.h"
 

@@ -4,10 +4,10 @@
 // does not fit, nothing is kept, and the gradient runs the pass again.
 #include "kernel/cuda/device/rnn.cuh"
 
-#include "kernel/cuda/libraries/alignment.h"
 #include "kernel/cuda/jit/launch.h"
-#include "kernel/cuda/memory.h"
+#include "kernel/cuda/libraries/alignment.h"
 #include "kernel/cuda/libraries/rnn_plan.h"
+#include "kernel/cuda/memory.h"
 #include "kernel/on_device.h"
 
 namespace mxnet::cuda {

@@ -3,10 +3,10 @@
 
 #include <array>
 
-#include "kernel/cuda/libraries/alignment.h"
-#include "kernel/cuda/libraries/cudnn.h"
 #include "kernel/cuda/device/softmax.cuh"
 #include "kernel/cuda/jit/launch.h"
+#include "kernel/cuda/libraries/alignment.h"
+#include "kernel/cuda/libraries/cudnn.h"
 #include "kernel/cuda/line_teams.h"
 #include "kernel/cuda/memory.h"
 #include "kernel/on_device.h"

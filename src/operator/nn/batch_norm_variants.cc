@@ -1,8 +1,7 @@
 // The other operators that MXNet has for batch normalisation, written with BatchNorm.
-#include "operator/nn/batch_norm_variants.h"
-
 #include "operator/nn/composing.h"
 #include "operator/nn/data_shape.h"
+#include "operator/nn/sync_batch_norm_params.h"
 #include "operator/registry.h"
 
 namespace mxnet {
@@ -10,22 +9,6 @@ namespace {
 
 constexpr int kInputs = 5;
 constexpr int kOutputs = 3;
-
-struct ReluParams : BatchNormVariantParams {
-  std::optional<double> min_calib_range;
-  std::optional<double> max_calib_range;
-
-  static void Declare(Fields<ReluParams>& fields) {
-    DeclareCommon(fields, "Whether to return the mean and 1 / sqrt(variance + eps) as well.");
-    fields.Optional("axis", &BatchNormVariantParams::axis, "1", "The axis of the channels.");
-    fields.Optional("cudnn_off", &BatchNormVariantParams::cudnn_off, "False",
-                    "Whether a GPU avoids cuDNN.");
-    fields.Optional("min_calib_range", &ReluParams::min_calib_range, "None",
-                    "A note for quantisation: the lowest output seen.");
-    fields.Optional("max_calib_range", &ReluParams::max_calib_range, "None",
-                    "A note for quantisation: the highest output seen.");
-  }
-};
 
 void InferShapes(ShapeInference& shapes, int64_t axis) {
   const Shape& data = InferDataShape(shapes, 1);
@@ -35,7 +18,7 @@ void InferShapes(ShapeInference& shapes, int64_t axis) {
   InferUnusedOutputs(shapes, kOutputs);
 }
 
-Values Normalize(const CompositionCall& call, const BatchNormVariantParams& params) {
+Values Normalize(const CompositionCall& call, const BasicBatchNormParams& params) {
   Values inputs;
   for (int i = 0; i < kInputs; ++i) inputs.push_back(call.input(i));
   return CallAll("BatchNorm", inputs,
@@ -49,7 +32,7 @@ Values Normalize(const CompositionCall& call, const BatchNormVariantParams& para
 }
 
 // The last output is the variance itself, where BatchNorm's is 1 / sqrt(variance + eps).
-void ComposeWithVariance(CompositionCall& call, const BatchNormVariantParams& params) {
+void ComposeWithVariance(CompositionCall& call, const BasicBatchNormParams& params) {
   const Values outputs = Normalize(call, params);
   call.Set(0, outputs[0]);
   if (!params.output_mean_var) {
@@ -70,7 +53,7 @@ void ComposeSync(CompositionCall& call) {
 }
 
 void ComposeRelu(CompositionCall& call) {
-  const auto& params = call.params<ReluParams>();
+  const auto& params = call.params<BatchNormParams>();
   const Values outputs = Normalize(call, params);
   call.Set(0, Call("relu", {outputs[0]}));
   const int visible = call.attrs.num_visible_outputs();
@@ -99,10 +82,10 @@ OpDefinition RegisterVariant(std::string_view name, std::string_view doc) {
 }
 
 const OperatorFamily kFamily([] {
-  RegisterVariant<BatchNormVariantParams>("BatchNorm_v1",
-                                          "BatchNorm along axis 1, as old graphs name it.")
+  RegisterVariant<BasicBatchNormParams>("BatchNorm_v1",
+                                        "BatchNorm along axis 1, as old graphs name it.")
       .Compose([](CompositionCall& call) {
-        ComposeWithVariance(call, call.params<BatchNormVariantParams>());
+        ComposeWithVariance(call, call.params<BasicBatchNormParams>());
       });
 
   RegisterVariant<SyncBatchNormParams>(
@@ -110,8 +93,8 @@ const OperatorFamily kFamily([] {
       "BatchNorm along axis 1. In a job, training joins the ranks' batches.")
       .Compose(ComposeSync);
 
-  RegisterVariant<ReluParams>("_contrib_BatchNormWithReLU", "BatchNorm, and then ReLU.")
-      .Outputs({"output", "mean", "var", "workspace"}, CountVisible<ReluParams>)
+  RegisterVariant<BatchNormParams>("_contrib_BatchNormWithReLU", "BatchNorm, and then ReLU.")
+      .Outputs({"output", "mean", "var", "workspace"}, CountVisible<BatchNormParams>)
       .Compose(ComposeRelu);
 });
 

@@ -8,6 +8,7 @@
 #include "base/parallel.h"
 #include "kernel/cpu/convert.h"
 #include "kernel/cpu/element_width.h"
+#include "kernel/storage_cast.h"
 #include "ndarray/sparse.h"
 
 namespace mxnet::cpu {
@@ -176,14 +177,12 @@ SparseParts RowsToCsr(const NDArray& source) {
   return parts;
 }
 
-SparseParts CopyOf(const SparseParts& parts, DType dtype) {
-  const SparseParts copy = parts.WithNewValues(dtype);
-  Copy(parts.values.tensor(), copy.values.tensor());
-  return copy;
-}
-
-SparseParts InType(const SparseParts& parts, DType dtype) {
-  return parts.values.dtype() == dtype ? parts : CopyOf(parts, dtype);
+void Spread(const SparseParts& parts, const NDArray& dense) {
+  if (parts.indptr) {
+    SpreadCsr(parts, {}, dense);
+  } else {
+    SpreadRows(parts, dense);
+  }
 }
 
 // For a target of another storage type than the source's.
@@ -195,18 +194,7 @@ SparseParts Compress(const NDArray& source, Type stype) {
 }  // namespace
 
 void CopyArray(const NDArray& source, const NDArray& target) {
-  if (source.IsSameMemory(target) || source.size() == 0) return;
-  if (target.is_sparse()) {
-    target.Store(source.stype() == target.stype()
-                     ? CopyOf(source.parts(), target.dtype())
-                     : InType(Compress(source, target.stype()), target.dtype()));
-  } else if (source.stype() == Type::kCsr) {
-    SpreadCsr(InType(source.parts(), target.dtype()), {}, target);
-  } else if (source.stype() == Type::kRowSparse) {
-    SpreadRows(InType(source.parts(), target.dtype()), target);
-  } else {
-    Copy(source.tensor(), target.tensor());
-  }
+  StorageCasts{Copy, Compress, Spread}.CopyArray(source, target);
 }
 
 }  // namespace mxnet::cpu

@@ -1,5 +1,6 @@
 // Kernels in which a thread's work on one item is all there is to say. A step is a struct of
-// arguments with a function `Run(step, item)`, which may be a template. See kernel/cuda/jit/for_each.h.
+// arguments with a function `Run(step, item)`, which may be a template. See
+// kernel/cuda/jit/for_each.h.
 #pragma once
 
 #include "kernel/cuda/device/common.cuh"

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "kernel/cpu/embedding/quantize.h"
+#include "kernel/cuda/embedding/table_teams.h"
 #include "kernel/cuda/jit/for_each.h"
 #include "kernel/cuda/memory.h"
-#include "kernel/cuda/embedding/table_teams.h"
 #include "kernel/on_device.h"
 
 namespace mxnet::cuda {

@@ -7,12 +7,12 @@
 #include "kernel/cpu/embedding/update.h"
 #include "kernel/cuda/device/table_lookup.cuh"
 #include "kernel/cuda/device/table_update.cuh"
+#include "kernel/cuda/embedding/table_teams.h"
 #include "kernel/cuda/jit/for_each.h"
 #include "kernel/cuda/memory.h"
 #include "kernel/cuda/segment_sums.h"
 #include "kernel/cuda/sparse/indices.h"
 #include "kernel/cuda/sparse/units.h"
-#include "kernel/cuda/embedding/table_teams.h"
 #include "kernel/on_device.h"
 
 namespace mxnet::cuda {

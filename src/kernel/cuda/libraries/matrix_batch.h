@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <vector>
 
-#include "kernel/cuda/libraries/cublas.h"
 #include "kernel/cuda/device/linalg.cuh"
 #include "kernel/cuda/jit/launch.h"
+#include "kernel/cuda/libraries/cublas.h"
 #include "kernel/cuda/memory.h"
 #include "ndarray/tensor.h"
 

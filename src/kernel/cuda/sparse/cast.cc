@@ -12,6 +12,7 @@
 #include "kernel/cuda/sparse/indices.h"
 #include "kernel/cuda/sparse/units.h"
 #include "kernel/on_device.h"
+#include "kernel/storage_cast.h"
 
 namespace mxnet::cuda {
 namespace {
@@ -96,16 +97,6 @@ SparseParts RowsToCsr(const NDArray& source) {
           GatherElements(packed.indptr, StartsOfNumbers(stored.indices, source.shape()[0]))};
 }
 
-SparseParts CopyOf(const SparseParts& parts, DType dtype) {
-  const SparseParts copy = parts.WithNewValues(dtype);
-  Copy(parts.values.tensor(), copy.values.tensor());
-  return copy;
-}
-
-SparseParts InType(const SparseParts& parts, DType dtype) {
-  return parts.values.dtype() == dtype ? parts : CopyOf(parts, dtype);
-}
-
 // For a target of another storage type than the source's.
 SparseParts Compress(const NDArray& source, Type stype) {
   if (source.is_sparse()) return stype == Type::kCsr ? RowsToCsr(source) : CsrToRows(source);
@@ -113,16 +104,7 @@ SparseParts Compress(const NDArray& source, Type stype) {
 }
 
 void CopyArray(const NDArray& source, const NDArray& target) {
-  if (source.IsSameMemory(target) || source.size() == 0) return;
-  if (target.is_sparse()) {
-    target.Store(source.stype() == target.stype()
-                     ? CopyOf(source.parts(), target.dtype())
-                     : InType(Compress(source, target.stype()), target.dtype()));
-  } else if (source.is_sparse()) {
-    Spread(InType(source.parts(), target.dtype()), target);
-  } else {
-    Copy(source.tensor(), target.tensor());
-  }
+  StorageCasts{Copy, Compress, Spread}.CopyArray(source, target);
 }
 
 NDArray OnHost(const NDArray& part) {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "kernel/cuda/jit/for_each.h"
 #include "kernel/cuda/gather.h"
+#include "kernel/cuda/jit/for_each.h"
 #include "kernel/cuda/sparse/indices.h"
 #include "kernel/cuda/words.h"
 #include "kernel/on_device.h"
