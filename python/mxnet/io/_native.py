@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._operators import describe_field, field_default
+from .._fronts.operators import describe_field, field_default
 from ._protocol import DataBatch, DataDesc
 from ._wrappers import _Relay
 

@@ -4,7 +4,7 @@ import functools
 from typing import Any
 
 from .. import _core
-from .._operators import Function, Operator
+from .._fronts.operators import Function, Operator
 from ..context import current_context
 
 operator = functools.cache(_core.get_operator)

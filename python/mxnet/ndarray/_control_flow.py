@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from .._control_flow import (
+from .._fronts.control_flow import (
     Layout,
     as_arguments,
     check_loop,

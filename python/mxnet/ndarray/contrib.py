@@ -3,8 +3,9 @@
 import math
 from typing import TYPE_CHECKING, Any
 
-from .. import _operators, _zipfian
 from .. import ndarray as nd
+from .._fronts import operators as _operators
+from .._fronts import zipfian as _zipfian
 from ..context import Context
 from ._contrib_updates import *  # noqa: F403
 from ._control_flow import cond, foreach, while_loop

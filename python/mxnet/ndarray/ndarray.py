@@ -8,7 +8,7 @@ import numpy as np
 import numpy.typing as npt
 
 from .. import _core
-from .._methods import add_operator_methods
+from .._fronts.methods import add_operator_methods
 from ..base import _handle_to, _HandleProperty
 from ..context import Context
 from . import _arithmetic, _creation, _dtypes, _exchange, _handles, _indexing

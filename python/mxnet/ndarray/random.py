@@ -7,7 +7,7 @@ distribution's parameters are arrays, `shape` is drawn for each of their element
 import sys
 from typing import Any
 
-from .._random import Shape, draw, given, rate_of
+from .._fronts.random import Shape, draw, given, rate_of
 from ..context import Context
 from .ndarray import NDArray
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 import numpy.typing as npt
 
-from .. import _core, _operators
+from .. import _core
+from .._fronts import operators as _operators
 from ..base import NotSupportedForSparseNDArray, integer_types, numeric_types
 from . import _arithmetic, _creation, _dtypes, _indexing, _scipy
 from ._calls import call

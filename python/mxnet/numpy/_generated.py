@@ -5,7 +5,7 @@ import inspect
 import sys
 from typing import Any
 
-from .._operators import Function
+from .._fronts.operators import Function
 from ..ndarray import NDArray, _internal
 from ..symbol import Symbol
 from ..symbol._calls import call as call_on_symbols

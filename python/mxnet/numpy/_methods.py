@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as onp
 
-from .._methods import OperatorMethods
+from .._fronts.methods import OperatorMethods
 
 _NEEDED = inspect.Parameter.empty
 _ALONG = {"axis": None, "out": None}

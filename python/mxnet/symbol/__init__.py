@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from .. import _lazy, _operators
+from .. import _lazy
+from .._fronts import operators as _operators
 from . import _calls
 
 _operators.generate(__name__, _calls.make_call)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .. import _core
-from .._operators import Function, Operator
+from .._fronts.operators import Function, Operator
 from ..ndarray._dtypes import canonical
 from .symbol import Symbol, _node
 

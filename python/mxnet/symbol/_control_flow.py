@@ -5,7 +5,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from .._control_flow import as_arguments, check_loop, flatten, regroup, require_count, split_step
+from .._fronts.control_flow import (
+    as_arguments,
+    check_loop,
+    flatten,
+    regroup,
+    require_count,
+    split_step,
+)
 from .._kinds import call_back, either_kind
 from ..attribute import AttrScope
 from ._calls import call

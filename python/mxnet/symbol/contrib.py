@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
-from .. import _operators, _zipfian
 from .. import symbol as sym
+from .._fronts import operators as _operators
+from .._fronts import zipfian as _zipfian
 from ._control_flow import cond, foreach, while_loop
 from .symbol import Symbol
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from .._operators import offer
+from .._fronts.operators import offer
 
 __all__: list[str] = []
 

@@ -6,7 +6,7 @@ Without `shape`, a draw from one distribution takes its shape from the graph aro
 import sys
 from typing import Any
 
-from .._random import Shape, draw, given, rate_of
+from .._fronts.random import Shape, draw, given, rate_of
 from .symbol import Symbol
 
 __all__ = [

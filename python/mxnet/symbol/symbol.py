@@ -16,7 +16,7 @@ from typing import Any, NoReturn, Self
 import numpy as np
 
 from .. import _core
-from .._methods import OperatorMethods
+from .._fronts.methods import OperatorMethods
 from .._modes import is_np_shape
 from ..attribute import AttrScope, _require_text
 from ..base import MXNetError, NotImplementedForSymbol, _address_in, _handle_to

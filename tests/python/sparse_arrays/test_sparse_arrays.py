@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 import mxnet as mx
 from child import run_script
 from mxnet import MXNetError, autograd, nd
-from mxnet._methods import _NAMES as OPERATOR_METHODS
+from mxnet._fronts.methods import _NAMES as OPERATOR_METHODS
 from mxnet.base import NotSupportedForSparseNDArray
 from mxnet.ndarray import sparse
 from side_by_side import assert_agrees, program, run_here

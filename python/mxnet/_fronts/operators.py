@@ -7,7 +7,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from . import _core
+from .. import _core
 
 Operator = Any  # A `_core.Operator`.
 Function = Callable[..., Any]

@@ -4,7 +4,7 @@ import math
 from types import ModuleType
 from typing import Any
 
-from .base import numeric_types
+from ..base import numeric_types
 
 Shape = int | tuple[int, ...] | list[int] | None
 

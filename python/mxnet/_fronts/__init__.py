@@ -1,0 +1,1 @@
+"""What the two fronts, `mx.nd` and `mx.sym`, have in common. It imports neither."""
