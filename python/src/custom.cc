@@ -32,7 +32,7 @@ StorageTypes ToStorageTypes(nb::handle names) {
   return stypes;
 }
 
-// Wraps a `mxnet._custom.Adapter`.
+// Wraps a `mxnet.operator._custom.Adapter`.
 class PythonOperator final : public CustomOperator {
  public:
   explicit PythonOperator(nb::object adapter) : adapter_(std::move(adapter)) {
@@ -77,7 +77,7 @@ std::shared_ptr<const CustomOperator> MakeOperator(const std::string& op_type,
   const nb::gil_scoped_acquire lock;
   const nb::dict keywords;
   for (const Attr& param : params) keywords[param.key.c_str()] = param.value;
-  const nb::object adapter = nb::module_::import_("mxnet._custom").attr("Adapter");
+  const nb::object adapter = nb::module_::import_("mxnet.operator._custom").attr("Adapter");
   return std::make_shared<const PythonOperator>(adapter(op_type, keywords));
 }
 

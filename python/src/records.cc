@@ -1,4 +1,4 @@
-// RecordIO, for mxnet/recordio.py.
+// RecordIO, for mxnet.recordio.
 #include <nanobind/stl/string_view.h>
 
 #include "base/stream.h"

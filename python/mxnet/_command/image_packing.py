@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _core, _files, _pixels, recordio, runtime
+from .. import _core, _files, recordio, runtime
 from ..base import MXNetError
+from ..recordio import _pixels
 from .console import Failure, Progress, counted, report, tell
 
 _IMAGE_ENDINGS = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp")

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _files, _pixels
+from .. import _files
 from .. import ndarray as nd
 from ..base import MXNetError
+from ..recordio import _pixels
 from ..symbol._inference import listing
 from .console import Failure, Misuse, tell
 from .image_lists import walk

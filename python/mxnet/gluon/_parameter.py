@@ -13,11 +13,11 @@ from .. import ndarray as nd
 from .. import symbol as sym
 from .._kinds import as_current, as_legacy, as_numpy
 from .._modes import is_np_array, is_np_shape
-from .._sparse_tables import as_parameter
 from ..base import MXNetError
 from ..context import Context, cpu, current_context, num_gpus
 from ..ndarray import NDArray
 from ..ndarray._dtypes import for_numpy
+from ..ndarray._sparse_tables import as_parameter
 from ..symbol import Symbol
 from ._setup_lock import setup_lock
 

@@ -7,7 +7,10 @@ from typing import Any
 
 from .. import autograd
 from .._files import atomic_write, read_bytes, shown
-from .._updating import (
+from ..base import MXNetError
+from ..kvstore import KVStore, KVStoreBase
+from ..kvstore import create as create_store
+from ..kvstore._updating import (
     _create_kvstore,
     check_compression,
     is_asynchronous,
@@ -15,9 +18,6 @@ from .._updating import (
     push_and_pull,
     set_compression,
 )
-from ..base import MXNetError
-from ..kvstore import KVStore, KVStoreBase
-from ..kvstore import create as create_store
 from ..ndarray import NDArray
 from ..optimizer import Optimizer, Updater, create
 from ._parameter import Parameter

@@ -8,13 +8,13 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from .. import ndarray as nd
-from .._sparse_tables import as_parameter
 from ..base import MXNetError
 from ..context import Context, cpu
 from ..executor import Executor
 from ..io import DataDesc
 from ..io._protocol import Descriptions, as_descs
 from ..ndarray import NDArray
+from ..ndarray._sparse_tables import as_parameter
 from ..symbol import Symbol
 from ..symbol._binding import GradReq
 from ._sharding import _split_input_slice, join, mean, resized, shard

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .. import _updating
 from .. import ndarray as nd
 from .. import optimizer as opt
 from .._checkpoint import Params, Path, epoch_path, load_checkpoint, save_checkpoint
@@ -18,7 +17,7 @@ from ..context import Context, cpu
 from ..initializer import InitDesc
 from ..io import DataDesc
 from ..io._protocol import Descriptions
-from ..kvstore import KVStore
+from ..kvstore import KVStore, _updating
 from ..symbol import Symbol
 from ..symbol._binding import GradReq
 from ._inputs import _check_input_names, _parse_data_desc

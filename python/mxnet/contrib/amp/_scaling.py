@@ -7,7 +7,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from ... import _core, autograd, distributed
-from ..._updating import is_asynchronous
+from ...kvstore._updating import is_asynchronous
 from .loss_scaler import all_finite, gradients_of
 
 if TYPE_CHECKING:

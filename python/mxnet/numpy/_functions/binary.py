@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as onp
 
-from ..._ufunc_options import check_options
+from ...util._ufunc_options import check_options
 from .._calls import call, is_tensor
 from .._operands import deliver, number_params, operands
 

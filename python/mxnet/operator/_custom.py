@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, autograd
-from ._kinds import as_numpy
-from .base import MXNetError
-from .context import Context, current_context
-from .ndarray import NDArray, zeros
-from .ndarray._dtypes import BY_CODE
-from .util import is_np_array, is_np_shape
+from .. import _core, autograd
+from .._kinds import as_numpy
+from ..base import MXNetError
+from ..context import Context, current_context
+from ..ndarray import NDArray, zeros
+from ..ndarray._dtypes import BY_CODE
+from ..util import is_np_array, is_np_shape
 
 # None is an unknown rank, and -1 an unknown size or dtype.
 Sizes = list[int] | None

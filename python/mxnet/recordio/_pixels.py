@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core
+from .. import _core
 
 _MOST_PNG_COMPRESSION = 9
 _ORIENTATION_TAG = 0x0112

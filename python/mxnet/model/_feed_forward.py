@@ -11,17 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from . import metric
-from ._checkpoint import Path, load_checkpoint, save_checkpoint
-from .callback import BatchEndParam, LogValidationMetricsCallback, _multiple_callbacks
-from .context import Context, cpu
-from .executor_manager import _check_arguments
-from .io import DataIter, NDArrayIter
-from .module import BaseModule, BucketingModule, Module
-from .module._inputs import PARAMETER_ENDINGS
-from .module.base_module import DEFAULT_INITIALIZER, GivenParams
-from .ndarray import NDArray
-from .symbol import Symbol
+from .. import metric
+from .._checkpoint import Path, load_checkpoint, save_checkpoint
+from ..callback import BatchEndParam, LogValidationMetricsCallback, _multiple_callbacks
+from ..context import Context, cpu
+from ..executor_manager import _check_arguments
+from ..io import DataIter, NDArrayIter
+from ..module import BaseModule, BucketingModule, Module
+from ..module._inputs import PARAMETER_ENDINGS
+from ..module.base_module import DEFAULT_INITIALIZER, GivenParams
+from ..ndarray import NDArray
+from ..symbol import Symbol
 
 _LOG_VALIDATION = LogValidationMetricsCallback()
 

@@ -6,10 +6,11 @@ Its methods run on the calling thread, when the call is made, and may use any ot
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from . import _core, _custom, context, symbol  # noqa: F401 (as in MXNet)
-from ._legacy_operator import NDArrayOp, NumpyOp, PythonOp
-from .context import Context
-from .ndarray import NDArray
+from .. import _core, context, symbol  # noqa: F401 (as in MXNet)
+from ..context import Context
+from ..ndarray import NDArray
+from . import _custom
+from ._legacy import NDArrayOp, NumpyOp, PythonOp
 
 __all__ = [
     "CustomOp",

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from . import _core
+from .. import _core
 
 _Kind = _core.profiler.Kind
 

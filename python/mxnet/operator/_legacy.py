@@ -5,8 +5,9 @@ import warnings
 import weakref
 from typing import Any
 
-from . import _custom, symbol
-from .symbol._calls import call
+from .. import symbol
+from ..symbol._calls import call
+from . import _custom
 
 _numbers = itertools.count()
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from . import ndarray as nd
-from .ndarray import NDArray
+from .. import ndarray as nd
+from . import NDArray
 
 
 def as_parameter(values: NDArray, stype: str) -> NDArray:

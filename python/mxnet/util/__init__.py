@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from . import _core, config
-from ._modes import (  # noqa: F401
+from .. import _core, config
+from .._modes import (  # noqa: F401
     is_np_array,
     is_np_shape,
     np_array,
@@ -17,12 +17,12 @@ from ._modes import (  # noqa: F401
     use_np_array,
     use_np_shape,
 )
+from ..context import Context, gpu_memory_info, num_gpus
 from ._ufunc_options import (  # noqa: F401
     np_ufunc_legal_option,
     wrap_np_binary_func,
     wrap_np_unary_func,
 )
-from .context import Context, gpu_memory_info, num_gpus
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

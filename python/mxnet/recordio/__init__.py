@@ -14,9 +14,10 @@ from typing import Any, Self, cast
 import numpy as np
 from numpy.typing import NDArray as NumpyArray
 
-from . import _core, _files, _pixels, _record_files
-from .base import MXNetError
-from .ndarray import NDArray
+from .. import _core, _files
+from ..base import MXNetError
+from ..ndarray import NDArray
+from . import _pixels, _streams
 
 _Bytes = bytes | bytearray | memoryview
 
@@ -51,8 +52,8 @@ class MXRecordIO:
     def _start_closed(self) -> None:
         self._lock = threading.RLock()
         self._offset = 0
-        self._source: _record_files.Source | None = None
-        self._sink: _record_files.Sink | None = None
+        self._source: _streams.Source | None = None
+        self._sink: _streams.Sink | None = None
         self._resumes = False
 
     def open(self) -> None:
@@ -74,9 +75,9 @@ class MXRecordIO:
 
     def _open_files(self) -> None:
         if self.writable:
-            self._sink = _record_files.open_sink(self.uri, self._resumes)
+            self._sink = _streams.open_sink(self.uri, self._resumes)
         else:
-            self._source = _record_files.Source(self.uri)
+            self._source = _streams.Source(self.uri)
 
     def _close_files(self) -> None:
         sink, self._sink, self._source = self._sink, None, None
@@ -137,12 +138,12 @@ class MXRecordIO:
             f"{_files.shown(self.uri)}: cannot {action}: it was opened with the flag {self.flag!r}"
         )
 
-    def _reading(self) -> _record_files.Source:
+    def _reading(self) -> _streams.Source:
         if (source := self._source) is None:
             raise self._refuse("read")
         return source
 
-    def _writing(self) -> _record_files.Sink:
+    def _writing(self) -> _streams.Sink:
         if self._sink is None:
             raise self._refuse("write")
         if self.pid != os.getpid():
@@ -197,7 +198,7 @@ class MXIndexedRecordIO(MXRecordIO):
 
     def _start_closed(self) -> None:
         super()._start_closed()
-        self._index_sink: _record_files.Sink | None = None
+        self._index_sink: _streams.Sink | None = None
         self._index_size = 0
 
     def _paths(self) -> list[str]:
@@ -206,7 +207,7 @@ class MXIndexedRecordIO(MXRecordIO):
     def _open_files(self) -> None:
         if not self.writable:
             super()._open_files()
-            _record_files.require_stored(self.idx_path)
+            _streams.require_stored(self.idx_path)
             self._read_index()
             if not self.keys and self._reading().first_size:
                 message = f"{_files.shown(self.idx_path)} is empty, but its RecordIO file is not"
@@ -216,9 +217,9 @@ class MXIndexedRecordIO(MXRecordIO):
             raise ValueError(f"{_files.shown(self.uri)}: the index needs a file of its own")
         # Before either is opened, so that a mistake in one path does not empty the other file.
         for path in self._paths():
-            _record_files.require_writable(path)
+            _streams.require_writable(path)
         super()._open_files()
-        self._index_sink = _record_files.open_sink(self.idx_path, self._resumes)
+        self._index_sink = _streams.open_sink(self.idx_path, self._resumes)
         if not self._resumes:
             self.idx, self.keys = {}, []
 
@@ -279,7 +280,7 @@ class MXIndexedRecordIO(MXRecordIO):
         with self._lock:
             self.write(buf)
             offset = self._offset
-            cast(_record_files.Sink, self._index_sink).append(b"%s\t%d\n" % (encoded_key, offset))
+            cast(_streams.Sink, self._index_sink).append(b"%s\t%d\n" % (encoded_key, offset))
             self.idx[key] = offset
             self.keys.append(key)
 

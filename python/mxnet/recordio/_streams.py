@@ -10,8 +10,8 @@ import weakref
 from collections.abc import Callable, Iterator
 from typing import Protocol
 
-from . import _core, _files
-from .base import MXNetError
+from .. import _core, _files
+from ..base import MXNetError
 
 _FRESH_SECONDS = 2
 _PATIENCE_SECONDS = 0.2

@@ -9,8 +9,9 @@ import threading
 import warnings
 from typing import Any, Self
 
-from . import _core, _profile_reports
-from .base import MXNetError
+from .. import _core
+from ..base import MXNetError
+from . import _reports
 
 _log = _core.profiler
 
@@ -89,13 +90,13 @@ def dumps(
     """
     if format not in ("table", "json"):
         raise AssertionError(f"the format is {format!r}; expected 'table' or 'json'")
-    if sort_by not in _profile_reports.SORT_KEYS:
-        raise AssertionError(f"sort_by is {sort_by!r}; expected {_profile_reports.SORT_KEYS}")
+    if sort_by not in _reports.SORT_KEYS:
+        raise AssertionError(f"sort_by is {sort_by!r}; expected {_reports.SORT_KEYS}")
     if not _log.reports_totals():
         return ""
     _core.drain()
-    sections = _profile_reports.sections(_log.totals(bool(reset)), sort_by, ascending)
-    return (_profile_reports.as_table if format == "table" else _profile_reports.as_json)(sections)
+    sections = _reports.sections(_log.totals(bool(reset)), sort_by, ascending)
+    return (_reports.as_table if format == "table" else _reports.as_json)(sections)
 
 
 def profiler_set_config(mode: str = "symbolic", filename: str = "profile.json") -> None:

@@ -6,10 +6,10 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from . import distributed
-from . import kvstore as kvs
-from ._sparse_tables import as_parameter
-from .ndarray import NDArray
+from .. import distributed
+from .. import kvstore as kvs
+from ..ndarray import NDArray
+from ..ndarray._sparse_tables import as_parameter
 
 # For each parameter, its array on each device. A fixed parameter's gradients are None.
 Copies = Sequence[Sequence[Any]]
