@@ -1,4 +1,7 @@
-"""The layout of the `RNN` operator's parameter vector, under the names that `mx.rnn` gives it."""
+"""The layout of the `RNN` operator's parameter vector, under the names that `mx.rnn` gives it.
+
+Pickles of `init.FusedRNN` name this module, so the class stays here.
+"""
 
 from __future__ import annotations
 

@@ -13,7 +13,7 @@ from collections import namedtuple
 from collections.abc import Callable
 from typing import Any
 
-from ._checkpoint import Path, save_checkpoint
+from ._saved_models import Path, save_checkpoint
 
 __all__ = [
     "LogValidationMetricsCallback",

@@ -20,7 +20,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from .. import _checkpoint, _files
+from .. import _files, _saved_models
 from .. import ndarray as nd
 from .. import symbol as sym
 from . import convert_checks
@@ -172,7 +172,7 @@ def _write_weights(arguments: argparse.Namespace, path: str) -> str | None:
         arrays, metadata = nd.load(arguments.model), nd.load_metadata(arguments.model)
     else:
         model = open_model(arguments)
-        arrays = model.stored or _checkpoint.with_tags(model.arg_params, model.aux_params)
+        arrays = model.stored or _saved_models.with_tags(model.arg_params, model.aux_params)
     if metadata and not path.lower().endswith(".safetensors"):
         tell(f"a .params file has no room for the metadata, which has {', '.join(metadata)}")
         metadata = {}
@@ -185,15 +185,17 @@ def _write_pair(arguments: argparse.Namespace, path: str) -> str | None:
     prefix, epoch = path.removesuffix(_SYMBOL_ENDING), model.epoch or 0
     params_format = arguments.params_format or "params"
     # For its warning about weights that are there already, and would be preferred.
-    _checkpoint.params_to_write(arguments.output.removesuffix(_SYMBOL_ENDING), epoch, params_format)
+    _saved_models.params_to_write(
+        arguments.output.removesuffix(_SYMBOL_ENDING), epoch, params_format
+    )
     symbol = model.symbol
     if model.kind == "checkpoint":  # As it was stored, with any shapes that it declares.
         files = find_files(arguments.model, arguments.params, arguments.epoch)
         assert files is not None and files.symbol is not None
         symbol = sym.load(files.symbol)
-    symbol.save(_checkpoint.symbol_path(prefix), remove_amp_cast=False)
-    weights = _checkpoint.epoch_path(prefix, epoch, params_format)
-    _checkpoint.write_params(weights, model.arg_params, model.aux_params)
+    symbol.save(_saved_models.symbol_path(prefix), remove_amp_cast=False)
+    weights = _saved_models.epoch_path(prefix, epoch, params_format)
+    _saved_models.write_params(weights, model.arg_params, model.aux_params)
     return None if arguments.no_check else convert_checks.compare_pair(model, prefix, epoch)
 
 

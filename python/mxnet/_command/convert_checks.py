@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _checkpoint
+from .. import _saved_models
 from .. import ndarray as nd
 from ..base import MXNetError
 from ..context import cpu
@@ -57,7 +57,7 @@ def compare_arrays(source: Any, result: Any) -> str:
 def compare_pair(model: Model, prefix: str, epoch: int) -> str:
     if unknown := model.unknown_inputs():
         return f"not checked, since the shape of {unknown[0]} is unknown; --input gives it"
-    result = _on_mxweave(*_checkpoint.load_checkpoint(prefix, epoch))
+    result = _on_mxweave(*_saved_models.load_checkpoint(prefix, epoch))
     runtime, source = "mxweave", _on_mxweave(model.symbol, model.arg_params, model.aux_params)
     if model.kind == "onnx":
         try:
@@ -101,7 +101,9 @@ def _has_quantized_layers(model: Model) -> bool:
     )
 
 
-def _on_mxweave(symbol: Any, arg_params: _checkpoint.Params, aux_params: _checkpoint.Params) -> Run:
+def _on_mxweave(
+    symbol: Any, arg_params: _saved_models.Params, aux_params: _saved_models.Params
+) -> Run:
     def run(inputs: Inputs) -> list[NDArray[Any]]:
         names = symbol.list_arguments()
         # A label that was stored has the batch size of its training.

@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from .. import _files
-from .._checkpoint import epoch_path, symbol_path
+from .._saved_models import epoch_path, symbol_path
 from .console import Failure, Misuse
 
 _ENDINGS = ("params", "safetensors", "npz")  # In order of preference.

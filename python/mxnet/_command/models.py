@@ -14,7 +14,7 @@ import numpy as np
 from .. import _files
 from .. import ndarray as nd
 from .. import symbol as sym
-from .._checkpoint import Params
+from .._saved_models import Params
 from ..symbol._inference import listing
 from .console import Failure, Misuse, tell
 from .model_files import ModelFiles, find_files

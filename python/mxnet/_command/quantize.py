@@ -20,7 +20,7 @@ import numpy as np
 
 from .. import _files
 from .. import ndarray as nd
-from .._checkpoint import Params, epoch_path, save_checkpoint, symbol_path
+from .._saved_models import Params, epoch_path, save_checkpoint, symbol_path
 from .console import Failure, Misuse, counted, report, tell
 from .images import add_image_arguments
 from .models import Model, add_model_arguments, open_model

@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import _files, recordio
 from .. import ndarray as nd
-from .._checkpoint import Params
+from .._saved_models import Params
 from ..base import MXNetError
 from ..symbol._inference import listing
 from .console import Failure, Misuse

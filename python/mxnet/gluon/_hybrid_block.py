@@ -8,8 +8,8 @@ from typing import Any
 
 from .. import ndarray as nd
 from .. import symbol as sym
-from .._checkpoint import params_to_write
 from .._kinds import as_legacy, as_numpy, is_numpy
+from .._saved_models import params_to_write
 from ..context import Context, current_context
 from ..ndarray import NDArray
 from ..symbol import Symbol

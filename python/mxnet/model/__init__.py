@@ -1,9 +1,10 @@
 """Checkpoints, and `FeedForward`, the trainer that came before modules."""
 
-from .. import io, metric  # noqa: F401 (as in MXNet)
-from .. import ndarray as nd  # noqa: F401 (as in MXNet)
-from .. import symbol as sym  # noqa: F401 (as in MXNet)
-from .._checkpoint import load_checkpoint, load_params, save_checkpoint
+# Programs take the first four from here too, as in MXNet.
+from .. import io, metric
+from .. import ndarray as nd
+from .. import symbol as sym
+from .._saved_models import load_checkpoint, load_params, save_checkpoint
 from ..callback import BatchEndParam, _multiple_callbacks
 from ..kvstore._updating import (
     _create_kvstore,

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from .. import metric
-from .._checkpoint import Path, load_checkpoint, save_checkpoint
+from .._saved_models import Path, load_checkpoint, save_checkpoint
 from ..callback import BatchEndParam, LogValidationMetricsCallback, _multiple_callbacks
 from ..context import Context, cpu
 from ..executor_manager import _check_arguments

@@ -13,7 +13,7 @@ import numpy as np
 
 from .. import metric
 from .. import ndarray as nd
-from .._checkpoint import Params, Path, read_params, write_params
+from .._saved_models import Params, Path, read_params, write_params
 from ..callback import BatchEndParam, _multiple_callbacks
 from ..initializer import Uniform
 from ..io import DataBatch

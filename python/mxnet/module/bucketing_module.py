@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import ndarray as nd
 from .. import symbol as sym
-from .._checkpoint import Params, Path, load_params, params_to_write, symbol_path
+from .._saved_models import Params, Path, load_params, params_to_write, symbol_path
 from ..context import Context
 from ..io._protocol import Descriptions
 from ..name import NameManager

@@ -10,8 +10,8 @@ from typing import Any
 
 from .. import ndarray as nd
 from .. import optimizer as opt
-from .._checkpoint import Params, Path, epoch_path, load_checkpoint, save_checkpoint
 from .._files import atomic_write, read_bytes, shown
+from .._saved_models import Params, Path, epoch_path, load_checkpoint, save_checkpoint
 from ..base import MXNetError
 from ..context import Context, cpu
 from ..initializer import InitDesc

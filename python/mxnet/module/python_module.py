@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .. import ndarray as nd
-from .._checkpoint import Params
+from .._saved_models import Params
 from ..io._protocol import Descriptions, as_descs
 from ..ndarray import NDArray
 from ..symbol._binding import GradReq

@@ -7,7 +7,7 @@ import logging
 from collections.abc import Sequence
 from typing import Any, Self
 
-from .._checkpoint import Params
+from .._saved_models import Params
 from ..io._protocol import Descriptions
 from ..symbol._binding import GradReq
 from .base_module import DEFAULT_INITIALIZER, DEFAULT_OPTIMIZER_PARAMS, BaseModule, GivenParams

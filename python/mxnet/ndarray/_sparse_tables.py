@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from .. import ndarray as nd
-from . import NDArray
+from .ndarray import NDArray
 
 
 def as_parameter(values: NDArray, stype: str) -> NDArray:

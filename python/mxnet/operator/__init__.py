@@ -3,13 +3,14 @@
 Its methods run on the calling thread, when the call is made, and may use any other operator.
 """
 
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from .. import _core, context, symbol  # noqa: F401 (as in MXNet)
+from .. import _core, context, symbol  # Programs take the last two from here too, as in MXNet.
 from ..context import Context
 from ..ndarray import NDArray
-from . import _custom
+from . import _custom, _legacy
 from ._legacy import NDArrayOp, NumpyOp, PythonOp
 
 __all__ = [
@@ -23,6 +24,8 @@ __all__ = [
     "get_operator_arguments",
     "register",
 ]
+
+sys.modules["mxnet._legacy_operator"] = _legacy  # Stored pickles know it by this name.
 
 Arrays = list[NDArray]
 

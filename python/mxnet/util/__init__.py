@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from .. import _core, config
-from .._modes import (  # noqa: F401
+from .._modes import (
     is_np_array,
     is_np_shape,
     np_array,
@@ -18,7 +18,7 @@ from .._modes import (  # noqa: F401
     use_np_shape,
 )
 from ..context import Context, gpu_memory_info, num_gpus
-from ._ufunc_options import (  # noqa: F401
+from ._ufunc_options import (
     np_ufunc_legal_option,
     wrap_np_binary_func,
     wrap_np_unary_func,

@@ -1,4 +1,4 @@
-"""Checkpoints: a graph in PREFIX-symbol.json, and its parameters in PREFIX-EPOCH.params."""
+"""Saved models: a graph in PREFIX-symbol.json, and its parameters in PREFIX-EPOCH.params."""
 
 from __future__ import annotations
 
