@@ -57,6 +57,11 @@ def with_tags(arg_params: Mapping[str, NDArray], aux_params: Mapping[str, NDArra
     }
 
 
+def untagged(name: str) -> str:
+    """Drops the `arg:` or `aux:` that `with_tags` puts before a name."""
+    return name[4:] if name.startswith(("arg:", "aux:")) else name
+
+
 def write_params(
     path: Path, arg_params: Mapping[str, NDArray], aux_params: Mapping[str, NDArray]
 ) -> None:

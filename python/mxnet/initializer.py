@@ -18,6 +18,7 @@ from . import ndarray as nd
 from ._fused_rnn import FusedLayout
 from ._kinds import is_numpy
 from ._recurrent import checked_mode
+from ._saved_models import untagged
 from .context import _on_host, current_context
 from .ndarray import NDArray
 
@@ -233,7 +234,7 @@ class Load:
         arrays = nd.load(os.fspath(param)) if isinstance(param, str | os.PathLike) else param
         if not isinstance(arrays, dict):
             raise AssertionError(f"Load needs arrays with names, got a {type(arrays).__name__}")
-        self.param = {re.sub("^(arg|aux):", "", name): value for name, value in arrays.items()}
+        self.param = {untagged(name): value for name, value in arrays.items()}
         self.default_init = default_init
         self.verbose = verbose
 

@@ -14,7 +14,7 @@ import numpy as np
 from .. import _files
 from .. import ndarray as nd
 from .. import symbol as sym
-from .._saved_models import Params
+from .._saved_models import Params, untagged
 from ..symbol._inference import listing
 from .console import Failure, Misuse, tell
 from .model_files import ModelFiles, find_files
@@ -139,7 +139,6 @@ def _share_out(model: Model, arrays: Params) -> None:
 
 
 def _open_files(source: str, files: ModelFiles) -> Model:
-    from ..gluon._parameter_files import untagged
 
     model = Model(source, "checkpoint" if files.symbol else "weights", epoch=files.epoch)
     if files.params is not None:
@@ -215,7 +214,6 @@ def _published_crop(config: dict[str, Any]) -> float | None:
 
 def _zoo_network_from(name: str, path: str) -> Any:
     """The network with a file's weights, and as many classes as they were trained for."""
-    from ..gluon._parameter_files import untagged
     from ..gluon.model_zoo import vision
     from ..name import NameManager
 

@@ -4,6 +4,7 @@ import re
 
 from .. import ndarray as nd
 from .._files import shown
+from .._saved_models import untagged
 from ..base import MXNetError
 from ..context import cpu
 from ..ndarray import NDArray
@@ -48,7 +49,7 @@ def read_weights(path: str, version: float) -> dict[str, NDArray]:
             )
     weights = {}
     for full_name, array in _section(path, arrays).items():
-        name = re.sub(r"^(arg|aux):", "", full_name)
+        name = untagged(full_name)
         if name in weights:
             raise CheckpointError(f"{shown(path)} has two arrays for {name!r}")
         weights[name] = array.as_in_context(cpu())

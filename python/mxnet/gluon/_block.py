@@ -13,11 +13,12 @@ from typing import Any, Self
 
 from .. import ndarray as nd
 from .._kinds import call_back, is_converted, serve_either_kind
+from .._saved_models import untagged
 from . import _block_files, _recomputation
 from ._naming import new_scope
 from ._parameter import DEFAULT_INIT, Contexts, Parameter
 from ._parameter_dict import ParameterDict
-from ._parameter_files import FileName, assign, read_arrays, untagged
+from ._parameter_files import FileName, assign, read_arrays
 from ._summary import summarize
 from ._trace import Trace
 from ._wrappers import Wrapper, call_wrapped

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from .. import ndarray as nd
 from .. import symbol as sym
 from .._kinds import as_legacy, as_numpy, is_numpy
-from .._saved_models import params_to_write
+from .._saved_models import params_to_write, symbol_path
 from ..context import Context, current_context
 from ..ndarray import NDArray
 from ..symbol import Symbol
@@ -232,7 +231,7 @@ class HybridBlock(Block):
         params = {name: param for name, param in self.collect_params().items() if name in tags}
         arrays = {f"{tags[name]}:{name}": param._as_saved() for name, param in params.items()}
         graph = with_declared_dtypes(graph, params)
-        graph.save(f"{os.fspath(path)}-symbol.json", remove_amp_cast=remove_amp_cast)
+        graph.save(symbol_path(path), remove_amp_cast=remove_amp_cast)
         nd.save(params_path, arrays)
 
     def hybrid_forward(self, F: Any, x: Any, *args: Any, **kwargs: Any) -> Any:

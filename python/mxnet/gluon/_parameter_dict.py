@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from .. import ndarray as nd
+from .._saved_models import untagged
 from ..context import Context
 from ..ndarray import NDArray
 from ._parameter import DEFAULT_INIT, Constant, Contexts, Parameter
-from ._parameter_files import FileName, assign, read_arrays, untagged
+from ._parameter_files import FileName, assign, read_arrays
 
 
 class ParameterDict:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterable, Mapping
 
 from .. import ndarray as nd
@@ -30,11 +29,6 @@ def read_arrays(filename: FileName) -> dict[str, NDArray]:
     if arrays and not isinstance(arrays, dict):
         raise MXNetError(f"{shown(filename)} is not a parameter file: its arrays have no names")
     return dict(arrays)
-
-
-def untagged(name: str) -> str:
-    """Drops the `arg:` or `aux:` that exported models put before a name."""
-    return re.sub("^(arg|aux):", "", name)
 
 
 def assign(

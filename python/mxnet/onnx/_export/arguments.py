@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import _files, ndarray, symbol
+from ..._saved_models import untagged
 from ...ndarray._dtypes import canonical, for_numpy
 from ...symbol._inference import listing
 from .structure import Structure
@@ -47,8 +48,7 @@ def read_params(params: Any) -> dict[str, NDArray[Any]]:
     for key, array in (item for group in groups for item in group.items()):
         if not isinstance(array, ndarray.NDArray | np.ndarray):
             raise ValueError(f"the parameter {key} is a {type(array).__name__}; expected an array")
-        name = key[4:] if key.startswith(("arg:", "aux:")) else key
-        arrays[name] = array if isinstance(array, np.ndarray) else array.asnumpy()
+        arrays[untagged(key)] = array if isinstance(array, np.ndarray) else array.asnumpy()
     return arrays
 
 
