@@ -6,8 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from .. import autograd
-from .._files import atomic_write, read_bytes, shown
-from ..base import MXNetError
 from ..kvstore import KVStore, KVStoreBase
 from ..kvstore import create as create_store
 from ..kvstore._updating import (
@@ -20,6 +18,7 @@ from ..kvstore._updating import (
 )
 from ..ndarray import NDArray
 from ..optimizer import Optimizer, Updater, create
+from ..optimizer._updater import read_states, write_states
 from ._parameter import Parameter
 from ._parameter_dict import ParameterDict
 from ._parameter_files import FileName
@@ -338,9 +337,8 @@ class Trainer:
         self._prepare_states()
         if self._update_on_kvstore:
             self._kvstore.save_optimizer_states(fname, dump_optimizer=True)
-            return
-        with atomic_write(fname) as file:
-            file.write(self._updaters[0].get_states(dump_optimizer=True))
+        else:
+            write_states(self._updaters[0], fname, dump_optimizer=True)
 
     def load_states(self, fname: FileName) -> None:
         """Restores what `save_states` saved. After an error the trainer is unchanged."""
@@ -351,13 +349,8 @@ class Trainer:
             holder = getattr(self._kvstore, "_updater", self)
             self._use(holder.optimizer, self._updaters)
             return
-        saved = read_bytes(fname)
         updaters = [Updater(self._optimizer) for _ in self._updaters]
-        try:
-            for updater in updaters:
-                updater.set_states(saved)
-        except MXNetError as error:
-            raise MXNetError(f"{shown(fname)}: {error}") from error
+        read_states(updaters, fname)
         self._use(updaters[0].optimizer, updaters)
 
 

@@ -7,10 +7,11 @@ import pickle
 from typing import Any, NoReturn
 
 from .. import distributed
-from .._files import atomic_write, read_bytes, shown
+from .._files import read_bytes, shown
 from ..base import MXNetError
 from ..ndarray import NDArray
 from ..optimizer import Updater
+from ..optimizer._updater import write_states
 from ._served_optimizer import ServedOptimizer, Settings
 from ._values import Arrays, Key, Keys, group_by_key
 from .kvstore import KVStore, _update
@@ -42,9 +43,7 @@ class AsyncKVStore(KVStore):
         self._optimizers_updater()
         parts = [pickle.loads(reply) for reply in self._store.ask(ServedOptimizer.REPORT)]
         whole = self._store.settings.join(parts, lambda key: self._store.owner_of(key) or 0)
-        states = whole.get_states(dump_optimizer)
-        with atomic_write(fname) as file:
-            file.write(states)
+        write_states(whole, fname, dump_optimizer)
 
     def load_optimizer_states(self, fname: str | os.PathLike[str]) -> None:
         """All ranks read the file, and each keeps the states of its own keys."""

@@ -9,11 +9,11 @@ from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 from .. import _core
-from .._files import atomic_write, read_bytes, shown
-from ..base import MXNetError, _address_in, _handle_to, _HandleProperty
+from ..base import _address_in, _handle_to, _HandleProperty
 from ..context import Context
 from ..ndarray import NDArray
 from ..optimizer import Optimizer, Updater
+from ..optimizer._updater import read_states, write_states
 from ._values import Arrays, Key, Keys, group_by_key, pair_with_row_ids
 from .base import KVStoreBase, _check_capability
 
@@ -156,15 +156,10 @@ class KVStore(KVStoreBase):
     def save_optimizer_states(
         self, fname: str | os.PathLike[str], dump_optimizer: bool = False
     ) -> None:
-        states = self._optimizers_updater().get_states(dump_optimizer)
-        with atomic_write(fname) as file:
-            file.write(states)
+        write_states(self._optimizers_updater(), fname, dump_optimizer)
 
     def load_optimizer_states(self, fname: str | os.PathLike[str]) -> None:
-        try:
-            self._optimizers_updater().set_states(read_bytes(fname))
-        except MXNetError as error:
-            raise MXNetError(f"{shown(fname)}: {error}") from error
+        read_states([self._optimizers_updater()], fname)
 
     # Programs call the next two, although they are private.
 

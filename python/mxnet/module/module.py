@@ -10,7 +10,6 @@ from typing import Any
 
 from .. import ndarray as nd
 from .. import optimizer as opt
-from .._files import atomic_write, read_bytes, shown
 from .._saved_models import Params, Path, epoch_path, load_checkpoint, save_checkpoint
 from ..base import MXNetError
 from ..context import Context, cpu
@@ -18,6 +17,7 @@ from ..initializer import InitDesc
 from ..io import DataDesc
 from ..io._protocol import Descriptions
 from ..kvstore import KVStore, _updating
+from ..optimizer._updater import read_states, write_states
 from ..symbol import Symbol
 from ..symbol._binding import GradReq
 from ._inputs import _check_input_names, _parse_data_desc
@@ -466,20 +466,16 @@ class Module(BaseModule):
         self._require(optimizer=True)
         if self._update_on_kvstore:
             self._kvstore.save_optimizer_states(fname)
-            return
-        with atomic_write(fname) as file:
-            file.write(self._updater.get_states())
+        else:
+            write_states(self._updater, fname)
 
     def load_optimizer_states(self, fname: Path) -> None:
         """Restores what `save_optimizer_states` saved."""
         self._require(optimizer=True)
         if self._update_on_kvstore:
             self._kvstore.load_optimizer_states(fname)
-            return
-        try:
-            self._updater.set_states(read_bytes(fname))
-        except MXNetError as error:
-            raise MXNetError(f"{shown(fname)}: {error}") from error
+        else:
+            read_states([self._updater], fname)
 
     def prepare(self, data_batch: Any, sparse_row_id_fn: Any = None) -> None:
         """Pulls the rows that a batch needs of the row_sparse parameters that a store updates.

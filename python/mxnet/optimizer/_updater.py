@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .. import _core
+from .._files import AnyPath, atomic_write, read_bytes, shown
 from .._kinds import as_legacy, is_numpy
 from ..base import MXNetError
 from ..context import Context
@@ -114,6 +115,23 @@ class Updater:
                 raise MXNetError(f"expected optimizer states, got a pickled {type(other).__name__}")
         self.states = loaded
         self.states_synced = dict.fromkeys(loaded, False)
+
+
+def write_states(updater: Updater, path: AnyPath, dump_optimizer: bool = False) -> None:
+    """Writes `get_states` to a file. If that fails, the old file stays whole."""
+    states = updater.get_states(dump_optimizer)
+    with atomic_write(path) as file:
+        file.write(states)
+
+
+def read_states(updaters: Iterable[Updater], path: AnyPath) -> None:
+    """Gives each updater its own copy of the states in a file, which an error names."""
+    states = read_bytes(path)
+    try:
+        for updater in updaters:
+            updater.set_states(states)
+    except MXNetError as error:
+        raise MXNetError(f"{shown(path)}: {error}") from error
 
 
 def _grouped(jobs: Iterable[Any], size: int) -> list[Any]:
