@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from . import _core
 from ._kinds import as_numpy, holds_numpy, is_numpy
 from .ndarray import NDArray
+from .ndarray._arguments import listed, widened
 from .symbol import Symbol
 
 Arrays = NDArray | Sequence[NDArray]
@@ -54,15 +53,11 @@ def predict_mode() -> _core.ModeScope:
     return _core.ModeScope(None, False)
 
 
-def _as_list(arrays: Any) -> Any:
-    return [arrays] if isinstance(arrays, NDArray) else arrays
-
-
 def mark_variables(
     variables: Arrays, gradients: Arrays, grad_reqs: str | Sequence[str] = "write"
 ) -> None:
     """Has `backward` put each variable's gradient in its buffer: 'write', 'add' or 'null'."""
-    variables, gradients = _as_list(variables), _as_list(gradients)
+    variables, gradients = listed(variables), listed(gradients)
     reqs = [grad_reqs] * len(variables) if isinstance(grad_reqs, str) else grad_reqs
     if not len(variables) == len(gradients) == len(reqs):
         raise ValueError(
@@ -82,7 +77,7 @@ def backward(
 
     A missing head gradient counts as ones. The tape is freed, unless `retain_graph`.
     """
-    _core.backward(_as_list(heads), _as_list(head_grads), bool(retain_graph), bool(train_mode))
+    _core.backward(listed(heads), listed(head_grads), bool(retain_graph), bool(train_mode))
 
 
 def grad(
@@ -99,25 +94,20 @@ def grad(
     is then kept whatever `retain_graph` says, because theirs builds on it.
     """
     gradients = _core.gradients(
-        _as_list(heads),
-        _as_list(head_grads),
-        _as_list(variables),
+        listed(heads),
+        listed(head_grads),
+        listed(variables),
         bool(retain_graph),
         bool(create_graph),
         bool(train_mode),
     )
-    pairs = zip(gradients, _as_list(variables), strict=True)
+    pairs = zip(gradients, listed(variables), strict=True)
     return [as_numpy(one) if is_numpy(variable) else one for one, variable in pairs]
 
 
 def get_symbol(x: NDArray) -> Symbol:
     """The recorded operators that led to `x`, as a symbol with a variable for each input."""
     return Symbol(_core.graph_of_tape(x))
-
-
-def _widened(array: Any) -> Any:
-    is_half = isinstance(array, NDArray) and np.dtype(array.dtype).itemsize == 2
-    return array.astype(np.float32) if is_half else array
 
 
 class Function:
@@ -144,7 +134,7 @@ class Function:
         # Mixed precision cannot keep two halves that it does not know in step, so both get float32.
         outer = _core.amp.exchange(_core.amp.Casts())
         try:
-            return self._call(tuple(map(_widened, inputs)))
+            return self._call(tuple(map(widened, inputs)))
         finally:
             _core.amp.exchange(outer)
 
@@ -156,11 +146,11 @@ class Function:
             outputs = self.forward(*inputs)
         if not is_recording():
             return outputs
-        results = _as_list(outputs)
+        results = listed(outputs)
         convert = as_numpy if holds_numpy(results) else list
         recorded = convert(
             _core.record_function(
-                lambda grads: _as_list(self.backward(*convert(grads))), inputs, results
+                lambda grads: listed(self.backward(*convert(grads))), inputs, results
             )
         )
         if isinstance(outputs, NDArray):

@@ -13,6 +13,7 @@ from typing import Any
 
 from . import _core
 from .ndarray import NDArray
+from .ndarray._arguments import listed
 
 __all__ = [
     "all_gather",
@@ -32,10 +33,6 @@ __all__ = [
 _collectives = _core.collectives
 
 Arrays = NDArray | Sequence[NDArray]
-
-
-def _listed(arrays: Arrays) -> Sequence[NDArray]:
-    return [arrays] if isinstance(arrays, NDArray) else arrays
 
 
 def rank() -> int:
@@ -72,13 +69,13 @@ def all_reduce(
     """
     if op not in _collectives.Reduction.__members__:
         raise ValueError(f"op is {op!r}; expected 'sum', 'max' or 'min'")
-    targets = _listed(arrays if out is None else out)
-    _collectives.all_reduce(_listed(arrays), targets, _collectives.Reduction[op], names)
+    targets = listed(arrays if out is None else out)
+    _collectives.all_reduce(listed(arrays), targets, _collectives.Reduction[op], names)
 
 
 def broadcast(arrays: Arrays, root: int = 0, names: Sequence[str] = ()) -> None:
     """Overwrites the arrays with those of the rank `root`."""
-    _collectives.broadcast(_listed(arrays), root, names)
+    _collectives.broadcast(listed(arrays), root, names)
 
 
 def all_gather(array: NDArray) -> list[NDArray]:
@@ -92,12 +89,12 @@ def reduce_scatter(arrays: Arrays, shard: NDArray, names: Sequence[str] = ()) ->
     The arrays count as laid end to end, and padded with zeros to a `shard` for each rank. Their
     dtypes may differ from its.
     """
-    _collectives.reduce_scatter(_listed(arrays), shard, names)
+    _collectives.reduce_scatter(listed(arrays), shard, names)
 
 
 def all_gather_shards(shard: NDArray, out: Arrays, names: Sequence[str] = ()) -> None:
     """Fills the arrays `out` from the ranks' shards, laid out as in `reduce_scatter`."""
-    _collectives.all_gather(shard, _listed(out), names)
+    _collectives.all_gather(shard, listed(out), names)
 
 
 def all_gather_object(value: Any, purpose: str = "all_gather_object") -> list[Any]:

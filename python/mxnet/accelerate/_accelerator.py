@@ -22,6 +22,7 @@ from ..gluon.data import Dataset, Sampler
 from ..io import DataIter
 from ..lr_scheduler import LRScheduler
 from ..ndarray import NDArray
+from ..ndarray._arguments import listed
 from ..symbol import Symbol
 from . import _gathering, _loaders, _saving
 from ._config import ConfigSource, whole
@@ -216,7 +217,7 @@ class Accelerator(Processes):
 
         With `trainer`, which may be several, only its parameters get any.
         """
-        losses = [loss] if isinstance(loss, NDArray) else loss
+        losses = listed(loss)
         if not isinstance(losses, list | tuple) or not losses:
             raise TypeError(f"the loss must be an NDArray or a list of them, got {loss!r}")
         known = self._prepared.trainers

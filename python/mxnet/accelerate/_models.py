@@ -6,14 +6,13 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from .. import autograd
 from .. import distributed as dist
 from ..context import Context
 from ..contrib import amp
 from ..gluon import Block, Constant, Parameter
 from ..ndarray import NDArray
+from ..ndarray._arguments import widened
 from ._nested import map_leaves
 
 
@@ -81,9 +80,4 @@ class AutocastForward:
         forward = self._replaced or partial(type(self._block).forward, self._block)
         with amp.autocast(self._dtype):
             output = forward(*args, **kwargs)
-        return map_leaves(_widened, output)
-
-
-def _widened(leaf: Any) -> Any:
-    is_narrow = isinstance(leaf, NDArray) and np.dtype(leaf.dtype).itemsize == 2
-    return leaf.astype("float32") if is_narrow and np.dtype(leaf.dtype).kind not in "iu" else leaf
+        return map_leaves(widened, output)

@@ -7,10 +7,8 @@ import operator
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ..ndarray import NDArray
-from ..ndarray._dtypes import BFLOAT16, dtype_name
+from ..ndarray._dtypes import dtype_name
 from ._errors import CheckpointError
 
 
@@ -52,10 +50,6 @@ class Span(NamedTuple):
     start: int
     stop: int
     is_piece: bool
-
-
-def numpy_dtype(name: str) -> Any:
-    return BFLOAT16 if name == "bfloat16" else np.dtype(name)
 
 
 def info_of(array: NDArray) -> ArrayInfo:

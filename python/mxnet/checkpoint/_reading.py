@@ -13,10 +13,11 @@ from .. import _files, distributed
 from .. import ndarray as nd
 from .._files import AnyPath, shown
 from ..ndarray import NDArray
+from ..ndarray._dtypes import numpy_dtype
 from . import _description, _layout, _objects, _shards
 from ._description import Description
 from ._errors import CheckpointError, blaming
-from ._pieces import ArrayInfo, numpy_dtype
+from ._pieces import ArrayInfo
 from ._shards import FileInfo, Record
 
 

@@ -17,8 +17,9 @@ from .. import ndarray as nd
 from .._files import shown
 from ..context import cpu
 from ..ndarray import NDArray
+from ..ndarray._dtypes import numpy_dtype
 from ._errors import CheckpointError, blaming
-from ._pieces import Span, numpy_dtype
+from ._pieces import Span
 
 # Bounds the memory that a save or a load needs, and what is read beyond a range that is wanted.
 RECORD_BYTES = 16 << 20

@@ -12,11 +12,11 @@ import numpy as np
 from .. import _files, autograd
 from .._files import AnyPath, shown
 from ..ndarray import NDArray
-from ..ndarray._dtypes import dtype_name
+from ..ndarray._dtypes import dtype_name, numpy_dtype
 from . import _description, _layout, _safetensors, _slicing
 from ._description import Description
 from ._errors import CheckpointError, blaming
-from ._pieces import info_of, numpy_dtype
+from ._pieces import info_of
 from ._reading import Checkpoint
 from ._weight_files import read_weights
 

@@ -16,7 +16,7 @@ from .._modes import is_np_array, is_np_shape
 from ..base import MXNetError
 from ..context import Context, cpu, current_context, num_gpus
 from ..ndarray import NDArray
-from ..ndarray._dtypes import for_numpy
+from ..ndarray._dtypes import STORAGE_TYPES, for_numpy
 from ..ndarray._sparse_tables import as_parameter
 from ..symbol import Symbol
 from ._setup_lock import setup_lock
@@ -117,7 +117,7 @@ class Parameter:
         grad_stype: str = "default",
     ) -> None:
         for keyword, given in (("stype", stype), ("grad_stype", grad_stype)):
-            if given not in ("default", "row_sparse", "csr"):
+            if given not in STORAGE_TYPES:
                 raise AssertionError(
                     f"parameter {name!r} has {keyword}={given!r}; expected 'default', "
                     "'row_sparse' or 'csr'"

@@ -11,15 +11,12 @@ from numpy.typing import NDArray as HostArray
 
 from .. import registry
 from ..ndarray import NDArray
+from ..ndarray._arguments import listed
 from ..ndarray._dtypes import as_numbers
 
 _Arrays = NDArray | Sequence[NDArray]
 _Names = Sequence[str] | None
 _Host = HostArray[Any]
-
-
-def _as_list(arrays: Any) -> Any:
-    return [arrays] if isinstance(arrays, NDArray) else arrays
 
 
 def check_label_shapes(
@@ -34,7 +31,7 @@ def check_label_shapes(
         raise ValueError(
             f"the labels have {what} {measure(labels)} but the predictions {measure(preds)}"
         )
-    return (_as_list(labels), _as_list(preds)) if wrap else (labels, preds)
+    return (listed(labels), listed(preds)) if wrap else (labels, preds)
 
 
 def _to_host(array: NDArray) -> _Host:
@@ -247,7 +244,7 @@ class CustomMetric(EvalMetric):
 
     def update(self, labels: _Arrays, preds: _Arrays) -> None:
         if self._allow_extra_outputs:
-            labels, preds = _as_list(labels), _as_list(preds)
+            labels, preds = listed(labels), listed(preds)
             labels, preds = labels[: len(preds)], preds[: len(labels)]
         for label, pred in _host_pairs(labels, preds):
             result = self._feval(label, pred)

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 import numpy
 
+from ..ndarray._arguments import listed
 from ._base import (
     EvalMetric,
     _Arrays,
-    _as_list,
     _check_average,
     _Host,
     _host_pairs,
@@ -81,7 +81,7 @@ class Loss(EvalMetric):
         super().__init__(name, output_names, label_names, has_global_stats=True)
 
     def update(self, _: object, preds: _Arrays) -> None:
-        for pred in _as_list(preds):
+        for pred in listed(preds):
             self._accumulate(_to_host(pred).sum(dtype=float), pred.size)
 
 

@@ -1,4 +1,4 @@
-"""The element types as NumPy sees them."""
+"""The element types as NumPy sees them, and the storage types."""
 
 from typing import Any
 
@@ -22,6 +22,8 @@ BY_CODE: dict[int, Any] = {
     12: BFLOAT16,
 }
 
+STORAGE_TYPES = ("default", "row_sparse", "csr")
+
 
 def canonical(dtype: Any) -> Any:
     """`dtype` as an array would report it. Raises TypeError if no array can have it."""
@@ -33,8 +35,12 @@ def for_numpy(dtype: Any) -> Any:
     return BFLOAT16 if isinstance(dtype, str) and dtype == "bfloat16" else dtype
 
 
+def numpy_dtype(dtype: Any) -> np.dtype[Any]:
+    return np.dtype(for_numpy(dtype))
+
+
 def is_half(dtype: Any) -> bool:
-    return np.dtype(for_numpy(dtype)) in (np.float16, BFLOAT16)
+    return numpy_dtype(dtype) in (np.float16, BFLOAT16)
 
 
 def as_numbers(values: NDArray[Any]) -> NDArray[Any]:
@@ -47,7 +53,9 @@ def as_numbers(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def dtype_name(dtype: Any) -> str:
-    return "bfloat16" if dtype is BFLOAT16 else np.dtype(dtype).name
+    """Such as 'float32'. NumPy itself would call bfloat16 'void16'."""
+    described = numpy_dtype(dtype)
+    return "bfloat16" if described == BFLOAT16 else described.name
 
 
 def to_numpy(source: ArrayLike, dtype: Any) -> NDArray[Any]:

@@ -12,15 +12,13 @@ from . import _creation, _dtypes, _scipy
 from ._calls import call
 from ._creation import Array, ShapeLike, as_shape, beside
 
-_STORAGE_TYPES = ("default", "row_sparse", "csr")
-
 
 def zeros(
     stype: str, shape: ShapeLike, ctx: Context | None = None, dtype: Any = None, **kwargs: Any
 ) -> Array:
     """An array of zeros. A sparse one stores nothing."""
-    if stype not in _STORAGE_TYPES:
-        raise ValueError(f"the storage type is {stype!r}; expected one of {_STORAGE_TYPES}")
+    if stype not in _dtypes.STORAGE_TYPES:
+        raise ValueError(f"the storage type is {stype!r}; expected one of {_dtypes.STORAGE_TYPES}")
     return _creation.zeros(shape, ctx, dtype, stype, **kwargs)
 
 

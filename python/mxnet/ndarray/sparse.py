@@ -137,7 +137,7 @@ class CSRNDArray(BaseSparseNDArray):
 
     def asscipy(self) -> Any:
         """A copy as a `scipy.sparse.csr_matrix`. SciPy has no 16-bit floats, so they widen."""
-        is_narrow = self.dtype is np.float16 or self.dtype is _dtypes.BFLOAT16
+        is_narrow = _dtypes.is_half(self.dtype)
         data = self.data.astype(np.float32) if is_narrow else self.data
         parts = data.asnumpy(), self.indices.asnumpy(), self.indptr.asnumpy()
         return _scipy.csr_matrix(parts, self.shape)

@@ -11,7 +11,7 @@ from .._kinds import as_numpy
 from ..base import MXNetError
 from ..context import Context, current_context
 from ..ndarray import NDArray, zeros
-from ..ndarray._dtypes import BY_CODE
+from ..ndarray._dtypes import BY_CODE, STORAGE_TYPES
 from ..util import is_np_array, is_np_shape
 
 # None is an unknown rank, and -1 an unknown size or dtype.
@@ -23,7 +23,7 @@ registered: dict[str, Callable[..., Any]] = {}
 
 
 def _storage_type(name: str) -> str:
-    if name not in ("default", "row_sparse", "csr", "undefined"):
+    if name not in (*STORAGE_TYPES, "undefined"):
         raise ValueError(f"it gave {name!r}; expected 'default', 'row_sparse' or 'csr'")
     return "default" if name == "undefined" else name
 

@@ -13,12 +13,12 @@ from ...gluon._frozen_statistics import batch_norm_parameters
 from ...gluon._wrappers import walk
 from ...gluon.contrib.nn import TableBatchedEmbedding
 from ...gluon.nn._normalization import _BatchNorm
-from ...ndarray._dtypes import canonical
+from ...ndarray._dtypes import canonical, is_half
 from . import updates
 from .gathering import Gatherer
 from .options import Options
 from .scattering import Scatterer
-from .slots import Bucket, Slot, is_half, packed, portion_of
+from .slots import Bucket, Slot, packed, portion_of
 from .units import into_units, parameters_in
 
 

@@ -14,7 +14,7 @@ from ... import ndarray as nd
 from ...context import Context
 from ...gluon import Parameter
 from ...ndarray import NDArray
-from ...ndarray._dtypes import BFLOAT16
+from ...ndarray._dtypes import is_half
 
 
 def portion_of(total: int) -> int:
@@ -23,10 +23,6 @@ def portion_of(total: int) -> int:
     A small share overlaps well and takes little memory, but a message or a call must be worth it.
     """
     return max(total // 16, 1 << 16)
-
-
-def is_half(dtype: Any) -> bool:
-    return np.dtype(dtype) in (np.float16, BFLOAT16)
 
 
 def converted(array: NDArray, like: NDArray) -> NDArray:

@@ -16,13 +16,14 @@ from ...checkpoint._errors import together
 from ...gluon import Block, Parameter, Trainer
 from ...gluon._nesting import map_arrays
 from ...ndarray import NDArray
+from ...ndarray._dtypes import is_half
 from ...optimizer import Updater
 from . import updates
 from .gradients import Gradients
 from .layout import Layout
 from .options import Options
 from .pieces import Arrays, Reader, Saved, collect
-from .slots import Slot, is_half
+from .slots import Slot
 
 
 class TrainingState:

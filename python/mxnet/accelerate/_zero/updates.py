@@ -10,10 +10,11 @@ from ... import ndarray as nd
 from ... import optimizer as optimizers
 from ...gluon._nesting import map_arrays
 from ...ndarray import NDArray
+from ...ndarray._dtypes import is_half
 from ...optimizer import Optimizer, Updater
 from ...optimizer._base import Index
 from ...optimizer._sgd import MomentumOptimizer
-from .slots import Slot, converted, is_half, portion_of
+from .slots import Slot, converted, portion_of
 
 # These treat each element by itself, or ask `Optimizer._wholes` for the rest.
 _SPLITTABLE = {

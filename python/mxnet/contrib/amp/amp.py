@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ... import _core, autograd
 from ...ndarray import NDArray
+from ...ndarray._arguments import listed, widened
 from ...ndarray._dtypes import BFLOAT16
 from ._conversion import (
     convert_bucketing_module,
@@ -87,12 +88,12 @@ def init_trainer(optimizer_or_trainer: Trainer, loss_scaler: LossScaler | None =
 def scale_loss(loss: NDArray | Sequence[NDArray], optimizer_or_trainer: Trainer) -> Iterator[Any]:
     """Gives the loss, or a list of them, times the scale, which the next step then divides by."""
     trainer = _scaling_trainer(optimizer_or_trainer)
-    losses = [loss] if isinstance(loss, NDArray) else loss
+    losses = listed(loss)
     if not isinstance(losses, list | tuple) or not all(isinstance(one, NDArray) for one in losses):
         raise TypeError(f"the loss must be an array or a list of them, got {type(loss).__name__}")
     scale = trainer._amp_scaling.scale(trainer)
     with autograd.record(autograd.is_training()):
-        scaled = [autograd._widened(one) * scale for one in losses]
+        scaled = [widened(one) * scale for one in losses]
     yield scaled[0] if isinstance(loss, NDArray) else scaled
 
 
