@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import math
 import re
 from collections import Counter
@@ -14,6 +13,7 @@ import numpy as np
 
 from ._modes import np_shape
 from .symbol import Symbol
+from .symbol._document import document_of
 from .symbol._inference import to_sizes
 
 __all__ = ["plot_network", "print_summary"]
@@ -61,7 +61,7 @@ def nodes_of(
     if not isinstance(symbol, Symbol):
         raise TypeError(f"symbol is a {type(symbol).__name__}; expected a Symbol")
     nodes: list[Node] = []
-    for node in json.loads(symbol.tojson(remove_amp_cast=False))["nodes"]:
+    for node in document_of(symbol)["nodes"]:
         inputs = [(nodes[source], output) for source, output, _ in node["inputs"]]
         attrs, subgraphs = node.get("attrs", {}), node.get("subgraphs", [])
         nodes.append(Node(node["name"], node["op"], attrs, inputs, subgraphs))
@@ -76,7 +76,7 @@ def nodes_of(
             raise ValueError(f"the shapes of {unknown} do not follow from {dict(shape)}")
     dtypes = internals.infer_type_partial(**(dtype or {}))[1]
     # Names may repeat, so outputs are matched to their nodes by position.
-    heads = json.loads(internals.tojson(remove_amp_cast=False))["heads"]
+    heads = document_of(internals)["heads"]
     for (index, _, _), sizes, kind in zip(heads, shapes, dtypes, strict=True):
         if sizes == ():
             nodes[index].scalars.add(len(nodes[index].shapes))

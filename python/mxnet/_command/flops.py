@@ -1,12 +1,11 @@
 """Counting a layer's multiply-adds. Only products of two arrays count, as is usual."""
 
-import json
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from .. import symbol as sym
+from ..symbol._document import symbol_of
 from ..visualization import Node, nodes_of
 
 Shape = tuple[int, ...]
@@ -108,7 +107,7 @@ def multiply_adds(node: Node) -> int | None:
 
 
 def _in_each_step(loop: Node, inputs: Sequence[Shape]) -> int | None:
-    body = sym.load_json(json.dumps(loop.subgraphs[0]))
+    body = symbol_of(loop.subgraphs[0])
     data, states, rest = (
         [int(word) for word in re.findall(r"\d+", loop.attrs[key])]
         for key in ("in_data_locs", "in_state_locs", "remain_locs")

@@ -23,6 +23,7 @@ import numpy as np
 
 from .. import _files
 from ..ndarray._dtypes import dtype_name
+from ..symbol._document import document_of
 from ..symbol._inference import listing
 from ..visualization import Node, draw, nodes_of
 from .console import Failure, Misuse, counted, in_units, report, table, tell
@@ -121,7 +122,7 @@ def _describe_graph(model: Model, nodes: list[Node]) -> Record:
                 "flops": products and 2 * products,
             }
         )
-    heads = json.loads(model.symbol.tojson(remove_amp_cast=False))["heads"]
+    heads = document_of(model.symbol)["heads"]
     flops = _total(layer["flops"] for layer in layers)
     return {
         "model": model.source,

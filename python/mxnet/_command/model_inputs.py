@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from .. import symbol as sym
 from ..base import MXNetError
 from ..symbol import Symbol
+from ..symbol._document import document_of, symbol_of
 from ..symbol._inference import listing
 from .console import Misuse
 from .options import InputShape
@@ -36,10 +35,10 @@ def _numbers(text: str) -> tuple[int, ...]:
 
 def without_shapes(symbol: Symbol, names: Sequence[str]) -> Symbol:
     """The graph, less the shapes that it declares for those inputs. They would fix the batch."""
-    document = json.loads(symbol.tojson(remove_amp_cast=False))
+    document = document_of(symbol)
     inputs = [node for node in document["nodes"] if node["op"] == "null" and node["name"] in names]
     dropped = [node.get("attrs", {}).pop("__shape__", None) for node in inputs]
-    return sym.load_json(json.dumps(document)) if any(dropped) else symbol
+    return symbol_of(document) if any(dropped) else symbol
 
 
 class InputFinder:
@@ -47,7 +46,7 @@ class InputFinder:
 
     def __init__(self, symbol: Symbol, weights: Shapes) -> None:
         self._symbol, self._weights = symbol, weights
-        self._nodes: list[dict[str, Any]] = json.loads(symbol.tojson(False))["nodes"]
+        self._nodes: list[dict[str, Any]] = document_of(symbol)["nodes"]
         self._variables = {node["name"]: node for node in self._nodes if node["op"] == "null"}
 
     def data_names(self) -> list[str]:

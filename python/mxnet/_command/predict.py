@@ -20,6 +20,7 @@ import numpy as np
 from .. import _files
 from .. import ndarray as nd
 from ..context import Context, cpu, gpu
+from ..symbol._document import document_of
 from ..symbol._inference import listing
 from .class_names import read_class_names
 from .console import Failure, Misuse, counted, report, tell
@@ -128,7 +129,7 @@ def _choose_output(
 
 
 def _gives_probabilities(symbol: Any) -> bool:
-    graph = json.loads(symbol.tojson(remove_amp_cast=False))
+    graph = document_of(symbol)
     node = graph["nodes"][graph["heads"][0][0]]
     while node.get("attrs", {}).get("operator", node["op"]) in _KEEP_VALUES:
         node = graph["nodes"][node["inputs"][0][0]]

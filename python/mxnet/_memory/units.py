@@ -13,6 +13,7 @@ import numpy as np
 from .. import _core
 from ..ndarray._dtypes import BY_CODE
 from ..symbol import Symbol
+from ..symbol._document import document_of
 from .model import Variable
 
 # A node's number, and that of one of its outputs.
@@ -37,7 +38,7 @@ def divided(
 
     ZeRO divides blocks, which a graph lacks. So this cuts where the fewest values pass.
     """
-    document = json.loads(Symbol(graph).tojson(remove_amp_cast=False))
+    document = document_of(Symbol(graph))
     nodes = document["nodes"]
     last_uses = {
         (source, index): user

@@ -6,12 +6,11 @@ running mean, and every graph looks at its own parameters again after a choice w
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from .. import symbol as sym
 from ..symbol import Symbol
+from ..symbol._document import Document, document_of, is_true, symbol_of
 from ._parameter import Parameter
 from ._parameter_dict import ParameterDict
 
@@ -30,11 +29,7 @@ def choose(running_means: Iterable[Parameter], frozen: bool) -> None:
     latest_choice = object()
 
 
-def _document(graph: Symbol) -> dict[str, Any]:
-    return json.loads(graph.tojson(remove_amp_cast=False))
-
-
-def _batch_norms(document: dict[str, Any]) -> Iterator[tuple[dict[str, Any], list[str]]]:
+def _batch_norms(document: Document) -> Iterator[tuple[dict[str, Any], list[str]]]:
     nodes = document["nodes"]
     for node in nodes:
         if node["op"] in _OPERATORS:
@@ -45,7 +40,7 @@ def _batch_norms(document: dict[str, Any]) -> Iterator[tuple[dict[str, Any], lis
 
 def batch_norm_parameters(graph: Symbol) -> set[str]:
     """Returns the names of every BatchNorm's gamma, beta and statistics."""
-    document = _document(graph)
+    document = document_of(graph)
     found = {name for _, names in _batch_norms(document) for name in names}
     for node in document["nodes"]:
         if node["op"] == "_sg_mkldnn_conv":  # Its subgraph has names of its own for its inputs.
@@ -59,7 +54,7 @@ def batch_norm_parameters(graph: Symbol) -> set[str]:
 
 def running_means(graph: Symbol, params: ParameterDict) -> list[Parameter]:
     """Returns those of `params` that are the running mean of a BatchNorm in `graph`."""
-    names = (names[_RUNNING_MEAN] for _, names in _batch_norms(_document(graph)))
+    names = (names[_RUNNING_MEAN] for _, names in _batch_norms(document_of(graph)))
     return [params[name] for name in names if name in params]
 
 
@@ -68,10 +63,10 @@ def as_chosen(graph: Symbol, params: ParameterDict) -> Symbol:
     choices = {name: param._use_global_stats for name, param in params.items()}
     if all(choice is None for choice in choices.values()):
         return graph
-    document, is_changed = _document(graph), False
+    document, is_changed = document_of(graph), False
     for node, names in _batch_norms(document):
         attrs, choice = node.setdefault("attrs", {}), choices.get(names[_RUNNING_MEAN])
-        is_frozen = attrs.get("use_global_stats", "").lower() in ("true", "1")
+        is_frozen = is_true(attrs, "use_global_stats")
         if choice is not None and choice != is_frozen:
             attrs["use_global_stats"], is_changed = str(choice), True
-    return sym.load_json(json.dumps(document)) if is_changed else graph
+    return symbol_of(document) if is_changed else graph

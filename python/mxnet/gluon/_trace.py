@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from .. import _core
 from .. import ndarray as nd
 from .. import symbol as sym
 from .._kinds import as_legacy, as_numpy, is_numpy
@@ -15,6 +14,7 @@ from ..base import MXNetError
 from ..context import Context
 from ..ndarray import NDArray
 from ..symbol import Symbol
+from ..symbol._document import declare_dtypes
 from ._nesting import ABSENT, ONE, Layout, first_tensor, flatten, regroup
 from ._parameter import ArrayFinder, Parameter
 from ._parameter_dict import ParameterDict
@@ -122,13 +122,13 @@ def finish_initialization(
 
 def with_declared_dtypes(graph: Symbol, params: Mapping[str, Parameter]) -> Symbol:
     """Returns a graph as it was before an Accelerator narrowed its parameters."""
-    narrowed = {name: p for name, p in params.items() if p._declared_dtype is not p.dtype}
+    narrowed = {
+        name: p._declared_dtype for name, p in params.items() if p._declared_dtype is not p.dtype
+    }
     if not narrowed:
         return graph
     graph = sym.load_json(graph.tojson(remove_amp_cast=False))  # With variables of its own.
-    for part in graph.get_internals():
-        if part.name in narrowed and part.get_children() is None:
-            part._set_attr(__dtype__=str(_core.dtype_code(narrowed[part.name]._declared_dtype)))
+    declare_dtypes(graph, narrowed)
     return graph
 
 

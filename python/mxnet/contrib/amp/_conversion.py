@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import warnings
 from collections.abc import Collection, Hashable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -13,6 +12,7 @@ from ... import _core
 from ...context import gpu, num_gpus
 from ...ndarray import NDArray
 from ...symbol import Symbol
+from ...symbol._document import declare_dtypes, document_of
 from ._policy import Conditions, Names, checked_names, half_name, make_casts
 
 if TYPE_CHECKING:
@@ -40,13 +40,13 @@ class _Converter:
     def convert(self, symbol: Symbol, warns: bool = True) -> Symbol:
         if not isinstance(symbol, Symbol):
             raise AssertionError(f"expected a Symbol to convert, got {type(symbol).__name__}")
-        if warns and (absent := self._excluded - {node["name"] for node in _nodes_of(symbol)}):
+        if warns and (absent := self._excluded - _node_names(symbol)):
             warnings.warn(f"the symbol has no nodes {sorted(absent)} to exclude", stacklevel=3)
         return Symbol(_core.amp.convert(symbol._graph, self._casts, self._excluded))
 
     def only_read_narrow(self, converted: Symbol) -> set[str]:
         """The variables that nothing reads but casts to the 16-bit dtype."""
-        nodes = _nodes_of(converted)
+        nodes = document_of(converted)["nodes"]
         narrow: set[int] = set()
         wide: set[int] = set()
         for node in nodes:
@@ -56,9 +56,7 @@ class _Converter:
         return names - set(converted.list_outputs())
 
     def declare_narrow(self, converted: Symbol, names: Collection[str]) -> None:
-        for part in converted.get_internals():
-            if part.name in names and part.list_inputs() == part.list_outputs():
-                part._set_attr(__dtype__=str(_core.dtype_code(self.dtype)))
+        declare_dtypes(converted, dict.fromkeys(names, self.dtype))
 
     def narrow(self, converted: Symbol, params: Mapping[str, NDArray]) -> Params:
         """Converts those of the parameters that can be stored in 16 bits, and returns them."""
@@ -71,13 +69,13 @@ class _Converter:
         return narrowed
 
 
-def _nodes_of(symbol: Symbol) -> list[dict[str, Any]]:
-    return list(json.loads(symbol.tojson(remove_amp_cast=False))["nodes"])
+def _node_names(symbol: Symbol) -> set[str]:
+    return {node["name"] for node in document_of(symbol)["nodes"]}
 
 
 def _first_operands(converted: Symbol) -> set[str]:
     """The variables that, once cast, are an operator's first input."""
-    nodes = _nodes_of(converted)
+    nodes = document_of(converted)["nodes"]
     firsts = (nodes[node["inputs"][0][0]] for node in nodes if node["inputs"])
     return {nodes[cast["inputs"][0][0]]["name"] for cast in firsts if cast["op"] == "amp_cast"}
 

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from ...symbol import Symbol, load_json
+from ...symbol import Symbol
+from ...symbol._document import is_true, symbol_of
 
 
 class Value(NamedTuple):
@@ -43,7 +44,7 @@ class Node:
         return replace(self, stands_for=self.original, **changes)
 
     def flag(self, key: str) -> bool:
-        return self.attrs.get(key, "").lower() in ("true", "1")
+        return is_true(self.attrs, key)
 
     def rank_of(self, key: str) -> int:
         """The length of a tuple among the attributes."""
@@ -104,7 +105,7 @@ class Graph:
         }
 
     def to_symbol(self) -> Symbol:
-        return load_json(json.dumps(self.to_json()))
+        return symbol_of(self.to_json())
 
     def readers(self, node: Node) -> list[Node | None]:
         """A node for each time that one of the outputs is read. None is the graph's caller."""
