@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -26,6 +26,9 @@ Shape = tuple[int, ...]
 
 DEFAULT_INIT = initializer.Uniform()
 _LARGEST_STATISTIC = 1 << 20
+
+# Another object whenever any parameter gets a new list of copies.
+latest_change = object()
 
 
 class DeferredInitializationError(MXNetError):
@@ -150,9 +153,10 @@ class Parameter:
         return f"Parameter {self.name} (shape={self.shape}, dtype={self.dtype})"
 
     def __setattr__(self, name: str, value: Any) -> None:
+        global latest_change
         super().__setattr__(name, value)
         if name in ("_data", "_is_split"):
-            ArrayFinder.epoch = object()
+            latest_change = object()
 
     def __getstate__(self) -> dict[str, Any]:
         if self._is_split:
@@ -632,27 +636,3 @@ class Constant(Parameter):
     def _init_of_variable(self) -> None:
         # The value belongs in the parameter file, not spelled out in the graph's JSON.
         return None
-
-
-class ArrayFinder:
-    """Does `data(ctx)` for many parameters, in a fraction of the time that the calls would take."""
-
-    # A new object whenever any parameter gets a new list of copies.
-    epoch: ClassVar[object] = object()
-
-    def __init__(self, params: Sequence[Parameter]) -> None:
-        self._params = params
-        self._are_plain = all(type(param).data is Parameter.data for param in params)
-        # The last epoch and context, and the parameters' lists of copies, if each began there.
-        # The lists are kept and not the arrays, because other projects assign to their items.
-        self._known: tuple[object, Context | None, list[Any]] = (None, None, [])
-
-    def __call__(self, ctx: Context) -> list[NDArray]:
-        epoch = ArrayFinder.epoch
-        known_epoch, known_ctx, lists = self._known
-        if epoch is known_epoch and ctx == known_ctx:
-            return [copies[0] for copies in lists]
-        arrays = [param.data(ctx) for param in self._params]
-        if self._are_plain and all(p._ctx_list[0] == ctx and not p._is_split for p in self._params):
-            self._known = epoch, ctx, [param._data for param in self._params]
-        return arrays

@@ -15,8 +15,9 @@ from ..context import Context
 from ..ndarray import NDArray
 from ..symbol import Symbol
 from ..symbol._document import declare_dtypes
+from ._array_finder import ArrayFinder
 from ._nesting import ABSENT, ONE, Layout, first_tensor, flatten, regroup
-from ._parameter import ArrayFinder, Parameter
+from ._parameter import Parameter
 from ._parameter_dict import ParameterDict
 from ._parameter_files import brief_list
 from .utils import shape_is_known

@@ -1,13 +1,15 @@
-"""Checks of the names and descriptions of a module's inputs."""
+"""The names and descriptions of a module's inputs, and their checks."""
 
 from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 from ..io import DataDesc
 from ..io._protocol import Descriptions, as_descs
 from ..symbol import Symbol
+from ._sharding import resized
 
 PARAMETER_ENDINGS = ("_weight", "_bias", "_gamma", "_beta")
 
@@ -54,3 +56,15 @@ def _parse_data_desc(
     _check_names_match(data_names, data, "data", throw=True)
     _check_names_match(label_names, labels, "label", throw=False)
     return data, None if label_shapes is None else labels
+
+
+def describe_batch(parts: Sequence[Any], kind: str, bound: Sequence[DataDesc]) -> list[DataDesc]:
+    """The 'data' or 'label' of a batch, which may come in a part for each device."""
+    by_part = [getattr(part, kind, None) or () for part in parts]
+    descs = []
+    for desc, *arrays in zip(bound, *by_part, strict=False):
+        shape = tuple(arrays[0].shape)
+        if len(arrays) > 1 and (axis := DataDesc.get_batch_axis(desc.layout)) >= 0:
+            shape = resized(shape, axis, sum(array.shape[axis] for array in arrays))
+        descs.append(DataDesc(desc.name, shape, desc.dtype, desc.layout))
+    return descs

@@ -20,8 +20,7 @@ from ..kvstore import KVStore, _updating
 from ..optimizer._updater import read_states, write_states
 from ..symbol import Symbol
 from ..symbol._binding import GradReq
-from ._inputs import _check_input_names, _parse_data_desc
-from ._sharding import resized
+from ._inputs import _check_input_names, _parse_data_desc, describe_batch
 from ._stored_tables import StoredTables
 from .base_module import DEFAULT_INITIALIZER, DEFAULT_OPTIMIZER_PARAMS, BaseModule, GivenParams
 from .executor_group import DataParallelExecutorGroup
@@ -38,18 +37,6 @@ class _Shared:
 
     writes: int = 0
     tables: StoredTables | None = None  # While a store makes the updates.
-
-
-def _describe(parts: Sequence[Any], kind: str, bound: Sequence[DataDesc]) -> list[DataDesc]:
-    """The 'data' or 'label' of a batch, which may come in a part for each device."""
-    by_part = [getattr(part, kind, None) or () for part in parts]
-    descs = []
-    for desc, *arrays in zip(bound, *by_part, strict=False):
-        shape = tuple(arrays[0].shape)
-        if len(arrays) > 1 and (axis := DataDesc.get_batch_axis(desc.layout)) >= 0:
-            shape = resized(shape, axis, sum(array.shape[axis] for array in arrays))
-        descs.append(DataDesc(desc.name, shape, desc.dtype, desc.layout))
-    return descs
 
 
 class Module(BaseModule):
@@ -500,10 +487,10 @@ class Module(BaseModule):
         """Runs a batch, or a list with one for each context, and reshapes for it if need be."""
         self._require(params=True)
         parts = data_batch if isinstance(data_batch, list) else [data_batch]
-        data = _describe(parts, "data", self._data_shapes)
+        data = describe_batch(parts, "data", self._data_shapes)
         if len(data) < len(self._data_shapes):
             raise ValueError(f"the batch has {len(data)} data arrays for {self._data_names}")
-        labels = _describe(parts, "label", self._bound_labels)
+        labels = describe_batch(parts, "label", self._bound_labels)
         if data != self._data_shapes or (labels and labels != self._label_shapes):
             self._reshape(data, labels or None)
         if self._shared.tables:
