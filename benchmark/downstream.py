@@ -17,8 +17,9 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
+from argument_types import positive
+from machine import processor
 from peers import python_of
-from run import positive, processor
 
 sys.path.append(str(Path(__file__).parents[1] / "tools"))
 from downstream_libraries import launch

@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import mxnet as mx
+from argument_types import positive
 from measure import TOLERANCE, difference
 
 PREDICTIONS = 20
@@ -17,10 +18,10 @@ PREDICTIONS = 20
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./run bench --languages", description=__doc__)
-    parser.add_argument("--rounds", type=int, default=21, help="turns that each language takes")
+    parser.add_argument(
+        "--rounds", type=positive, default=21, help="turns that each language takes"
+    )
     rounds = parser.parse_args().rounds
-    if rounds < 1:
-        parser.error(f"--rounds is {rounds}; expected 1 or more")
     mx.random.seed(0)
     image = mx.nd.random.uniform(shape=(1, 3, 224, 224))
     network = mx.gluon.model_zoo.vision.resnet18_v1()

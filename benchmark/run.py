@@ -11,33 +11,17 @@ import argparse
 import dataclasses
 import json
 import os
-import platform
-import re
-import subprocess
 import sys
 from pathlib import Path
 
 import chart
-import peers
 import report
+from argument_types import peer_and_python, positive
 from contenders import CONTENDERS, Launcher, framework_of
+from machine import hardware
 from measure import TURN_SECONDS, measure
 from results import Row
 from workloads import SUITES, WORKLOADS
-
-
-def positive(text: str) -> int:
-    if not text.isdecimal() or int(text) == 0:
-        raise argparse.ArgumentTypeError(f"expected a whole number above 0, got {text!r}")
-    return int(text)
-
-
-def peer_and_python(text: str) -> tuple[str, Path]:
-    peer, _, python = text.partition("=")
-    if peer not in peers.NAMES or not Path(python).is_file():
-        names = " or ".join(peers.NAMES)
-        raise argparse.ArgumentTypeError(f"expected {names}, '=' and an interpreter; got {text!r}")
-    return peer, Path(python).absolute()
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -88,28 +72,6 @@ def parse_arguments() -> argparse.Namespace:
         help="use this interpreter for a peer, and install nothing for it",
     )
     return parser.parse_args()
-
-
-def processor() -> str:
-    details = Path("/proc/cpuinfo").read_text()
-    model = re.search(r"^model name\s*: (.*)", details, re.MULTILINE)
-    vectors = {"avx512f": " with AVX-512", "avx2": " with AVX2"}
-    widest = next((name for flag, name in vectors.items() if flag in details.split()), "")
-    return (model[1] if model else platform.machine()) + widest
-
-
-def hardware(names: list[str], threads: int) -> str:
-    on_gpu = [WORKLOADS[name].is_on_gpu for name in names]
-    if not any(on_gpu):
-        return f"Float32 unless a row says int8, {threads} threads of {processor()}"
-    if not all(on_gpu):
-        sys.exit("error: workloads for a GPU and for the CPU need a run each")
-    # In a process of its own, so that this one holds nothing of the GPU.
-    report = subprocess.check_output([sys.executable, "-m", "mxnet", "diagnose"], text=True)
-    facts = dict(re.findall(r"^  (.+?): +(.*)", report, re.MULTILINE))
-    if "Problem" in facts:
-        sys.exit(f"error: {facts['Problem']}")
-    return f"{facts['gpu(0)']}, without TF32"
 
 
 def write(folder: Path, rows: dict[str, Row], conditions: str) -> None:

@@ -21,10 +21,11 @@ from typing import Any
 
 import numpy as np
 
+from argument_types import peer_and_python, positive
 from contenders import MODULES, Launcher, WorkerError
+from machine import processor
 from measure import UPDATED_LOSS_TOLERANCE, difference
 from peers import UnavailableError
-from run import peer_and_python, positive, processor
 from workloads import WORKLOADS, Workload
 
 OURS = "mxweave:hybridized"
