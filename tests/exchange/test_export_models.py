@@ -8,16 +8,6 @@ from huggingface_hub import hf_hub_download
 
 import mxnet as mx
 from conftest import real_files  # noqa: F401
-from files.test_published_models import (
-    GRAPHS,
-    MODELS,
-    REFUSED,
-    SUPPRESSION,
-    cut_before_suppression,
-    images,
-    on_the_cutoff,
-    with_raw_scores,
-)
 from mxnet.gluon.model_zoo import vision
 from onnx_runs import (
     assert_alike,
@@ -28,6 +18,16 @@ from onnx_runs import (
     in_onnx_runtime,
     random_params,
     session_of,
+)
+from published import (
+    GRAPHS,
+    MODELS,
+    REFUSED,
+    SUPPRESSION,
+    cut_before_suppression,
+    images,
+    on_the_cutoff,
+    with_raw_scores,
 )
 
 TOLERANCE = 1e-4

@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,10 @@ from mirror import server  # noqa: F401
 from reference import Reference, find_python
 from s3_server import s3, s3_service  # noqa: F401
 from web_server import web  # noqa: F401
+
+# So that a failed assert in a helper shows its values, as one in a test does.
+_HELPERS = {path.stem for path in Path(__file__).with_name("support").glob("*.py")}
+pytest.register_assert_rewrite(*_HELPERS - sys.modules.keys())
 
 settings.register_profile("quick", max_examples=100, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -29,6 +34,12 @@ def isa(request):
     """Runs a test on each instruction set, or the best that the processor has below it."""
     with mx.config.override(MXNET_MAX_CPU_ISA=request.param):
         yield
+
+
+@pytest.fixture
+def in_new_folder(tmp_path, monkeypatch):
+    """Makes `tmp_path` the working folder."""
+    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 
 import mxnet as mx
 from mxnet import nd
+from reference import here
 
 DTYPES = ["float32", "float64", "float16", "uint8", "int8", "int32", "int64", "bool"]
 
@@ -61,9 +62,7 @@ def test_expressions_print_as_in_mxnet(reference):
         result = {text: (repr(v), np.dtype(v.dtype).name) for text, v in zip(texts, values)}
     """
     texts = [text.strip() for text in EXPRESSIONS.replace("\n", ";").split(";") if text.strip()]
-    scope = {"mx": mx, "np": np, "texts": texts}
-    exec(inspect.cleandoc(source), scope)
-    assert scope["result"] == reference(source, texts=texts)
+    assert here(source, texts=texts) == reference(source, texts=texts)
 
 
 def test_views_share_memory_and_copies_do_not():

@@ -12,6 +12,7 @@ import pytest
 
 import mxnet as mx
 from mxnet import nd
+from reference import here
 
 COUNT = 200_003
 # In standard deviations. A correct generator exceeds it once in two million tries.
@@ -176,9 +177,7 @@ with mx.name.NameManager():
     for x in (mx.sym.random.uniform(), mx.sym.random.randn(2, 3), mx.sym.random.normal(a, a)):
         result.append((x.name, x.list_attr(), (x + a).infer_shape()[1]))
 """
-    ours = {"mx": mx, "np": np}
-    exec(source, ours)
-    assert ours["result"] == reference(source)
+    assert here(source) == reference(source)
 
 
 def test_bad_arguments():

@@ -16,10 +16,7 @@ from mxnet.checkpoint import CheckpointError
 HEADS, WIDTH = 4, 8
 QKV = "layers.0.attention.query_key_value"
 
-
-@pytest.fixture(autouse=True)
-def _in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_new_folder")
 
 
 def layer(version, rank=0, size=1):

@@ -2,7 +2,6 @@
 
 import importlib.util
 import os
-import signal
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +14,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import mxnet as mx
 import quantizable
 import torchvision_resnets as theirs
+from command_line import status_of
 from mxnet import gluon, nd, sym
-from mxnet._command import main
 from mxnet.gluon.model_zoo import vision
 
 IMAGES = np.random.RandomState(0).rand(3, 3, 8, 8).astype(np.float32)
@@ -26,13 +25,9 @@ SHAPE = ("--input", "3,8,8")
 @pytest.fixture
 def convert(capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
 
     def run(*words, status=0):
-        try:
-            found = main(["convert", *map(str, words)])
-        except SystemExit as leaving:
-            found = leaving.code
+        found = status_of("convert", *words)
         said = "".join(capsys.readouterr())
         assert found == status, said
         assert not list(tmp_path.glob(".convert-*"))

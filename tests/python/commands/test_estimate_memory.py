@@ -1,12 +1,11 @@
 """`mxweave estimate-memory`."""
 
 import json
-import signal
 
 import pytest
 
 import mxnet as mx
-from mxnet._command import main
+from command_line import status_of
 from mxnet._memory.pool import Pool
 from peak_memory import peaks_of
 
@@ -14,14 +13,9 @@ MIB = 2**20
 
 
 @pytest.fixture
-def command(capsys, monkeypatch):
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
-
+def command(capsys):
     def run(*words):
-        try:
-            status = main(["estimate-memory", *map(str, words)])
-        except SystemExit as leaving:
-            status = leaving.code
+        status = status_of("estimate-memory", *words)
         return status, *capsys.readouterr()
 
     return run

@@ -15,7 +15,7 @@ from PIL import Image
 
 import mxnet as mx
 from builds import needs_opencv
-from mxnet._command import main
+from command_line import status_of
 
 pytestmark = needs_opencv
 
@@ -49,17 +49,12 @@ def im2rec(capsys):
     """Runs the command here, checks its exit status, and returns stdout and stderr."""
 
     def run(*words, status=0):
-        try:
-            actual = main(["im2rec", *words])
-        except SystemExit as stop:
-            actual = stop.code
+        actual = status_of("im2rec", *words)
         output = capsys.readouterr()
         assert actual == status, output.err
         return output
 
-    handler = signal.getsignal(signal.SIGTERM)
-    yield run
-    signal.signal(signal.SIGTERM, handler)
+    return run
 
 
 def rows(path):

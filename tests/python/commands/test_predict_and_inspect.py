@@ -1,7 +1,6 @@
 """`mxweave predict` and `mxweave inspect`, and how commands open a model and read images."""
 
 import json
-import signal
 
 import numpy as np
 import pytest
@@ -10,8 +9,8 @@ from PIL import Image
 import mxnet as mx
 import torchvision_resnets
 from builds import needs_opencv
+from command_line import status_of
 from mxnet import nd, sym
-from mxnet._command import main
 from mxnet._command.class_names import read_class_names
 from mxnet._command.console import Failure
 from mxnet.gluon.model_zoo import vision
@@ -22,14 +21,10 @@ RAW = ("--mean", 0, "--raw")
 
 @pytest.fixture
 def command(capsys, monkeypatch, tmp_path):
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
     monkeypatch.chdir(tmp_path)
 
     def run(*words):
-        try:
-            status = main(list(map(str, words)))
-        except SystemExit as leaving:
-            status = leaving.code
+        status = status_of(*words)
         return status, *capsys.readouterr()
 
     return run

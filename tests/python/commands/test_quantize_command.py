@@ -1,14 +1,14 @@
 """`mxweave quantize`."""
 
 import re
-import signal
 
 import numpy as np
 import pytest
 
 import mxnet as mx
 import quantizable as nets
-from mxnet import _command, recordio, sym
+from command_line import status_of
+from mxnet import recordio, sym
 from quantizable import Model, error_of, inputs, model_of
 
 SHAPE = (12, 3, 8, 8)
@@ -21,15 +21,11 @@ PIXELS = np.random.default_rng(0).integers(0, 256, (12, 8, 8, 3), np.uint8)
 def quantize(tmp_path, monkeypatch, capsys):
     """Runs the command in a folder that has the model `net` and the inputs `x.npy`."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
     mx.model.save_checkpoint("net", 3, *MODEL)
     np.save("x.npy", X)
 
     def run(words, status=0):
-        try:
-            found = _command.main(["quantize", *words.split()])
-        except SystemExit as ending:
-            found = ending.code
+        found = status_of("quantize", *words.split())
         text = "".join(capsys.readouterr())
         assert found == status, text
         return text

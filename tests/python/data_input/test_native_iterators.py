@@ -11,6 +11,7 @@ import pytest
 import mxnet as mx
 from child import output_of
 from idx_files import idx_bytes
+from reference import here
 from s3_server import needs_curl
 
 
@@ -191,9 +192,9 @@ for _ in range(2):
 )
 def test_mnist_gives_the_batches_of_mxnet(digits, reference, params):
     params = {**digits, "batch_size": 2, "shuffle": False, **params}
-    scope = {"mx": mx, "params": params}
-    exec(MNIST_EPOCHS, scope)
-    for ours, theirs in zip(scope["result"], reference(MNIST_EPOCHS, params=params), strict=True):
+    for ours, theirs in zip(
+        here(MNIST_EPOCHS, params=params), reference(MNIST_EPOCHS, params=params), strict=True
+    ):
         np.testing.assert_array_equal(ours, theirs, strict=True)
 
 

@@ -23,10 +23,7 @@ from s3_server import needs_curl
 MAGIC = struct.pack("<I", 0xCED7230A)
 RECORDS = [b"plain", b"", MAGIC, b"abcd" + MAGIC * 2 + b"e", b"a" + MAGIC, bytes(range(256)) * 300]
 
-
-@pytest.fixture(autouse=True)
-def _in_a_folder_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_new_folder")
 
 
 def write(records, stem="a"):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import mxnet as mx
 from mxnet import _core
+from reference import here
 
 CLEAN = "1,2.5,-3\n4.125,5,6\n7,1234.5,0.25\n"
 VALUES = [[1, 2.5, -3], [4.125, 5, 6], [7, 1234.5, 0.25]]
@@ -60,10 +61,8 @@ def test_clean_files_give_the_batches_of_mxnet(tmp_path, reference, epochs, para
     params["data_csv"] = str(tmp_path / "data")
     if params["label_csv"] != "NULL":
         params["label_csv"] = str(tmp_path / params["label_csv"])
-    scope = {"mx": mx, "np": np, "params": params, "epochs": epochs}
-    exec(EPOCHS, scope)
     expected = reference(EPOCHS, params=params, epochs=epochs)
-    for ours, theirs in zip(scope["result"], expected, strict=True):
+    for ours, theirs in zip(here(EPOCHS, params=params, epochs=epochs), expected, strict=True):
         if not isinstance(theirs, list):
             assert ours == theirs
             continue

@@ -6,13 +6,13 @@ import os
 import pickle
 import signal
 import threading
-import time
 import weakref
 
 import numpy as np
 import pytest
 
 import mxnet as mx
+from launched import wait_until
 from mxnet import autograd, gluon, nd
 from mxnet import distributed as dist
 from ranks import on_ranks
@@ -48,13 +48,6 @@ def in_turn(body):
         if rank == dist.rank():
             body()
         dist.barrier()
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
 
 
 def test_a_job_of_one_equals_a_local_store():

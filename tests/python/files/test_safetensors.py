@@ -22,10 +22,7 @@ VALUES = {f"arg:{dtype}": np.arange(3).reshape(1, 3).astype(dtype) for dtype in 
 STYPES = ["default", "csr", "row_sparse"]
 X = np.arange(24, dtype=np.float32).reshape(4, 6) / 10
 
-
-@pytest.fixture(autouse=True)
-def in_a_new_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_new_folder")
 
 
 def assert_same(arrays, values):

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import mxnet as mx
 from gpu.against_cpu import compare
 from gpu.devices import GPU, IS_SIMULATED, on_the_gpu_alone, simulator_count
+from graph_runs import normal
 from mxnet import autograd, gluon, nd, sym
 from operators.harness import ALL, Case
 from operators_run import operators_run
@@ -46,11 +47,6 @@ def test_unaligned_views_leave_their_neighbours_alone(dtype):
         nd.elemwise_add(array[1:8202], array[8202:16403], out=array[1:8202])
     expected[1:8202] += expected[8202:16403]
     assert_array_equal(array.asnumpy(), expected)
-
-
-def normal(**shapes):
-    generator = np.random.default_rng(0)
-    return {name: np.float32(generator.normal(size=shape)) for name, shape in shapes.items()}
 
 
 def run(graph, values, dtype="float32", is_train=False, optimizes=True):

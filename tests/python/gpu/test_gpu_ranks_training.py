@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import mxnet as mx
-from distributed.test_sync_batch_norm import check_against_joined
 from gpu.devices import on_the_gpu_alone
 from gpu.several import NEEDS_NCCL, nccl_launches, own_gpu
+from joined_batch import check_against_joined
 from mxnet import amp, autograd, gluon, nd
 from mxnet import distributed as dist
 from mxnet.accelerate import Accelerator

@@ -1,12 +1,11 @@
 """The functions and augmenters of mx.image. With the same seeds, they give what MXNet gives."""
 
-import textwrap
-
 import numpy as np
 import pytest
 
 import mxnet as mx
 from builds import needs_opencv
+from reference import here
 
 pytestmark = needs_opencv
 
@@ -77,9 +76,7 @@ def assert_alike(ours, theirs):
     ],
 )
 def test_seeded_calls_agree_with_the_reference(reference, call, count):
-    scope = {"mx": mx, "np": np, "call": call, "count": count}
-    exec(textwrap.dedent(SEEDED), scope)
-    assert_alike(scope["result"], reference(SEEDED, call=call, count=count))
+    assert_alike(here(SEEDED, call=call, count=count), reference(SEEDED, call=call, count=count))
 
 
 def test_cubic_resizing_is_within_one_level_of_the_reference(reference):
@@ -153,9 +150,7 @@ def test_random_colours_are_distributed_as_in_the_reference(reference, call):
         "mx.random.seed(0); x = mx.nd.array([[[200, 100, 50], [10, 120, 250]]])\n"
         f"result = mx.nd.stack(*[mx.nd.image.{call} for _ in range(2000)]).asnumpy()"
     )
-    scope = {"mx": mx}
-    exec(source, scope)
-    ours, theirs = scope["result"], reference(source)
+    ours, theirs = here(source), reference(source)
     # Each bound is about five standard errors.
     assert (abs(ours.mean(0) - theirs.mean(0)) <= 0.16 * theirs.std(0) + 0.01).all()
     np.testing.assert_allclose(ours.std(0), theirs.std(0), rtol=0.12, atol=0.01)

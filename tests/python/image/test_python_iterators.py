@@ -6,6 +6,7 @@ import pytest
 import mxnet as mx
 from builds import needs_opencv
 from mxnet import recordio
+from reference import here
 
 pytestmark = needs_opencv
 
@@ -74,9 +75,9 @@ def test_epochs_are_those_of_the_reference(reference, sources, source, handle):
     for size in (3, 7, 9):
         options = {"batch_size": size, "last_batch_handle": handle, "rand_mirror": True}
         options |= sources[source] | {"shuffle": source != "records"}
-        scope = {"mx": mx, "kind": kind, "options": options}
-        exec(EPOCHS, scope)
-        np.testing.assert_equal(scope["result"], reference(EPOCHS, kind=kind, options=options))
+        np.testing.assert_equal(
+            here(EPOCHS, kind=kind, options=options), reference(EPOCHS, kind=kind, options=options)
+        )
 
 
 @pytest.mark.parametrize("source", ["indexed", "listed"])
@@ -175,6 +176,7 @@ def test_a_published_data_set(reference, real_files):
     width = np.size(recordio.unpack(recordio.MXRecordIO(f"{stem}.rec", "r").read())[0].label)
     options |= {"batch_size": 16, "label_width": width, "rand_crop": True}
     source = EPOCHS.replace("range(4)", "range(1)")
-    scope = {"mx": mx, "kind": "ImageIter", "options": options}
-    exec(source, scope)
-    np.testing.assert_equal(scope["result"], reference(source, kind="ImageIter", options=options))
+    np.testing.assert_equal(
+        here(source, kind="ImageIter", options=options),
+        reference(source, kind="ImageIter", options=options),
+    )

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import mxnet as mx
-from kernels.test_tiled_convolution import DIRECT_ERROR, assert_accurate, operands
+from convolutions import DIRECT_ERROR, assert_accurate, operands
 from mxnet import gluon, nd
 
 pytestmark = pytest.mark.usefixtures("isa")

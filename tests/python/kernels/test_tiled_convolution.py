@@ -8,36 +8,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import mxnet as mx
-from mxnet import autograd, gluon, nd
-
-# Of the largest value in a result. docs/performance.md states these.
-DIRECT_ERROR = 3e-6
-WINOGRAD_ERROR = 1e-5
-
-
-def results(values, dtype, train=True, **params):
-    """The output, and the gradients of the data, the weight and the bias."""
-    arrays = [nd.array(value, dtype=dtype) for value in values]
-    for array in arrays:
-        array.attach_grad()
-    with autograd.record(train):
-        output = nd.Convolution(*arrays, num_filter=len(values[1]), **params)
-    head = np.random.default_rng(1).standard_normal(output.shape, np.float32)
-    output.backward(nd.array(head, dtype=dtype))
-    return [array.asnumpy() for array in (output, *(array.grad for array in arrays))]
-
-
-def operands(batch, channels, filters, image, kernel, channels_last=False):
-    shapes = [(batch, channels, *image), (filters, channels, *kernel)]
-    if channels_last:
-        shapes = [(shape[0], *shape[2:], shape[1]) for shape in shapes]
-    return [np.random.normal(size=shape).astype(np.float32) for shape in (*shapes, (filters,))]
-
-
-def assert_accurate(values, bound, **params):
-    exact = results(values, "float64", **params)
-    for actual, expected in zip(results(values, "float32", **params)[:3], exact, strict=False):
-        assert np.abs(actual - expected).max() <= bound * np.abs(expected).max(), params
+from convolutions import DIRECT_ERROR, WINOGRAD_ERROR, assert_accurate, operands, results
+from mxnet import gluon, nd
 
 
 def test_direct_convolutions_of_any_geometry(isa):

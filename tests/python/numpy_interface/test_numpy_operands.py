@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 import mxnet as mx
 from mxnet import np
 from operators_run import operators_run
+from reference import here
 
 DTYPES = ["bool", "int8", "uint8", "int32", "int64", "float16", "float32", "float64"]
 
@@ -32,9 +33,7 @@ def test_dtypes_are_the_reference_s_wherever_it_has_one(reference):
     calls = [(name, *pair) for name in names for pair in pairs]
     theirs = reference(SURVEY, calls=calls)
     assert len(theirs) > len(calls) / 2
-    scope = {"mx": mx, "calls": list(theirs)}
-    exec(SURVEY, scope)
-    assert scope["result"] == theirs
+    assert here(SURVEY, calls=list(theirs)) == theirs
 
 
 @pytest.mark.parametrize(

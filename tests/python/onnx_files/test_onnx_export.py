@@ -29,10 +29,7 @@ ARRAYS = {name: mx.nd.array(x) for name, x in PARAMS.items()}
 STATES = {name: ARRAYS[name] for name in NET.list_auxiliary_states()}
 ARGUMENTS = {name: x for name, x in ARRAYS.items() if name not in STATES}
 
-
-@pytest.fixture(autouse=True)
-def _in_a_folder_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_new_folder")
 
 
 def described(values):

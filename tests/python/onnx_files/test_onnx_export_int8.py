@@ -5,16 +5,7 @@ import onnxruntime
 import pytest
 
 import quantizable
-from mxnet import sym
-from onnx_runs import (
-    assert_alike,
-    assert_runs_alike,
-    assert_within_a_step,
-    exported,
-    in_mxnet,
-    session_of,
-)
-from quantized.test_fused_layers import (
+from fused_nodes import (
     ACTIVATIONS,
     CALIBRATED,
     CONV,
@@ -29,6 +20,15 @@ from quantized.test_fused_layers import (
     norm,
     quantized,
     relu,
+)
+from mxnet import sym
+from onnx_runs import (
+    assert_alike,
+    assert_runs_alike,
+    assert_within_a_step,
+    exported,
+    in_mxnet,
+    session_of,
 )
 
 QK, VALATT = "_sg_mkldnn_selfatt_qk", "_sg_mkldnn_selfatt_valatt"

@@ -5,7 +5,6 @@ import pytest
 
 import mxnet as mx
 import quantizable
-from onnx_files.test_onnx_import_transformer import model, sample  # noqa: F401
 from onnx_runs import (
     assert_alike,
     exported,
@@ -15,6 +14,7 @@ from onnx_runs import (
     random_params,
 )
 from onnx_texts import expected_of, floats, model_of
+from onnx_transformer import sample, transformer
 
 DATA = mx.sym.var("data")
 
@@ -60,8 +60,8 @@ def check_exported_again(folder, original, *samples):
         assert_alike(in_onnx_runtime(path, inputs), expected_of(original, *inputs.values()))
 
 
-def test_an_imported_transformer_is_exported_again(tmp_path, model):  # noqa: F811
-    check_exported_again(tmp_path, model, sample(1, 4), sample(3, 9))
+def test_an_imported_transformer_is_exported_again(tmp_path):
+    check_exported_again(tmp_path, transformer(), sample(1, 4), sample(3, 9))
 
 
 def test_sizes_that_come_from_values_are_exported_again(tmp_path):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import mxnet as mx
+from reference import here
 
 THREE_STEPS = """
 x, *rest = [mx.nd.array(v, dtype=v.dtype) for v in values]
@@ -32,10 +33,10 @@ def inputs(shape, channels, dtype="float32"):
 )
 def test_training_steps_match_the_reference(reference, dtype, tolerance, params):
     values = inputs((3, 4, 2, 4), 4, dtype)
-    ours = {"mx": mx, "values": values, "params": params}
-    exec(THREE_STEPS, ours)
     theirs = reference(THREE_STEPS, values=values, params=params)
-    for actual, expected in zip(ours["result"], theirs, strict=True):
+    for actual, expected in zip(
+        here(THREE_STEPS, values=values, params=params), theirs, strict=True
+    ):
         assert actual.dtype == expected.dtype
         np.testing.assert_allclose(actual, expected, 0, tolerance * np.abs(expected).max())
 

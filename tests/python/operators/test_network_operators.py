@@ -5,6 +5,7 @@ import pytest
 
 import mxnet as mx
 from child import run_script
+from reference import here
 
 
 def test_nodes_are_saved_as_mxnet_saves_them(reference):
@@ -32,9 +33,7 @@ nodes = [
 ]
 result = [(n.tojson(), n.list_outputs(), n.list_auxiliary_states()) for n in nodes]
 """
-    scope = {"mx": mx}
-    exec(source, scope)
-    for ours, theirs in zip(scope["result"], reference(source), strict=True):
+    for ours, theirs in zip(here(source), reference(source), strict=True):
         assert ours == theirs
 
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import mxnet as mx
 from mxnet import nd, sym
+from reference import here
 
 # Sizes on both sides of the edges of a transpose's blocks and tiles.
 shapes = st.lists(st.sampled_from([1, 2, 3, 4, 5, 31, 33, 70]), min_size=1, max_size=4).filter(
@@ -121,6 +122,4 @@ symbols += [function(x, name="y") for function in (sym.sort, sym.argsort, sym.Dr
 symbols += [sym.split(x, count, name="y") for count in (1, 2)]
 result = [(y.list_arguments(), y.list_outputs()) for y in symbols]
 """
-    ours = {"mx": mx}
-    exec(source, ours)
-    assert ours["result"] == reference(source)
+    assert here(source) == reference(source)

@@ -18,12 +18,6 @@ POOLINGS = [
 ]
 
 
-@pytest.fixture(params=["baseline", "avx2", "avx512"])
-def each_isa(request):
-    with mx.config.override(MXNET_MAX_CPU_ISA=request.param):
-        yield
-
-
 def norm(x, name="a", **params):
     return sym.BatchNorm(x, name=name, **{"axis": -1, "fix_gamma": False, **params})
 
@@ -95,7 +89,7 @@ def assert_close(ours, exact):
         np.testing.assert_allclose(found, expected, 0, 1e-5 * np.nanmax([1, *abs(expected).flat]))
 
 
-@pytest.mark.usefixtures("each_isa")
+@pytest.mark.usefixtures("isa")
 @pytest.mark.parametrize("name", GRAPHS)
 @pytest.mark.parametrize("shape", [(1, 3, 4, 5), (3, 9, 11, 37), (2, 4, 6, 19)])
 def test_fused_plans_agree_with_plain_ones(name, shape):
@@ -126,7 +120,7 @@ def test_zero_gamma_and_nan_stay_in_their_channels(name):
     assert_close(ours, plain)
 
 
-@pytest.mark.usefixtures("each_isa")
+@pytest.mark.usefixtures("isa")
 def test_statistics_are_accurate_far_from_zero_and_with_an_outlier():
     inputs = inputs_for(STATISTICS, (50_001, 6))
     inputs["x"] += np.float32([0, 1e4, -1e6, 0, 0, 0])
@@ -153,7 +147,7 @@ print(hashlib.sha1(b"".join(g.asnumpy().tobytes() for g in run.grad_arrays)).hex
     assert output_of(source, OMP_NUM_THREADS="1") == output_of(source, OMP_NUM_THREADS="2")
 
 
-@pytest.mark.usefixtures("each_isa")
+@pytest.mark.usefixtures("isa")
 @pytest.mark.parametrize("params", [*POOLINGS, {"kernel": (3,), "stride": (2,), "pad": (1,)}])
 @pytest.mark.parametrize("channels_last", [False, True])
 def test_the_gradient_of_max_pooling_goes_to_the_first_maximum(params, channels_last):

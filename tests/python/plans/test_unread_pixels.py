@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from graph_runs import check_against_float64, normal, run, run_plainly, steps_of
 from mxnet import sym
-from plans.test_graph_passes import check_against_float64, normal, run, run_plainly, steps_of
 
 
 def convolution(x, name, kernel, **window):

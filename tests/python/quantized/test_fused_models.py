@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import mxnet as mx
-from c_clients.test_c_predict import CLIENT, PREDICT
-from files.test_published_models import here
+from c_predictor import CLIENT, PREDICT
+from reference import here
 
 # Runs on either side. MXNet would otherwise fuse the graph again as it binds.
 RUN = """

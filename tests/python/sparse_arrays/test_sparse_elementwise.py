@@ -6,7 +6,7 @@ import pytest
 import mxnet as mx
 from child import output_of
 from mxnet import autograd, nd
-from sparse_arrays.test_sparse_operators import falling_back
+from operators_run import falling_back
 
 SPARSE = pytest.mark.parametrize("stype", ["csr", "row_sparse"])
 # Their patterns overlap, and each has places that the other lacks.

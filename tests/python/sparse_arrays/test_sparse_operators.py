@@ -17,6 +17,7 @@ from operators.running import (
     to_numpy,
     widened,
 )
+from operators_run import falling_back
 from sparse_arrays.harness import DENSITIES, SparseSample
 from sparse_arrays.table import ROWS
 
@@ -26,13 +27,6 @@ GRADIENT_ROUNDINGS = 4
 
 def rows(wanted=lambda row: True):
     return pytest.mark.parametrize("case", [pytest.param(r, id=n) for n, r in ROWS if wanted(r)])
-
-
-@contextlib.contextmanager
-def falling_back(is_expected):
-    before = mx._core.fallback_count()
-    yield
-    assert (mx._core.fallback_count() > before) == is_expected, "whether the call falls back"
 
 
 def values_of(array):

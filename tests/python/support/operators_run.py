@@ -5,7 +5,7 @@ from collections import Counter
 from contextlib import contextmanager
 from tempfile import TemporaryDirectory
 
-from mxnet import nd, profiler
+from mxnet import _core, nd, profiler
 
 
 @contextmanager
@@ -25,3 +25,11 @@ def operators_run():
             totals = json.loads(profiler.dumps(format="json", reset=True))
             profiler.set_config()
     counts.update({name: row["Count"] for name, row in totals["Time"]["operator"].items()})
+
+
+@contextmanager
+def falling_back(is_expected):
+    """Asserts whether some operator inside makes its sparse inputs dense."""
+    before = _core.fallback_count()
+    yield
+    assert (_core.fallback_count() > before) == is_expected, "whether the call falls back"

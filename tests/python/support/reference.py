@@ -7,6 +7,7 @@ import os
 import pickle
 import subprocess
 import sys
+import textwrap
 import traceback
 from pathlib import Path
 
@@ -79,9 +80,18 @@ class Reference:
             self._process = None
 
 
-def _serve():
-    import textwrap
+def here(source, **values):
+    """Runs source in this process as a `Reference` runs it in its own, and returns its `result`."""
+    import numpy as np  # Not above, since the reference's process runs this file too.
 
+    import mxnet as mx
+
+    scope = {"mx": mx, "np": np, **values}
+    exec(textwrap.dedent(source), scope)
+    return scope["result"]
+
+
+def _serve():
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What the source prints must not land among the replies.
     import numpy as np

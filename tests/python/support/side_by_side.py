@@ -4,7 +4,7 @@ import textwrap
 
 import numpy as np
 
-import mxnet as mx
+from reference import here
 
 # Both sides count automatic names from zero, and can fill parameters with the same numbers.
 PRELUDE = """
@@ -28,9 +28,7 @@ def program(source):
 
 
 def run_here(source, **values):
-    scope = {"mx": mx, "np": np, **values}
-    exec(program(source), scope)
-    return scope["result"]
+    return here(program(source), **values)
 
 
 def assert_same(ours, theirs, tolerance=1e-5, where="result"):

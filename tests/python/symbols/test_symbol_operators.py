@@ -5,6 +5,7 @@ from pathlib import Path
 
 import mxnet as mx
 from operators.harness import Case
+from reference import here
 
 # The table also has operators and parameters that MXNet lacks. Those are left out of the result.
 DESCRIBE = """
@@ -35,8 +36,7 @@ def table_calls():
 
 def test_operators_make_the_nodes_that_mxnet_does(reference):
     calls = {f"{op}({params})": (op, params) for op, params in table_calls()}
-    scope = {"mx": mx, "calls": calls}
-    exec(DESCRIBE, scope)
+    ours = here(DESCRIBE, calls=calls)
     expected = reference(DESCRIBE, calls=calls)
     assert len(expected) > len(calls) / 2
-    assert {key: scope["result"].get(key) for key in expected} == expected
+    assert {key: ours.get(key) for key in expected} == expected

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import mxnet as mx
 from mxnet import autograd, gluon, nd
+from reference import here
 
 TWO_BITS = {"type": "2bit", "threshold": 0.5}
 DEVICES = [mx.cpu(0), mx.cpu(1)]
@@ -39,10 +40,9 @@ for step in range(6):
     sums.append(out.asnumpy())
 result = np.array(sums)
 """
-    ours = {"mx": mx, "np": np}
-    exec(source, ours)
-    assert_allclose(ours["result"], reference(source), atol=1e-7)
-    assert np.ptp(ours["result"]) > 1
+    ours = here(source)
+    assert_allclose(ours, reference(source), atol=1e-7)
+    assert np.ptp(ours) > 1
 
 
 @pytest.mark.parametrize("name", ["device", "nccl", "dist_sync"])
