@@ -167,23 +167,26 @@ class Parameter:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         if self._data is not None:
-            self._leave_missing_gpus()
+            self._return_to_contexts()
         # A copied array has forgotten where its gradient goes.
         if self._data is not None and self._grad is not None:
             autograd.mark_variables(self._data, self._grad, self._grad_req)
         elif self._data is not None and self._grad_req != "null":
             self._adopt(self._data)
 
-    def _leave_missing_gpus(self) -> None:
-        """Without all of its GPUs, the parameter has one copy, on the CPU."""
+    def _return_to_contexts(self) -> None:
+        """Moves the copies back, since unpickling puts those of every CPU context on cpu(0).
+
+        Without all of its GPUs, the parameter keeps one copy, there.
+        """
         gpus = [ctx.device_id for ctx in self._ctx_list if ctx.device_type == "gpu"]
-        if not gpus or max(gpus) < num_gpus():
-            return
-        self._ctx_list = [cpu()]
+        if gpus and max(gpus) >= num_gpus():
+            self._ctx_list = [cpu()]
         with autograd.pause():
             for name in ("_grad", "_data"):
                 if (arrays := getattr(self, name)) is not None:
-                    setattr(self, name, [arrays[0].as_in_context(cpu())])
+                    pairs = zip(arrays, self._ctx_list, strict=False)
+                    setattr(self, name, [array.as_in_context(ctx) for array, ctx in pairs])
 
     @property
     def grad_req(self) -> str:

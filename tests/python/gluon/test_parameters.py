@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -153,3 +155,21 @@ def test_a_hybridized_block_finds_arrays_that_were_replaced_or_moved():
     layer.weight.reset_ctx(mx.cpu(1))
     with pytest.raises(RuntimeError, match=r"not on cpu\(0\)"):
         output_on(0)
+
+
+@pytest.mark.parametrize("contexts", [TWO, TWO[1:]], ids=str)
+@pytest.mark.parametrize("hybridize", [False, True])
+def test_an_unpickled_network_trains_on_its_own_contexts(contexts, hybridize):
+    net = nn.Dense(1, in_units=2, use_bias=False)
+    net.initialize("ones", contexts)
+    net.hybridize(hybridize)
+    trainer = gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 0.25})
+    net, trainer = pickle.loads(pickle.dumps((net, trainer)))
+    with autograd.record():
+        outputs = [net(nd.ones((1, 2), ctx)) for ctx in contexts]
+    autograd.backward(outputs)
+    trainer.step(len(contexts))
+    for arrays in (outputs, net.weight.list_data(), net.weight.list_grad()):
+        assert [array.context for array in arrays] == contexts
+    for weight in net.weight.list_data():
+        assert weight.asnumpy().tolist() == [[0.75, 0.75]]
