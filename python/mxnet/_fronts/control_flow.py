@@ -1,36 +1,39 @@
 """What control flow on arrays and on symbols have in common."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 # Lists where the values were in lists or tuples, and None for each value.
 Layout = list["Layout"] | None
 
 
+# The helpers are not nested functions: one that calls itself is a cycle, which would keep a loop's
+# arrays alive until the garbage collector ran.
+
+
 def flatten(nested: Any, kind: type, role: str) -> tuple[list[Any], Layout]:
     """The values of type `kind` in `nested`, and how they were nested."""
-    leaves = []
+    leaves: list[Any] = []
+    return leaves, _collect(nested, leaves, kind, role)
 
-    def visit(item: Any) -> Layout:
-        if isinstance(item, list | tuple):
-            return [visit(part) for part in item]
-        if not isinstance(item, kind):
-            raise TypeError(
-                f"{role} must be a {kind.__name__} or lists of them; got {type(item).__name__}"
-            )
-        leaves.append(item)
-        return None
 
-    return leaves, visit(nested)
+def _collect(item: Any, leaves: list[Any], kind: type, role: str) -> Layout:
+    if isinstance(item, list | tuple):
+        return [_collect(part, leaves, kind, role) for part in item]
+    if not isinstance(item, kind):
+        raise TypeError(
+            f"{role} must be a {kind.__name__} or lists of them; got {type(item).__name__}"
+        )
+    leaves.append(item)
+    return None
 
 
 def regroup(values: Iterable[Any], layout: Layout) -> Any:
-    remaining = iter(values)
+    return _build(layout, iter(values))
 
-    def build(part: Layout) -> Any:
-        return next(remaining) if part is None else [build(inner) for inner in part]
 
-    return build(layout)
+def _build(part: Layout, remaining: Iterator[Any]) -> Any:
+    return next(remaining) if part is None else [_build(inner, remaining) for inner in part]
 
 
 def split_step(result: Any, kind: type, name: str) -> tuple[list[Any], Layout, Any]:

@@ -1,5 +1,6 @@
 """foreach, while_loop, cond and boolean_mask, on arrays and in graphs."""
 
+import gc
 import inspect
 import json
 
@@ -268,3 +269,20 @@ def test_zipfian_classes_come_as_often_as_expected():
     for sampled, expected, of_sampled in (nd.contrib.rand_zipfian(classes, 50_000, 5), from_graph):
         assert_allclose(np.bincount(sampled.asnumpy()), expected.asnumpy(), rtol=0.04)
         assert_allclose(of_sampled.asnumpy(), expected.asnumpy()[sampled.asnumpy()])
+
+
+def test_a_loop_on_arrays_frees_its_steps_without_the_garbage_collector():
+    def bytes_in_use():
+        nd.waitall()
+        return mx._core.pool_usage()[0]
+
+    data, state = nd.ones((8, 1 << 16)), nd.zeros(1 << 16)
+    gc.collect()
+    gc.disable()
+    try:
+        before = bytes_in_use()
+        nd.contrib.foreach(lambda row, total: (row * 2, total + row), data, state)
+        nd.contrib.while_loop(lambda x: True, lambda x: (x * 2, x + 1), state, max_iterations=8)
+        assert bytes_in_use() - before < state.size * 4
+    finally:
+        gc.enable()
