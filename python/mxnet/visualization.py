@@ -9,9 +9,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from ._modes import np_shape
+from .ndarray._dtypes import dtype_name
 from .symbol import Symbol
 from .symbol._document import document_of
 from .symbol._inference import to_sizes
@@ -208,6 +207,6 @@ def draw(
                 continue
             label = _per_example(source.shapes[output]) if shows_shapes else ""
             if shows_dtypes and source.dtypes[output] is not None:
-                label += f"({np.dtype(source.dtypes[output]).name})"
+                label += f"({dtype_name(source.dtypes[output])})"
             picture.edge(tail_name=ids[node], head_name=ids[source], label=label, dir="back")
     return picture

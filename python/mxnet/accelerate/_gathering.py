@@ -12,6 +12,7 @@ from .. import distributed as dist
 from .. import ndarray as nd
 from .._kinds import either_kind
 from ..ndarray import NDArray
+from ..ndarray._dtypes import dtype_name
 from ._nested import concatenate, leaves, map_leaves
 
 
@@ -57,7 +58,7 @@ def gather_rows(value: Any, keep: int | None) -> Any:
     with autograd.pause():
         own = [as_rows(leaf) for leaf in leaves(value)]
         sent = [
-            _Outline(x.shape, np.dtype(x.dtype).name) if isinstance(x, NDArray) else x for x in own
+            _Outline(x.shape, dtype_name(x.dtype)) if isinstance(x, NDArray) else x for x in own
         ]
         layout = map_leaves(lambda leaf: type(as_rows(leaf)).__name__, value)
         everyones = dist.all_gather_object((repr(layout), sent), "gather_for_metrics")

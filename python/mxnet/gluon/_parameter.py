@@ -16,7 +16,7 @@ from .._modes import is_np_array, is_np_shape
 from ..base import MXNetError
 from ..context import Context, cpu, current_context, num_gpus
 from ..ndarray import NDArray
-from ..ndarray._dtypes import STORAGE_TYPES, for_numpy
+from ..ndarray._dtypes import STORAGE_TYPES, dtype_name, for_numpy
 from ..ndarray._sparse_tables import as_parameter
 from ..symbol import Symbol
 from ._setup_lock import setup_lock
@@ -340,8 +340,8 @@ class Parameter:
             )
         if not cast_dtype and not self._has_dtype(data.dtype):
             raise AssertionError(
-                f"parameter {self.name!r} is {np.dtype(self._dtype)} but was saved as "
-                f"{np.dtype(data.dtype)}; cast_dtype=True would convert it"
+                f"parameter {self.name!r} is {dtype_name(self._dtype)} but was saved as "
+                f"{dtype_name(data.dtype)}; cast_dtype=True would convert it"
             )
         is_placed = self._data is not None or bool(self._deferred_init)
         if is_placed and ctx is not None and set(_as_contexts(ctx)) != set(self.list_ctx()):

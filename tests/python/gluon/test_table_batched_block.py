@@ -286,6 +286,14 @@ def test_casting_changes_the_rows_and_the_output_but_not_the_state(hybridize):
         net.tables.cast("int32")
 
 
+@pytest.mark.parametrize("dtype", ["bfloat16", mx.contrib.amp.amp.bfloat16], ids=["name", "dtype"])
+def test_bfloat16_is_taken_in_either_spelling(dtype):
+    block = TableBatchedEmbedding([(3, 2)])
+    block.initialize()
+    block.cast(dtype)
+    assert block(nd.array([1, 2]), nd.array([0, 2])).dtype == mx.contrib.amp.amp.bfloat16
+
+
 # Files.
 
 

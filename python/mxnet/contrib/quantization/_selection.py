@@ -8,9 +8,8 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
-import numpy as np
-
 from ...ndarray import NDArray
+from ...ndarray._dtypes import dtype_name
 from ._fusion import CONVOLUTION, FUSED, find_chains, is_channel_norm, is_relu
 from ._graph import Graph, Node, Value, upstream_of
 
@@ -79,10 +78,10 @@ def _has_weights(node: Node, params: Mapping[str, NDArray]) -> bool:
     if not all(source.is_variable and source.name in params for source in sources):
         return False
     for source in sources:
-        if (dtype := np.dtype(params[source.name].dtype)) != np.float32:
+        if (dtype := dtype_name(params[source.name].dtype)) != "float32":
             raise ValueError(
-                f"only float32 layers can be quantized, but {source.name} is "
-                f"{dtype.names[0] if dtype.names else dtype}; cast the model to float32 first"
+                f"only float32 layers can be quantized, but {source.name} is {dtype}; "
+                "cast the model to float32 first"
             )
     return all(params[source.name].stype == "default" for source in sources)
 

@@ -17,6 +17,7 @@ from .... import ndarray as nd
 from .... import symbol as sym
 from ...._kinds import either_kind
 from ....ndarray import NDArray
+from ....ndarray._dtypes import dtype_name
 from ..._hybrid_block import HybridBlock
 from ..._parameter import Parameter
 from ..._parameter_dict import ParameterDict
@@ -58,7 +59,7 @@ def _sizes(tables: Sequence[tuple[int, int]]) -> dict[str, tuple[int, ...]]:
 
 
 def _dtype_name(dtype: Any) -> str:
-    return dtype.lower() if isinstance(dtype, str) else np.dtype(dtype).name
+    return dtype.lower() if isinstance(dtype, str) else dtype_name(dtype)
 
 
 def _checked_rate(rate: float) -> float:
