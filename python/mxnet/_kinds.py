@@ -7,36 +7,40 @@ caller's. Whatever they call that may be the program's own gets the caller's kin
 
 import contextvars
 import functools
-import sys
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast
 
 from ._modes import is_np_array
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_Class = TypeVar("_Class", bound=type)
 
-_NUMPY_PACKAGES = ("mxnet.numpy", "mxnet.symbol.numpy")
 _LEGACY_PACKAGES = ("mxnet.ndarray", "mxnet.symbol")
+# Every call of a layer asks for its arguments' kind, and a set answers that without a call.
+_numpy_classes: set[type] = set()
+_worth_searching: set[type] = {list, tuple}  # With those classes.
 
 # Whether the running code computes on the legacy kind for a caller who uses the other.
 _is_converted = contextvars.ContextVar("is_converted", default=False)
 is_converted = _is_converted.get
 
 
+def of_numpy_kind(cls: _Class) -> _Class:
+    """Notes a class of `mx.np`. Its `__init_subclass__` must note each subclass."""
+    _numpy_classes.add(cls)
+    _worth_searching.add(cls)
+    return cls
+
+
 def is_numpy(value: object) -> bool:
     """Whether it is an array or a symbol of `mx.np`."""
-    return getattr(type(value), "_package", None) in _NUMPY_PACKAGES
+    return type(value) in _numpy_classes
 
 
 def holds_numpy(values: Iterable[Any]) -> bool:
     """Whether there is one among `values`, or in lists and tuples among them."""
-    # Every call of a layer comes here, so this is a plain loop.
     for value in values:
-        kind = type(value)
-        if kind is list or kind is tuple:
-            if holds_numpy(value):
-                return True
-        elif getattr(kind, "_package", None) in _NUMPY_PACKAGES:
+        if type(value) in _worth_searching and (is_numpy(value) or holds_numpy(value)):
             return True
     return False
 
@@ -84,13 +88,14 @@ def call_back(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any
 
 def either_kind(function: _Function) -> _Function:
     """Decorates a function of the legacy kind, which then answers the other kind with its like."""
-    loaded = sys.modules
 
     @functools.wraps(function)
     def converting(*args: Any, **kwargs: Any) -> Any:
         # A program that never imports mx.np does not pay for the search.
-        if "mxnet.numpy" in loaded and holds_numpy((*args, *kwargs.values())):
-            return _call(function, args, kwargs, inward=True)
+        if _numpy_classes:
+            for value in (*args, *kwargs.values()) if kwargs else args:
+                if type(value) in _worth_searching and holds_numpy((value,)):
+                    return _call(function, args, kwargs, inward=True)
         return function(*args, **kwargs)
 
     return cast(_Function, converting)

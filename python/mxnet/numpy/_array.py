@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 
 import numpy as onp
 
+from .._kinds import of_numpy_kind
 from ..context import Context
 from ..ndarray import NDArray, _dtypes
 from ..ndarray._calls import call
@@ -22,12 +23,17 @@ def adopt(results: Any) -> Any:
     return results
 
 
+@of_numpy_kind
 class ndarray(NDArray):
     """An array with NumPy's semantics. Operators on it return at once, and reading it waits."""
 
     __slots__ = ()
     __module__ = "mxnet.numpy"
     _package = "mxnet.numpy"
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        of_numpy_kind(cls)
 
     def as_np_ndarray(self) -> "ndarray":
         """The array itself."""

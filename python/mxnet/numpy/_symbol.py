@@ -5,17 +5,23 @@ from typing import Any, NoReturn
 
 import numpy as onp
 
+from .._kinds import of_numpy_kind
 from ..symbol import Symbol
 from ..symbol._calls import call
 from . import _methods, _symbol_indexing
 
 
+@of_numpy_kind
 class _Symbol(Symbol):
     """A symbol with NumPy's semantics. One with several outputs is only a list of them."""
 
     __slots__ = ()
     __module__ = "mxnet.symbol.numpy"
     _package = "mxnet.symbol.numpy"
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        of_numpy_kind(cls)
 
     def as_np_ndarray(self) -> "_Symbol":
         """The symbol itself."""

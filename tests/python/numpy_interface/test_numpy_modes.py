@@ -8,6 +8,7 @@ import numpy as onp
 import pytest
 
 import mxnet as mx
+from child import output_of
 from mxnet import gluon, np, npx
 from side_by_side import assert_agrees
 
@@ -150,3 +151,32 @@ def test_npx_refuses_legacy_arrays_and_unmet_constraints():
         npx.relu(mx.nd.ones(2))
     with pytest.raises(ValueError, match="too small"):
         npx.constraint_check(np.array([1, 0], "bool"), "too small")
+
+
+def test_importing_mx_np_adds_no_calls_to_a_legacy_layer():
+    source = """
+    import sys
+    layer, x = mx.gluon.nn.Dense(2, "relu"), mx.nd.ones((1, 2))
+    layer.initialize()
+    layer(x)
+
+    def count_calls():
+        events = []
+        sys.setprofile(lambda frame, event, _: events.append(event))
+        layer(x)
+        sys.setprofile(None)
+        return events.count("call")
+
+    assert "mxnet.numpy" not in sys.modules
+    print(count_calls(), mx.np and count_calls())
+    """
+    before, after = output_of(source).split()
+    assert before == after
+
+
+def test_layers_take_a_subclass_of_ndarray_for_its_kind():
+    class Labelled(np.ndarray):
+        __slots__ = ()
+
+    x = mx.nd.from_numpy(onp.ones((1, 2), "float32"), array_cls=Labelled)
+    assert type(gluon.nn.Flatten()(x)) is np.ndarray
