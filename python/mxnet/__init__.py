@@ -7,6 +7,9 @@ import multiprocessing.pool as _multiprocessing_pool
 import os as _os
 import typing as _typing
 
+from . import libinfo  # First, since it checks the installation.
+
+# isort: split
 from . import _core, _lazy
 
 _core.start_engine()
@@ -26,7 +29,6 @@ from . import (
     engine,
     error,
     executor,
-    libinfo,
     name,
     ndarray,
     operator,

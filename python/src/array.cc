@@ -122,7 +122,8 @@ void BindArray(nb::module_& module) {
   base_class =
       nb::class_<NDArray>(module, "Array", nb::is_weak_referenceable())
           .def(nb::init<>())
-          .def_prop_ro("shape", ShapeTuple, "The size of each axis.")
+          .def_prop_ro("shape", ShapeTuple, "The size of each axis.",
+                       nb::sig("def shape(self) -> tuple[int, ...]"))
           .def_prop_ro(
               "ndim", [](Self self) { return Valued(self).shape().rank(); }, "The number of axes.")
           .def_prop_ro(
@@ -143,7 +144,8 @@ void BindArray(nb::module_& module) {
               "Waits until the values are ready, and raises the error if computing them failed.")
           .def(
               "detach", [](Self self) { return ToPython(Valued(self).Detached()); },
-              "The same memory, as a constant to autograd.")
+              "The same memory, as a constant to autograd.",
+              nb::sig("def detach(self) -> typing.Self"))
           .def("_alias", [](Self self) { return ToPython(Valued(self)); })
           .def("_read_into", ReadInto)
           .def("_write_from", WriteFrom)

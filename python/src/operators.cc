@@ -141,6 +141,11 @@ nb::object ValueOfField(const Field& field, std::string_view text) {
   return number.is_integer ? nb::cast(number.integer) : nb::cast(number.real);
 }
 
+std::optional<size_t> FixedResultCount(const Op& op) {
+  if (op.num_outputs != nullptr || op.num_visible_outputs != nullptr) return std::nullopt;
+  return op.output_names.size();
+}
+
 }  // namespace
 
 void BindOperators(nb::module_& module) {
@@ -171,6 +176,8 @@ void BindOperators(nb::module_& module) {
       .def_prop_ro("is_driven",
                    [](const Op& op) { return op.drive != nullptr && op.drives_if == nullptr; })
       .def_prop_ro("has_sparse_form", [](const Op& op) { return op.infer_storage_type != nullptr; })
+      .def_prop_ro("takes_other_keys", [](const Op& op) { return op.take_other_keys != nullptr; })
+      .def_prop_ro("num_results", FixedResultCount, "None if it may depend on the parameters.")
       .def("call",
            [](const Op& op, const nb::tuple& args, const nb::dict& kwargs) {
              return Arguments(op, args, kwargs).Call(/*shares_views=*/false);

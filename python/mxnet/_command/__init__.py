@@ -5,31 +5,39 @@ summary. It has `add_arguments(parser)`, and `run(arguments)`, which returns the
 """
 
 import argparse
+import importlib
 import io
 import signal
 import sys
 from collections.abc import Sequence
 
+import mxweave
+
+from .. import libinfo
 from ..base import MXNetError
-from . import convert, diagnose, estimate_memory, im2rec, inspect_model, launch, predict, quantize
 from .console import Failure, Misuse, tell
 
 SUBCOMMANDS = {
-    "convert": convert,
-    "diagnose": diagnose,
-    "estimate-memory": estimate_memory,
-    "im2rec": im2rec,
-    "inspect": inspect_model,
-    "launch": launch,
-    "predict": predict,
-    "quantize": quantize,
+    "train": "train",
+    "predict": "predict",
+    "inspect": "inspect_model",
+    "convert": "convert",
+    "quantize": "quantize",
+    "im2rec": "im2rec",
+    "launch": "launch",
+    "estimate-memory": "estimate_memory",
+    "diagnose": "diagnose",
 }
+VERSION = f"{mxweave.__version__}, with the API of MXNet {libinfo.__version__}"
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
+    """If the words name a subcommand, the others are left out, so that it starts sooner."""
     parser = argparse.ArgumentParser(prog="mxweave", description="Tools for data and models.")
+    parser.add_argument("--version", action="version", version=f"mxweave {VERSION}")
     choices = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, module in SUBCOMMANDS.items():
+    for name in words[:1] if words and words[0] in SUBCOMMANDS else SUBCOMMANDS:
+        module = importlib.import_module(f".{SUBCOMMANDS[name]}", __name__)
         text = module.__doc__ or ""
         subparser = choices.add_parser(
             name,
@@ -45,7 +53,7 @@ def _parser() -> argparse.ArgumentParser:
 def _describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename is not None:
         return f"{error.filename}: {error.strerror}"
-    return str(error)
+    return str(error) or ("out of memory" if isinstance(error, MemoryError) else repr(error))
 
 
 def main(words: Sequence[str] | None = None) -> int:
@@ -54,12 +62,13 @@ def main(words: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     # An exception, so that unfinished files are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    arguments = _parser().parse_args(words)
+    words = sys.argv[1:] if words is None else words
+    arguments = _parser(words).parse_args(words)
     try:
         return arguments.run(arguments)
     except Misuse as error:
         return arguments.parser.error(str(error))
-    except (Failure, MXNetError, OSError) as error:
+    except (Failure, MXNetError, OSError, MemoryError) as error:
         tell(f"{arguments.parser.prog}: error: {_describe(error)}")
         return 1
     except KeyboardInterrupt:

@@ -1,6 +1,7 @@
 """What subcommands say: results on stdout; progress, warnings and errors on stderr."""
 
 import contextlib
+import math
 import os
 import sys
 import time
@@ -60,17 +61,16 @@ def table(rows: Sequence[Sequence[str]], text_columns: int = 1) -> list[str]:
 
 
 class Progress:
-    """One line that is rewritten on a terminal; elsewhere, a plain line now and then."""
+    """One line that is rewritten on a terminal; elsewhere, if logged, a line now and then."""
 
-    def __init__(self, subject: str, total: int, noun: str) -> None:
-        self._subject, self._total, self._noun = subject, total, noun
+    def __init__(self, subject: str, total: int, is_logged: bool = True) -> None:
+        self._subject, self._total = subject, total
         self._on_terminal = sys.stderr is not None and sys.stderr.isatty()
-        self._interval = 0.1 if self._on_terminal else 10
+        self._interval = 0.1 if self._on_terminal else 10 if is_logged else math.inf
         self._done = 0
         self._started = self._shown = time.monotonic()
 
     def __enter__(self) -> Self:
-        tell(f"{self._subject}: {counted(self._total, self._noun)}")
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -84,7 +84,7 @@ class Progress:
         self._erase()
         tell(line)
 
-    def advance(self) -> None:
+    def advance(self, note: str = "") -> None:
         self._done += 1
         now = time.monotonic()
         if now - self._shown < self._interval:
@@ -93,5 +93,12 @@ class Progress:
         rate = self._done / (now - self._started)
         minutes, seconds = divmod(round((self._total - self._done) / rate), 60)
         line = f"{self._done:,} of {self._total:,}, {rate:,.0f}/s, {minutes}:{seconds:02} left"
+        if not self._on_terminal:
+            tell(f"{self._subject}: {line}")
+            return
+        if note:
+            line = f"{self._subject}: {line}, {note}"
         self._erase()
-        _put(sys.stderr, line if self._on_terminal else f"{self._subject}: {line}\n")
+        # A line that wraps could not be erased.
+        width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+        _put(sys.stderr, line[: width - 1])

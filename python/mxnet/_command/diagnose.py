@@ -5,7 +5,6 @@ output in a bug report.
 """
 
 import argparse
-import importlib.metadata
 import os
 import platform
 import re
@@ -14,12 +13,13 @@ from pathlib import Path
 
 import numpy as np
 
-from .. import _core, config, libinfo, runtime
+from .. import _core, config, runtime
 from ..base import MXNetError
 from ..context import gpu, gpu_memory_info, num_gpus
 from ..ndarray import Convolution, dot, ones
+from . import VERSION
 from .console import Failure
-from .launch_mpirun import find_library, find_mpirun
+from .launch.mpirun import find_library, find_mpirun
 
 Facts = Iterator[tuple[str, object]]
 
@@ -46,12 +46,8 @@ def _first_line(path: str, pattern: str) -> str | None:
 
 
 def _build() -> Facts:
-    try:
-        version = importlib.metadata.version("mxweave")
-    except importlib.metadata.PackageNotFoundError:
-        version = "a build folder"
-    yield "mxweave", f"{version}, with the API of MXNet {libinfo.__version__}"
-    yield "Package", Path(libinfo.__file__).parent
+    yield "mxweave", VERSION
+    yield "Package", Path(runtime.__file__).parent
     yield "Features", " ".join(f.name for f in runtime.feature_list() if f.enabled)
     yield "Python", f"{platform.python_version()}, with NumPy {np.__version__}"
     yield "System", platform.platform()

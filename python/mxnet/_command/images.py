@@ -17,7 +17,7 @@ from ..base import MXNetError
 from ..recordio import _pixels
 from ..symbol._inference import listing
 from .console import Failure, Misuse, tell
-from .image_lists import walk
+from .im2rec.lists import walk
 from .model_inputs import InputFinder
 from .models import Model
 from .options import count

@@ -2,22 +2,38 @@
 
 import argparse
 import codecs
+import contextlib
+import math
 import re
+from collections.abc import Callable
+from typing import Any
 
 # None stands for the batch size.
 InputShape = tuple[int | None, ...]
 
 
-def count(text: str) -> int:
-    if not text.strip().isdecimal() or not 0 < int(text) < 2**31:
-        raise argparse.ArgumentTypeError(f"got {text!r}; expected a whole number from 1 to 2^31-1")
-    return int(text)
+def bounded(
+    kind: Callable[[str], Any], least: float, most: float, wanted: str
+) -> Callable[[str], Any]:
+    """An argparse type for a `kind` of number in a range. `wanted` says so in words."""
+
+    def parse(text: str) -> Any:
+        with contextlib.suppress(ValueError, ZeroDivisionError):
+            if least <= (value := kind(text)) <= most:
+                return value
+        raise argparse.ArgumentTypeError(f"got {text!r}; expected {wanted}")
+
+    return parse
 
 
-def index(text: str) -> int:
-    if not text.strip().isdecimal() or int(text) >= 2**31:
-        raise argparse.ArgumentTypeError(f"got {text!r}; expected a whole number from 0 to 2^31-1")
-    return int(text)
+def integer(least: int, most: int | None = None) -> Callable[[str], int]:
+    if most is None:
+        return bounded(int, least, math.inf, f"a whole number, {least} or more")
+    return bounded(int, least, most, f"a whole number from {least} to {most}")
+
+
+count = integer(1, 2**31 - 1)
+index = integer(0, 2**31 - 1)
 
 
 def decode_text(data: bytes) -> str:

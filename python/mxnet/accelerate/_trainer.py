@@ -173,7 +173,7 @@ class PreparedTrainer:
         if dist.size() == 1:
             return factor / size, None
         # An array, so that nobody waits to hear the other ranks' sizes.
-        sizes = nd.full((1,), size, self._params[0].list_ctx()[0])
+        sizes: Any = nd.full((1,), size, self._params[0].list_ctx()[0])
         dist.all_reduce(sizes, names=["the batch size"])
         return factor, 1 / sizes
 

@@ -1,7 +1,7 @@
 """Making arrays. Each function puts its result in `ctx`, or else in the current context."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,7 +12,11 @@ from . import _dtypes, _scipy
 from ._arithmetic import as_scalar
 from ._calls import call
 
-Array = Any  # The class NDArray is built on this module.
+if TYPE_CHECKING:
+    from .ndarray import NDArray as Array
+else:
+    Array = Any  # The class NDArray is built on this module.
+
 ShapeLike = int | Iterable[int]
 
 _GPU = Context.devstr2type["gpu"]

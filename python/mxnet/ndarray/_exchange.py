@@ -1,7 +1,7 @@
 """Sharing memory with other libraries: DLPack, and NumPy's `__array__`."""
 
 import operator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,7 +11,11 @@ from . import _dtypes
 
 __all__ = ["from_dlpack", "to_dlpack_for_read", "to_dlpack_for_write"]
 
-Array = Any  # The class NDArray is built on this module.
+if TYPE_CHECKING:
+    from .ndarray import NDArray as Array
+else:
+    Array = Any  # The class NDArray is built on this module.
+
 Device = tuple[int, int]
 
 _CPU, _CUDA = 1, 2  # DLPack's device types.

@@ -249,8 +249,8 @@ class NDArray(_core.Array):  # type: ignore[misc]
         _core.mark_variable(self, buffer, grad_req)
 
     @property
-    def grad(self) -> "NDArray | None":
-        """The gradient buffer, if this is a variable."""
+    def grad(self) -> "NDArray | Any":  # With None here, checkers would refuse `x.grad.sum()`.
+        """The gradient buffer, or None if this is not a variable."""
         return _core.grad_of(self)
 
     @property

@@ -11,7 +11,7 @@ import textwrap
 import pytest
 
 from launched import LAUNCH, LAUNCHERS, Launched, wait_until
-from mxnet._command import launch_mpirun
+from mxnet._command.launch import mpirun as launcher
 
 PRELUDE = """
 import ctypes, os, re, signal, subprocess, sys, threading, time
@@ -170,6 +170,6 @@ def test_mpiruns_account_is_left_out_even_if_it_comes_in_pieces(capfd):
         for line in [*own, rule, *account, rule, *own]:
             writer.send(line.encode())
         writer.close()
-        while launch_mpirun._relay(reader.fileno(), 0):
+        while launcher._relay(reader.fileno(), 0):
             pass
     assert capfd.readouterr().err == "".join(own * 2)

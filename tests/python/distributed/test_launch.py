@@ -10,7 +10,7 @@ import pytest
 import mxnet as mx
 from launched import LAUNCH, Launched
 from mxnet._command import launch, main
-from mxnet._command.launch_rank import share_of
+from mxnet._command.launch.keeper import share_of
 from ranks import MPIRUN
 
 CPUS = sorted(os.sched_getaffinity(0))

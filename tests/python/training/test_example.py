@@ -17,13 +17,9 @@ ROOT = Path(__file__).parents[3]
 SETTINGS = ("--epochs", "3", "--batch-size", "8", "--lr", "0.002", "--seed", "5")
 
 
-def command(data, output, *arguments):
-    script = ROOT / "example" / "train_fashion_mnist.py"
-    return [sys.executable, script, "--data", data, "--output", output, *arguments]
-
-
-def train(*arguments):
-    return subprocess.run(command(*arguments), capture_output=True, text=True, check=False)
+def train(data, output, *arguments):
+    words = ["mxweave", "train", "--data", data, "--output", output, *arguments]
+    return subprocess.run(words, capture_output=True, text=True, check=False)
 
 
 def weights(output):
@@ -82,8 +78,7 @@ def test_it_learns_in_mixed_precision(data, finished, in_float16, tmp_path):
 INTERRUPTED = """
 import runpy, sys
 sys.argv.pop(0)
-sys.path.insert(0, sys.argv[0].rpartition("/")[0])
-from fashion_mnist import checkpoint
+from mxnet._command.train import checkpoint
 def write_and_stop(*arguments, write=checkpoint.write):
     write(*arguments)
     raise KeyboardInterrupt
@@ -92,11 +87,11 @@ runpy.run_path(sys.argv[0], run_name="__main__")
 """
 
 
-def train_one_epoch(*arguments):
-    python, *arguments = command(*arguments)
-    first = subprocess.run(
-        [python, "-c", INTERRUPTED, *arguments], capture_output=True, check=False
-    )
+def train_one_epoch(data, output, *arguments):
+    script = ROOT / "example" / "train_fashion_mnist.py"
+    words = [sys.executable, "-c", INTERRUPTED, script, "--data", data, "--output", output]
+    first = subprocess.run([*words, *arguments], capture_output=True, check=False)
+    assert b"--resume goes on" in first.stderr
     assert first.returncode == 130, first.stderr
 
 
@@ -125,8 +120,8 @@ def assert_refused(run, message):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--epochs", "0"], "--epochs: expected a whole number above 0"),
-        (["--lr", "nan"], "--lr: expected a number above 0"),
+        (["--epochs", "0"], "--epochs: got '0'; expected a whole number above 0"),
+        (["--lr", "nan"], "--lr: got 'nan'; expected a number above 0"),
         (["--resume"], "nothing to resume"),
         (["--lr", "1e30", "--batch-size", "8"], "smaller --lr"),
     ],

@@ -91,7 +91,7 @@ def test_the_classifier_resizes_generated_images_for_its_network():
 @pytest.mark.parametrize(
     ("script", "arguments", "message"),
     [
-        (SSD, "--size 8", "--size: expected a whole number from 32"),
+        (SSD, "--size 8", "--size: got '8'; expected a whole number from 32"),
         (SSD, "--lr 1e30 --size 32 --train-images 64", "smaller --lr"),
         (CLASSIFIER, "--model resnet19", "--model: .*resnet19"),
         (CLASSIFIER, "--model squeezenet1.1 --size 32", "cannot take images of --size 32"),

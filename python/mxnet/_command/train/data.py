@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from common import TrainingError
-from mxnet.gluon.data import Dataset, vision
+from ...gluon.data import Dataset, vision
+from ..console import Failure
 
 IMAGE_SIZE = 28
 CLASSES = 10
@@ -19,9 +19,9 @@ def load(folder: Path | None) -> tuple[Dataset, Dataset]:
     if folder is not None:
         folder = folder.expanduser()
         if not folder.is_dir():
-            raise TrainingError(f"--data must be a folder, and {folder} is not one")
+            raise Failure(f"--data must be a folder, and {folder} is not one")
         if missing := _missing_files(folder):
-            raise TrainingError(f"{folder} lacks {', '.join(missing)} (gzipped or not)")
+            raise Failure(f"{folder} lacks {', '.join(missing)} (gzipped or not)")
     elif not _missing_files(DEBIAN_FOLDER):
         folder = DEBIAN_FOLDER
     return _load_part(folder, train=True), _load_part(folder, train=False)
@@ -39,13 +39,13 @@ def _load_part(folder: Path | None, train: bool) -> Dataset:
     dataset = vision.FashionMNIST(folder, train) if folder else vision.FashionMNIST(train=train)
     part = f"the {'training' if train else 'test'} set in {folder or 'the download'}"
     if len(dataset) == 0:
-        raise TrainingError(f"{part} has no images")
+        raise Failure(f"{part} has no images")
     images, labels = dataset[:]
     if images.shape[1:3] != (IMAGE_SIZE, IMAGE_SIZE):
         height, width = images.shape[1:3]
-        raise TrainingError(f"{part} has {height}x{width} images, not {IMAGE_SIZE}x{IMAGE_SIZE}")
+        raise Failure(f"{part} has {height}x{width} images, not {IMAGE_SIZE}x{IMAGE_SIZE}")
     if labels.max() >= CLASSES:
-        raise TrainingError(
+        raise Failure(
             f"{part} gives image {labels.argmax()} the label {labels.max()}; "
             f"the classes are 0 to {CLASSES - 1}"
         )

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _core, _files, recordio, runtime
-from ..base import MXNetError
-from ..recordio import _pixels
-from .console import Failure, Progress, counted, report, tell
+from ... import _core, _files, recordio, runtime
+from ...base import MXNetError
+from ...recordio import _pixels
+from ..console import Failure, Progress, counted, report, tell
 
 _IMAGE_ENDINGS = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp")
 
@@ -125,12 +125,14 @@ def _pack_list(path: str, root: str, packing: Packing, can_decode: bool) -> int:
         lambda item: _make_record(item, root, packing, can_decode), items, packing.threads
     )
     left_out = 0
+    subject = f"packing {_files.shown(path)}"
     with (
         _files.atomic_write(f"{stem}.idx") as index,  # First, so that it is committed last.
         _files.atomic_write(f"{stem}.rec") as file,
-        Progress(f"packing {_files.shown(path)}", len(items), "image") as progress,
+        Progress(subject, len(items)) as progress,
         contextlib.closing(records),
     ):
+        tell(f"{subject}: {counted(len(items), 'image')}")
         for item, outcome in records:
             try:
                 record = outcome.result()

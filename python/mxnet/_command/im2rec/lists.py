@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
-from .. import _files
-from .console import Failure, counted, report, tell
+from ... import _files
+from ..console import Failure, counted, report, tell
 
 _SHUFFLE_SEED = 100  # Fixed, so that a second run keeps each image on its side of a split.
 

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import mxnet as mx
-from common import Job
 from mxnet import autograd, gluon
 from mxnet.gluon import nn
 from mxnet.ndarray import NDArray
 
 from .data import CLASSES, IMAGE_SIZE
+from .shared import Job
 
 MODES = ("imperative", "hybrid", "symbolic")
 DTYPES = ("float32", "float16", "bfloat16")

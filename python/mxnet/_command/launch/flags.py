@@ -3,23 +3,12 @@
 import argparse
 import os
 import re
-from collections.abc import Callable
 from typing import Any
 
-from .. import _core
-from ..context import num_gpus
-from .console import Failure, Misuse
-
-
-def _integer(least: int, most: int | None = None) -> Callable[[str], int]:
-    def convert(text: str) -> int:
-        number = int(text) if text.strip().isdecimal() else None
-        if number is None or number < least or (most is not None and number > most):
-            bounds = f"{least} or more" if most is None else f"{least} to {most}"
-            raise argparse.ArgumentTypeError(f"got {text!r}; expected a whole number, {bounds}")
-        return number
-
-    return convert
+from ... import _core
+from ...context import num_gpus
+from ..console import Failure, Misuse
+from ..options import integer
 
 
 def _gpu_ids(text: str) -> str:
@@ -54,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         add(*names, action="store_const", const=True, help=help)
 
     def count(*names: str, help: str, least: int = 1) -> None:
-        add(*names, type=_integer(least), metavar="N", help=help)
+        add(*names, type=integer(least), metavar="N", help=help)
 
     add(
         "program",
@@ -82,14 +71,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     count("--num_machines", help="use only the hostfile's first N machines")
     count("--machine_rank", least=0, help="only 0: one command starts every machine's ranks")
     add("--main_process_ip", metavar="ADDRESS", help="sets MASTER_ADDR")
-    add("--main_process_port", type=_integer(0, 65535), metavar="PORT", help="sets MASTER_PORT")
+    add("--main_process_port", type=integer(0, 65535), metavar="PORT", help="sets MASTER_PORT")
     switch("--cpu", help="have the Accelerator use the CPU, even where there are GPUs")
     switch("--multi_gpu", help="have the Accelerator use GPUs")
     add("--gpu_ids", type=_gpu_ids, metavar="LIST", help="the GPUs that ranks see, such as 0,2")
     add("--mixed_precision", choices=["no", "fp16", "bf16"], help="for the Accelerator")
     count("--gradient_accumulation_steps", help="for the Accelerator")
     switch("--use_deepspeed", help="ZeRO, at stage 2 unless one of the next two says otherwise")
-    add("--zero_stage", type=_integer(0, 3), metavar="STAGE", help="for the Accelerator: 0 to 3")
+    add("--zero_stage", type=integer(0, 3), metavar="STAGE", help="for the Accelerator: 0 to 3")
     add("--deepspeed_config_file", metavar="FILE", help="for the Accelerator: DeepSpeed's JSON")
     count("-s", "--num_servers", least=0, help="only 0: the ranks need no servers")
     add("--launcher", choices=["local", "ssh", "mpi"], help="MXNet's; must agree with --hostfile")

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from .console import Failure, Misuse
-from .options import decode_text
+from ..console import Failure, Misuse
+from ..options import decode_text
 
 _NAME = r"(\w[\w.-]*@)?\w[\w.-]*"
 
@@ -48,7 +48,7 @@ def _parse(line: str, place: str) -> Host:
     return Host(name, **numbers)
 
 
-def read(path: str) -> list[Host]:
+def read_hosts(path: str) -> list[Host]:
     """The machines in the file's order. One that is named again adds up its slots."""
     text = decode_text(Path(path).read_bytes())
     hosts: dict[str, Host] = {}

@@ -11,8 +11,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from common import TrainingError
-
+from ..console import Failure
 from .model import Learner
 
 ARCHIVE = "checkpoint.zip"
@@ -57,7 +56,7 @@ def prepare_folder(folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
-        raise TrainingError(f"cannot use {folder} as the output folder: {error.strerror}") from None
+        raise Failure(f"cannot use {folder} as the output folder: {error.strerror}") from None
 
 
 def write(folder: Path, settings: Settings, epoch: int, learner: Learner) -> None:
@@ -81,7 +80,7 @@ def write(folder: Path, settings: Settings, epoch: int, learner: Learner) -> Non
 def read(folder: Path) -> Checkpoint:
     path = folder / ARCHIVE
     if not path.exists():
-        raise TrainingError(f"there is nothing to resume: {path} does not exist")
+        raise Failure(f"there is nothing to resume: {path} does not exist")
     try:
         with zipfile.ZipFile(path) as archive:
             progress = json.loads(archive.read(PROGRESS))
@@ -90,4 +89,4 @@ def read(folder: Path) -> Checkpoint:
         loss_scaling = progress.pop("loss_scaling", None)
         return Checkpoint(Settings(**progress), epoch, files, loss_scaling)
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
-        raise TrainingError(f"{path} is damaged, or is not a checkpoint: {error}") from None
+        raise Failure(f"{path} is damaged, or is not a checkpoint: {error}") from None

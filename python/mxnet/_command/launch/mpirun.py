@@ -16,11 +16,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import _core
-from . import launch_rank
-from .console import Failure, tell
-from .launch_hosts import Host
-from .launch_rank import JOB_VARIABLE, PR_SET_CHILD_SUBREAPER, PR_SET_PDEATHSIG, prctl
+from ... import _core
+from ..console import Failure, tell
+from . import keeper
+from .hosts import Host
+from .keeper import JOB_VARIABLE, PR_SET_CHILD_SUBREAPER, PR_SET_PDEATHSIG, prctl
 
 # On one machine, looking for networks would take longer than all the rest of the start.
 _SHARED_MEMORY_ONLY = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,sm,vader"}
@@ -93,7 +93,7 @@ def _start(mpirun: Mpirun, job: Job, hostfile: str) -> subprocess.Popen[bytes]:
         *(mpirun.path, "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"),
         *("--map-by", "slot", "--hostfile", hostfile, "--wdir", os.getcwd()),
         *("-n", str(sum(host.slots for host in job.hosts)), "-x", JOB_VARIABLE),
-        *(sys.executable, "-I", "-S", launch_rank.__file__),
+        *(sys.executable, "-I", "-S", keeper.__file__),
     ]
     # Not on mpirun's command line, where a `:` would begin another program.
     orders = {"command": job.command, "variables": job.variables, "threads": job.threads}

@@ -13,12 +13,13 @@ import os
 import shutil
 import sys
 
-from .. import _core
-from . import launch_config, launch_hosts, launch_options
-from .console import Failure, Misuse
-from .launch_mpirun import Job, find_mpirun, run_job
+from ... import _core
+from ..console import Failure, Misuse
+from . import config, flags
+from .hosts import Host, place, read_hosts
+from .mpirun import Job, find_mpirun, run_job
 
-add_arguments = launch_options.add_arguments
+add_arguments = flags.add_arguments
 
 # What ranks on other machines get of this environment. Credentials go only when asked for.
 _FORWARDED_NAMES = ("PATH", "LD_LIBRARY_PATH", "PERL5LIB", "CLASSPATH", "LANG")
@@ -49,7 +50,7 @@ def _command(options: argparse.Namespace) -> list[str]:
     raise Failure(f"there is no script or program named {name!r}")
 
 
-def _hosts(options: argparse.Namespace) -> list[launch_hosts.Host]:
+def _hosts(options: argparse.Namespace) -> list[Host]:
     machines = options.num_machines
     if options.hostfile is None:
         if machines not in (None, 1):
@@ -57,8 +58,8 @@ def _hosts(options: argparse.Namespace) -> list[launch_hosts.Host]:
                 f"--num_machines is {machines}, but no --hostfile names them; list them in one, "
                 "and run this command once, which starts the ranks on all of them"
             )
-        return [launch_hosts.Host("localhost", launch_options.count_gpus(options) or 1)]
-    hosts = launch_hosts.read(options.hostfile)
+        return [Host("localhost", flags.count_gpus(options) or 1)]
+    hosts = read_hosts(options.hostfile)
     if machines is not None and machines > len(hosts):
         raise Misuse(f"--num_machines is {machines}, but {options.hostfile} names {len(hosts)}")
     return hosts[:machines]
@@ -66,10 +67,10 @@ def _hosts(options: argparse.Namespace) -> list[launch_hosts.Host]:
 
 def run(options: argparse.Namespace) -> int:
     if options.config_file is not None:
-        launch_config.fill_in(options, options.config_file)
-    launch_options.check(options)
+        config.fill_in(options, options.config_file)
+    flags.check(options)
     command = _command(options)
-    hosts = launch_hosts.place(options.num_processes, _hosts(options))
+    hosts = place(options.num_processes, _hosts(options))
     size = str(sum(host.slots for host in hosts))
     is_local = options.hostfile is None
     defaults = {
@@ -84,7 +85,7 @@ def run(options: argparse.Namespace) -> int:
         if name in _FORWARDED_NAMES or name.startswith(_FORWARDED_PREFIXES)
     }
     variables |= {"WORLD_SIZE": size, "DMLC_NUM_WORKER": size, "DMLC_ROLE": "worker"}
-    variables |= launch_options.variables(options)
+    variables |= flags.variables(options)
     # A quota is known only of this machine. On the others, the library itself keeps to theirs.
     is_budgeted = is_local and not os.environ.get("OMP_NUM_THREADS")
     threads = _core.cpu_budget() if is_budgeted else None

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .console import Failure
-from .launch_options import add_arguments
+from ..console import Failure
+from .flags import add_arguments
 
 _SECTIONS = ("deepspeed_config", "mpirun_config")
 _OPTIONS = {

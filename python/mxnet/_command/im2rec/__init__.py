@@ -10,12 +10,13 @@ The exit status is 1 if any image was left out; the others are still written.
 """
 
 import argparse
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from fractions import Fraction
 
-from .. import _files
-from . import image_lists, image_packing
-from .console import Misuse, tell
+from ... import _files
+from ..console import Misuse, tell
+from ..options import bounded, integer
+from . import lists, packing
 
 _RATIO_TOLERANCE = Fraction(1, 10**9)  # For ratios that a script worked out in floating point.
 
@@ -38,25 +39,8 @@ _LISTING_DEFAULTS = {
 }
 
 
-def _integer(least: int, most: int | None = None) -> Callable[[str], int]:
-    def integer(text: str) -> int:
-        value = int(text)
-        if value < least or (most is not None and value > most):
-            expected = f"at least {least}" if most is None else f"from {least} to {most}"
-            raise argparse.ArgumentTypeError(f"must be {expected}, but is {value}")
-        return value
-
-    return integer
-
-
-def _ratio(text: str) -> Fraction:
-    """Exact, so that 0.29 of 100 images is 29."""
-    try:
-        if 0 <= (value := Fraction(text)) <= 1:
-            return value
-    except (ValueError, ZeroDivisionError):
-        pass
-    raise argparse.ArgumentTypeError(f"must be a number from 0 to 1, but is {text!r}")
+# Exact, so that 0.29 of 100 images is 29.
+_ratio = bounded(Fraction, 0, 1, "a number from 0 to 1")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -72,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="look in subfolders, and label each folder's images with its number",
     )
     listing("--no-shuffle", action="store_true", help="keep the order of names")
-    listing("--chunks", type=_integer(1), metavar="N", help="write N lists: PREFIX_0.lst and so on")
+    listing("--chunks", type=integer(1), metavar="N", help="write N lists: PREFIX_0.lst and so on")
     listing(
         "--train-ratio",
         type=_ratio,
@@ -83,12 +67,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     packing = parser.add_argument_group("packing").add_argument
     packing("--pass-through", action="store_true", help="store each file's bytes as they are")
-    packing("--resize", type=_integer(0, 65535), metavar="PIXELS", help="scale the shorter side")
+    packing("--resize", type=integer(0, 65535), metavar="PIXELS", help="scale the shorter side")
     packing("--center-crop", action="store_true", help="keep the largest square in the middle")
     packing("--encoding", choices=[".jpg", ".png"], help="the stored format (default: .jpg)")
     packing(
         "--quality",
-        type=_integer(0, 100),
+        type=integer(0, 100),
         metavar="N",
         help="JPEG's quality, up to 100 (default: 95), or PNG's compression, up to 9 (default: 3)",
     )
@@ -99,7 +83,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="1 for colour (the default), 0 for grey, -1 for each file's own channels",
     )
     packing("--pack-label", action="store_true", help="store all labels, and not only the first")
-    packing("--num-thread", type=_integer(1, 1024), metavar="N", help="threads (default: 1)")
+    packing("--num-thread", type=integer(1, 1024), metavar="N", help="threads (default: 1)")
     parser.set_defaults(**_LISTING_DEFAULTS, **_PACKING_DEFAULTS)
 
 
@@ -120,10 +104,10 @@ def _list(arguments: argparse.Namespace, prefix: str, root: str) -> int:
     if train + test > 1 + _RATIO_TOLERANCE:
         raise Misuse(f"--train-ratio and --test-ratio come to {float(train + test):g}, over 1")
     _note_unused(arguments, _PACKING_DEFAULTS, "with --list")
-    return image_lists.write_lists(
+    return lists.write_lists(
         prefix,
         root,
-        image_lists.Listing(
+        lists.Listing(
             extensions=tuple(arguments.exts),
             is_recursive=arguments.recursive,
             shuffles=not arguments.no_shuffle,
@@ -141,10 +125,10 @@ def _pack(arguments: argparse.Namespace, prefix: str, root: str) -> int:
         _note_unused(arguments, _ENCODING_DEFAULTS, "with --pass-through")
     _note_unused(arguments, _LISTING_DEFAULTS, "without --list")
     default_quality = 3 if arguments.encoding == ".png" else 95
-    return image_packing.pack_lists(
+    return packing.pack_lists(
         prefix,
         root,
-        image_packing.Packing(
+        packing.Packing(
             passes_through=arguments.pass_through,
             shorter_side=arguments.resize,
             crops=arguments.center_crop,

@@ -1,1 +1,0 @@
-"""The parts of train_fashion_mnist.py."""
