@@ -14,13 +14,15 @@
 #include "base/settings.h"
 #include "storage/gpu_pool.h"
 #include "storage/peak.h"
+#include "storage/poison.h"
 #include "storage/size_class.h"
 
 namespace mxnet::storage {
 namespace {
 
-// Blocks this large are mapped one by one, so that freeing one really returns its pages.
-constexpr int64_t kMappedBytes = 1 << 18;
+// Blocks this large are mapped one by one, so that freeing one really returns its pages. A
+// sanitizer guards the ends only of what malloc gives.
+constexpr int64_t kMappedBytes = kPoisons ? INT64_MAX : 1 << 18;
 constexpr int64_t kMaxBytes = int64_t{1} << 47;  // The address space.
 // The pool may always cache this much, however little the program has used.
 constexpr int64_t kFreeAllowance = 32 << 20;
@@ -50,6 +52,7 @@ class FreeBlocks {
   bool empty() const { return count_ == 0; }
 
   void Push(void* block) {
+    Unpoison(block, sizeof(void*));
     *static_cast<void**>(block) = std::exchange(OwnList(), block);
     ++count_;
   }
@@ -58,6 +61,7 @@ class FreeBlocks {
     void*& first =
         OwnList() != nullptr ? OwnList() : *std::ranges::find_if(lists_, std::identity());
     --count_;
+    Unpoison(first, sizeof(void*));
     return std::exchange(first, *static_cast<void**>(first));
   }
 
@@ -92,6 +96,8 @@ class Pool {
     peak_in_use_ = std::max(peak_in_use_, usage_.in_use);
     recent_peak_ = std::max(recent_peak_, usage_.in_use);
     if (missed_ > 0) TrimTo(Limit());
+    Poison(block, size.bytes);
+    Unpoison(block, request);
     return block;
   }
 
@@ -99,6 +105,7 @@ class Pool {
     const SizeClass size(request);
     const std::scoped_lock lock(mutex_);
     bins_[size.index].blocks.Push(block);
+    Poison(block, size.bytes);
     usage_.in_use -= size.bytes;
     usage_.cached += size.bytes;
     TrimTo(Limit());

@@ -5,6 +5,7 @@
 #include "engine/engine.h"
 #include "engine/profiler.h"
 #include "ndarray/transfer.h"
+#include "storage/poison.h"
 
 namespace mxnet {
 namespace {
@@ -18,6 +19,15 @@ void HideVersion(NDArray& array) {
   array = NDArray(chunk, 0, array.spec());
 }
 
+// Leaves a step nothing of the temporary arena but its own operands.
+void PoisonAllBut(std::span<const NDArray> operands, const NDArray& arena) {
+  if (arena.bytes() == 0 || arena.context().type == DeviceType::kGpu) return;
+  storage::Poison(arena.tensor().address, arena.bytes());
+  for (const NDArray& operand : operands) {
+    if (operand.bytes() > 0) storage::Unpoison(operand.tensor().address, operand.bytes());
+  }
+}
+
 void RunInstructions(const Plan& plan, std::span<const Plan::Instruction> instructions,
                      const PlanArrays& arrays, RandomStream random) {
   const profiler::InPlan in_plan;
@@ -27,6 +37,7 @@ void RunInstructions(const Plan& plan, std::span<const Plan::Instruction> instru
     for (const int id : step.inputs) operands.push_back(arrays.Locate(plan, id));
     for (const int id : step.outputs) operands.push_back(arrays.Locate(plan, id));
     const std::span<const NDArray> all = operands;
+    if constexpr (storage::kPoisons) PoisonAllBut(all, arrays.temporary_arena);
     kernel.Run(*step.attrs, all.first(step.inputs.size()), all.subspan(step.inputs.size()),
                plan.is_train, random + random_offset);
   }
