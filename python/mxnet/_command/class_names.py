@@ -54,7 +54,7 @@ def _in_order(pairs: Sequence[tuple[Any, Any]]) -> list[str] | None:
     """The names by their numbers, which count from 0 or from 1."""
     # A column of floats is saved as 0.0, 1.0 and so on.
     pairs = [(re.sub(r"\.0+$", "", str(number).strip()), name) for number, name in pairs]
-    if not all(number.isdecimal() for number, _ in pairs):
+    if not all(number.isdecimal() and len(number) < 20 for number, _ in pairs):
         return None
     names = {int(number): name for number, name in pairs}
     first = 0 if 0 in names else 1
@@ -67,8 +67,8 @@ def _joined(name: Any) -> str:
 
 
 def _from_literal(value: list[Any] | dict[Any, Any]) -> list[str] | None:
-    if isinstance(value, dict):
-        value = value.get("id2label", value)  # A config.json from the Hugging Face hub.
+    if isinstance(value, dict) and isinstance(value.get("id2label"), list | dict):
+        value = value["id2label"]  # A config.json from the Hugging Face hub.
     if not isinstance(value, dict):
         return list(map(_joined, value))
     if all(isinstance(number, int) for number in value.values()):

@@ -30,7 +30,11 @@ class Kind(NamedTuple):
 
 
 def _is_number(value: Any, least: float = 0, below: float = math.inf) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and least <= float(value) < below
+    try:
+        is_real = isinstance(value, Real) and not isinstance(value, bool)
+        return is_real and least <= float(value) < below
+    except OverflowError:  # JSON's integers have any number of digits.
+        return False
 
 
 def whole(least: int, below: float = math.inf) -> Kind:

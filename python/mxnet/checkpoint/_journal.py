@@ -102,7 +102,7 @@ def finish_killed_changes(directory: str) -> None:
             note = json.loads(contents)
             old = [shards for shards in note["old"] if _layout.SHARDS_FOLDER.fullmatch(shards)]
             change = Change(directory, name[1], _layout.check_tag(note["tag"]), old)
-        except (ValueError, LookupError, TypeError, CheckpointError):
+        except (ValueError, LookupError, TypeError, RecursionError, CheckpointError):
             _storage.remove_file(entry.path)  # It was cut short, so its change never began.
         else:
             change.finish()

@@ -9,6 +9,7 @@ from collections import OrderedDict
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
 
 from ..context import cpu
 from ..ndarray import NDArray
@@ -54,7 +55,14 @@ def encode(value: Any, what: str) -> bytes:
 
 
 def _from_npy(text: str) -> Any:
-    return np.load(io.BytesIO(base64.b64decode(text)), allow_pickle=False)
+    file = io.BytesIO(contents := base64.b64decode(text))
+    # NumPy would allocate whatever the header claims.
+    is_first_version = npy.read_magic(file) == (1, 0)
+    read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+    shape, _, dtype = read_header(file)
+    if math.prod(shape) * dtype.itemsize != len(contents) - file.tell():
+        raise ValueError(f"its bytes are not those of {dtype} {shape}")
+    return np.load(io.BytesIO(contents), allow_pickle=False)
 
 
 _DECODERS: dict[str, Any] = {
@@ -73,8 +81,13 @@ _DECODERS: dict[str, Any] = {
 def decode(contents: bytearray, where: str, allow_pickle: bool) -> Any:
     def revive(members: dict[str, Any]) -> Any:
         kind = next(iter(members), "")
+        if kind in _DECODERS:
+            try:
+                return _DECODERS[kind](members[kind])
+            except Exception as error:  # Each decoder has errors of its own.
+                raise CheckpointError(f"{where} has a damaged {kind}: {error}") from None
         if kind != "$pickle":
-            return _DECODERS[kind](members[kind]) if kind in _DECODERS else members
+            return members
         if not allow_pickle:
             raise CheckpointError(
                 f"{where} holds a pickled object, and unpickling can run any code; "
@@ -82,4 +95,7 @@ def decode(contents: bytearray, where: str, allow_pickle: bool) -> Any:
             )
         return pickle.loads(base64.b64decode(members[kind]))
 
-    return json.loads(contents, object_hook=revive)
+    try:
+        return json.loads(contents, object_hook=revive)
+    except (ValueError, RecursionError) as error:
+        raise CheckpointError(f"{where} cannot be decoded: {error}") from error

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import operator
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -12,19 +11,20 @@ import numpy as np
 from .. import _files, distributed
 from .. import ndarray as nd
 from .._files import AnyPath, shown
+from ..base import MXNetError
 from ..ndarray import NDArray
 from ..ndarray._dtypes import numpy_dtype
-from . import _description, _layout, _objects, _shards
+from . import _description, _index, _layout, _objects, _shards
 from ._description import Description
 from ._errors import CheckpointError, blaming
-from ._pieces import ArrayInfo
+from ._pieces import ArrayInfo, info_of
 from ._shards import FileInfo, Record
 
 
 class StoredArrays(Mapping[str, NDArray]):
     """A checkpoint's arrays by name. Each look-up reads one whole, onto `cpu(0)`."""
 
-    def __init__(self, entries: dict[str, Any], files: _shards.Folder) -> None:
+    def __init__(self, entries: dict[str, _index.Entry], files: _shards.Folder) -> None:
         self._entries, self._files = entries, files
 
     def __len__(self) -> int:
@@ -39,13 +39,12 @@ class StoredArrays(Mapping[str, NDArray]):
     def __getitem__(self, name: str) -> NDArray:
         info = self.info(name)
         if info.stype != "default":
-            return _shards.decode(self._files.record(Record(*self._entries[name]["records"][0])))
+            return self._decoded(name, self._entries[name].records[0])
         return nd.from_numpy(self._values(name, 0, info.size).reshape(info.shape))
 
     def info(self, name: str) -> ArrayInfo:
         """An array's shape, dtype and storage type, without reading it."""
-        entry = self._entries[name]
-        return ArrayInfo(tuple(entry["shape"]), entry["dtype"], entry["stype"])
+        return self._entries[name].info
 
     def read(self, name: str, start: int, stop: int) -> NDArray:
         """The elements from `start` up to `stop` in row-major order, as a dense vector."""
@@ -55,7 +54,7 @@ class StoredArrays(Mapping[str, NDArray]):
         return nd.from_numpy(self._values(name, start, stop))
 
     def _records(self, name: str, start: int, stop: int) -> list[Record]:
-        records = [Record(*record) for record in self._entries[name]["records"]]
+        records = self._entries[name].records
         if (start, stop) == (0, self.info(name).size):
             return records
         return [record for record in records if max(start, record.start) < min(stop, record.stop)]
@@ -64,10 +63,27 @@ class StoredArrays(Mapping[str, NDArray]):
         for record in self._records(name, start, stop):
             self._files.record(record)
 
+    def _decoded(self, name: str, record: Record) -> NDArray:
+        encoded, info = self._files.record(record), self.info(name)
+        where = f"{shown(_files.join(self._files.path, record.file))}, at byte {record.offset}"
+        try:
+            array = _shards.decode(encoded)
+        except MXNetError as error:
+            raise CheckpointError(f"{where}: {error}") from None
+        found = info_of(array)
+        count = record.stop - record.start
+        is_piece = info.stype == "default" and found == info._replace(shape=(count,))
+        if not is_piece and (found, count) != (info, info.size):
+            raise CheckpointError(f"{where}: it has {found}, but the index says {name!r} is {info}")
+        return array
+
     def _values(self, name: str, start: int, stop: int) -> np.ndarray[Any, Any]:
+        records = self._records(name, start, stop)
+        for record in records:  # So that files bear out the size before it is allocated.
+            self._files.require(record.file)
         values = np.empty(stop - start, numpy_dtype(self.info(name).dtype))
-        for record in self._records(name, start, stop):
-            stored = _shards.decode(self._files.record(record)).asnumpy().reshape(-1)
+        for record in records:
+            stored = self._decoded(name, record).asnumpy().reshape(-1)
             low, high = max(start, record.start), min(stop, record.stop)
             values[low - start : high - start] = stored[low - record.start : high - record.start]
         return values
@@ -99,19 +115,19 @@ class Checkpoint:
         self.path = description.base_dir
         folder = _files.join(self.path, shards.folder)
         index_info = FileInfo(shards.index_bytes, shards.index_crc32)
-        index = json.loads(_shards.Folder(folder, {_layout.INDEX: index_info}).frame(_layout.INDEX))
-        names = [name for name in index["files"] if name.startswith("weights")]
+        contents = _shards.Folder(folder, {_layout.INDEX: index_info}).frame(_layout.INDEX)
+        index = _index.parse(bytes(contents), _files.join(folder, _layout.INDEX))
+        names = [name for name in index.files if name.startswith("weights")]
         if set(description.files) != {_layout.absolute(_files.join(folder, n)) for n in names}:
             raise CheckpointError(
                 f"{description.name}: checkpoints must list the files that were saved, "
                 f"which are {', '.join(names)} in {shards.folder}"
             )
-        infos = {name: FileInfo(*info) for name, info in index["files"].items()}
-        self._files = _shards.Folder(folder, infos)
-        self.step: int = index["step"]
-        self.num_ranks: int = index["ranks"]
-        self.weights = StoredArrays(index["weights"], self._files)
-        self.state = StoredArrays(index["state"], self._files)
+        self._files = _shards.Folder(folder, index.files)
+        self.step: int = index.step
+        self.num_ranks: int = index.ranks
+        self.weights = StoredArrays(index.weights, self._files)
+        self.state = StoredArrays(index.state, self._files)
 
     def client_state(self, allow_pickle: bool = False) -> Any:
         """What `save` was given. Without `allow_pickle`, one that needed a pickle is refused."""

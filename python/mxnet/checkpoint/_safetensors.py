@@ -33,7 +33,7 @@ def read(path: str) -> dict[str, NDArray]:
         raise CheckpointError(f"{shown(path)} has no 'weight_map' from names to files")
     weights: dict[str, NDArray] = {}
     for file in dict.fromkeys(places.values()):
-        if os.path.basename(file) != file:
+        if os.path.basename(file) != file or not file.isprintable():
             raise CheckpointError(f"{shown(path)} names {file!r}; expected a file beside it")
         shard = _files.join(os.path.dirname(path), file)
         arrays = named_arrays(shard)

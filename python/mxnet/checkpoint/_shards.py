@@ -137,9 +137,12 @@ class Folder:
         self._checked.add(name)
         return contents
 
+    def require(self, name: str) -> None:
+        if name not in self._checked:
+            self.frame(name)
+
     def record(self, record: Record) -> bytearray:
-        if record.file not in self._checked:
-            self.frame(record.file)
+        self.require(record.file)
         contents = self._read(record.file, record.offset, record.bytes)
         self._check(record.file, contents, record.crc32)
         return contents
@@ -159,4 +162,7 @@ class Folder:
 
 
 def decode(encoded: bytes | bytearray) -> NDArray:
-    return nd.load_frombuffer(b"".join((_header(1), encoded, _COUNT.pack(0))))[0]
+    match nd.load_frombuffer(b"".join((_header(1), encoded, _COUNT.pack(0)))):
+        case [NDArray() as array]:
+            return array
+    raise CheckpointError("the record is not that of one array")

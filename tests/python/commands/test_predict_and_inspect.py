@@ -246,6 +246,13 @@ def test_class_names_are_read_as_people_save_them(tmp_path, contents):
             read_class_names(tmp_path / "names", classes)
 
 
+@pytest.mark.parametrize("mapping", [{"id2label": 2.5}, {"9" * 5000: "cat"}])
+def test_a_mapping_without_numbered_names_is_refused(tmp_path, mapping):
+    (tmp_path / "names").write_text(json.dumps(mapping))
+    with pytest.raises(Failure, match="expected 0, 1, 2"):
+        read_class_names(tmp_path / "names", 1)
+
+
 @pytest.mark.parametrize("names", [["0", "1", "2"], ["class 0", "class 1"], ["20 km", "30 km"]])
 def test_numbers_may_be_part_of_the_names(tmp_path, names):
     (tmp_path / "names").write_text("\n".join(names))

@@ -124,6 +124,7 @@ def test_the_launchers_variables(monkeypatch, tmp_path):
         ({"fp16": {"hysteresis": "auto"}}, "fp16.hysteresis is 'auto'"),
         ({"fp16": {"enabled": True}, "bf16": {"enabled": True}}, "both fp16.enabled and bf16"),
         ({"gradient_clipping": math.nan}, "gradient_clipping is nan"),
+        ({"gradient_clipping": 10**400}, "gradient_clipping is 1000"),
         ({"zero_optimization": {"stage": True}}, "zero_optimization.stage is True"),
         ({"zero_optimization": {"offload_param": {"device": "nvme"}}}, "param.device is 'nvme'"),
         ({"zero_optimization": {"stage": 3, "offload_param": {"device": "cpu"}}}, "param needs"),

@@ -266,6 +266,8 @@ def test_shards_and_their_index(tmp_path):
     for wrong, message in [
         (places | {"lost": "2.safetensors"}, "disagree on whether it has 'lost'"),
         (places | {"head": "../2.safetensors"}, "expected a file beside it"),
+        (places | {"head": "2\0.safetensors"}, "expected a file beside it"),
+        (places | {"head": "\ud800"}, "expected a file beside it"),
         (places | {"head": "3.safetensors"}, r"3\.safetensors"),
         ([], "no 'weight_map'"),
     ]:
