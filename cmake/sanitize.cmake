@@ -13,4 +13,5 @@ execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.asan-
   OUTPUT_VARIABLE sanitizer_runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
 cmake_path(GET sanitizer_runtime PARENT_PATH sanitizer_folder)
 list(APPEND CMAKE_BUILD_RPATH ${sanitizer_folder})
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON) # So that a fuzzer can run from a copy.
 set(no_undefined_symbols) # A fuzzer's program defines some.
