@@ -15,3 +15,4 @@ cmake_path(GET sanitizer_runtime PARENT_PATH sanitizer_folder)
 list(APPEND CMAKE_BUILD_RPATH ${sanitizer_folder})
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON) # So that a fuzzer can run from a copy.
 set(no_undefined_symbols) # A fuzzer's program defines some.
+add_link_options(LINKER:--allow-shlib-undefined) # The linker looks for theirs only in its sysroot.
