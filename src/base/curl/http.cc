@@ -23,6 +23,18 @@ constexpr std::chrono::milliseconds kSlice(50);
 // Far more than a page of a listing, which is the largest body that is kept.
 constexpr size_t kLargestKeptBody = 16 << 20;
 
+// Empty if libcurl's own choice will do. The wheel's libcurl was built for another machine, and
+// each family of distributions keeps its certificates in another place.
+std::string SystemBundle() {
+  const char* const built_in = curl_version_info(CURLVERSION_NOW)->cainfo;
+  if (built_in == nullptr || access(built_in, R_OK) == 0) return {};
+  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (access(path, R_OK) == 0) return path;
+  }
+  return {};
+}
+
 // Holds a thread's open connections between requests.
 class Connections {
  public:
@@ -253,6 +265,9 @@ std::string FirstVariable(std::initializer_list<const char*> names) {
   return {};
 }
 
-Trust DefaultTrust() { return {FirstVariable({"CURL_CA_BUNDLE", "SSL_CERT_FILE"})}; }
+Trust DefaultTrust() {
+  std::string bundle = FirstVariable({"CURL_CA_BUNDLE", "SSL_CERT_FILE"});
+  return {bundle.empty() ? SystemBundle() : std::move(bundle)};
+}
 
 }  // namespace mxnet::curl
