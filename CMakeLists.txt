@@ -25,6 +25,14 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
 
+# pip builds a copy of the sources, in a new place each time. Relative paths let ccache know them.
+if(SKBUILD AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+  find_program(CCACHE_PROGRAM ccache)
+  if(CCACHE_PROGRAM)
+    set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE_PROGRAM})
+  endif()
+endif()
+
 include(3rdparty/dependencies.cmake)
 set(no_undefined_symbols LINKER:--no-undefined)
 if(MXWEAVE_SANITIZE)
