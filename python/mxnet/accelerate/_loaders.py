@@ -89,9 +89,11 @@ class PreparedLoader:
             passes[:] = [other for other in passes if other is not position]
 
     def state_dict(self) -> dict[str, Any]:
+        """What fixes the order of the latest pass, as plain data."""
         return {"start": self._order.start}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Takes a `state_dict`, so that `skip_first_batches` goes on in that pass's order."""
         self._order.start, self._order.is_restored = state["start"], True
 
     def _count(self) -> int:

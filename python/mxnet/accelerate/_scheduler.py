@@ -39,9 +39,11 @@ class PreparedScheduler:
         return [self._stepped(0)]
 
     def state_dict(self) -> dict[str, Any]:
+        """The count of steps and what running has changed in the schedule, as plain data."""
         return {"steps": self._stepped.steps, "changes": self._state.changes()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Goes on from a `state_dict`."""
         self._stepped.steps = state["steps"]
         self._state.restore(state["changes"])
 

@@ -35,6 +35,7 @@ class ArrayInfo(NamedTuple):
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return math.prod(self.shape)
 
     def __str__(self) -> str:

@@ -82,6 +82,7 @@ def _initialize_kvstore(
     param_names: Sequence[str],
     update_on_kvstore: bool,
 ) -> None:
+    """Gives the store each parameter's first value, under its name."""
     if isinstance(kvstore, kvs.KVStore) and is_distributed(kvstore):
         _share_first_values(kvstore, dict(zip(param_names, param_arrays, strict=True)), arg_params)
         return
@@ -106,6 +107,7 @@ def _share_first_values(
 def _update_params_on_kvstore(
     param_arrays: Copies, grad_arrays: Copies, kvstore: Any, param_names: Sequence[str]
 ) -> None:
+    """Pushes the gradients to the store's optimizer, and pulls the new weights."""
     rows = zip(param_names, grad_arrays, param_arrays, strict=True)
     trained = [row for row in rows if row[1][0] is not None]
     if not isinstance(kvstore, kvs.KVStore):
@@ -142,6 +144,7 @@ def _update_params(
     kvstore: Any = None,
     param_names: Sequence[str] | None = None,
 ) -> None:
+    """Sums the gradients through the store, if there is one, and updates each device's copy."""
     if kvstore is not None:
         sum_gradients(kvstore, param_names or (), grad_arrays)
     update_copies(updater, range(len(param_arrays)), param_arrays, grad_arrays, num_device)

@@ -21,6 +21,7 @@ def _complain(message: str, throw: bool) -> None:
 
 
 def _check_input_names(symbol: Symbol, names: Sequence[str], typename: str, throw: bool) -> None:
+    """Warns of a name that is no argument of the symbol, or with `throw` refuses it."""
     arguments = symbol.list_arguments()
     for name in names:
         if name not in arguments:
@@ -39,6 +40,7 @@ def _check_input_names(symbol: Symbol, names: Sequence[str], typename: str, thro
 def _check_names_match(
     data_names: Sequence[str], data_shapes: Descriptions, name: str, throw: bool
 ) -> None:
+    """Warns unless the descriptions are of just these names, or with `throw` refuses them."""
     described = [desc[0] for desc in data_shapes]
     if sorted(described) != sorted(data_names):
         _complain(
@@ -52,6 +54,7 @@ def _parse_data_desc(
     data_shapes: Descriptions,
     label_shapes: Descriptions | None,
 ) -> tuple[list[DataDesc], list[DataDesc] | None]:
+    """The shapes of the data and of the labels as `DataDesc`s, checked against their names."""
     data, labels = as_descs(data_shapes), as_descs(label_shapes)
     _check_names_match(data_names, data, "data", throw=True)
     _check_names_match(label_names, labels, "label", throw=False)

@@ -27,5 +27,6 @@ def is_true(attrs: Mapping[str, str], key: str) -> bool:
 def declare_dtypes(symbol: Symbol, dtypes: Mapping[str, Any]) -> None:
     """Gives the variables of these names their dtypes, in every symbol that shares them."""
     for part in symbol.get_internals():
-        if part.name in dtypes and part.get_children() is None:
-            part._set_attr(__dtype__=str(_core.dtype_code(dtypes[part.name])))
+        name = part.name
+        if name is not None and name in dtypes and part.get_children() is None:
+            part._set_attr(__dtype__=str(_core.dtype_code(dtypes[name])))
