@@ -22,6 +22,8 @@ from ._parameter_dict import ParameterDict
 from ._parameter_files import FileName, brief_list
 from ._trace import Trace
 
+_SHAPE_HINTS = ("__shape__", "__is_np_shape__")
+
 
 class SymbolBlock(HybridBlock):
     """Runs the graph from the variables `inputs` to `outputs`.
@@ -126,12 +128,21 @@ class SymbolBlock(HybridBlock):
     def _forward_arrays(self, ctx: Context, inputs: tuple[Any, ...]) -> Any:
         return self._run_graph(ctx, inputs)
 
+    def _pass_on_shape_hints(self, graph: Symbol, variables: dict[str, Symbol]) -> None:
+        """A parameter without a shape may have only the graph's own variable to tell it one."""
+        shapeless = [name for name, param in self._params.items() if param.shape is None]
+        attrs = graph.attr_dict() if shapeless else {}
+        for name in shapeless:
+            own = attrs.get(name, {})
+            variables[name]._set_attr(**{key: own[key] for key in _SHAPE_HINTS if key in own})
+
     @either_kind
     def _forward_symbols(self, *inputs: Any) -> Any:
         graph = self._required_trace()
         used = graph.output.list_inputs()
         # With the parameters' own variables, a graph that calls this block twice has each once.
         bound = {name: param.var() for name, param in self._params.items()}
+        self._pass_on_shape_hints(graph.output, bound)
         for variable, value in zip(graph.inputs, graph.match(inputs), strict=True):
             if variable.name in used:
                 bound[variable.name] = value

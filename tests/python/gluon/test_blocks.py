@@ -275,3 +275,14 @@ def test_nested_arguments_are_freed_without_the_garbage_collector():
         assert [reference() for reference in references] == [None] * 3
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("hybridize", [False, True])
+def test_a_symbol_block_keeps_its_shape_hints_inside_another_block(hybridize):
+    data = mx.sym.var("data")
+    graph = mx.sym.concat(data, mx.sym.var("w_weight", shape=(2, 4)), dim=0)
+    net = nn.HybridSequential()
+    net.add(gluon.SymbolBlock(graph, data))
+    net.initialize("ones")
+    net.hybridize(hybridize)
+    assert net(nd.zeros((1, 4))).asnumpy().tolist() == [[0] * 4, [1] * 4, [1] * 4]
