@@ -24,7 +24,12 @@ from ..context import Context
 from ..ndarray import NDArray
 from ..ndarray._dtypes import BFLOAT16
 from ..ndarray.sparse import BaseSparseNDArray
-from ._download import _get_repo_file_url, _get_repo_url, check_sha1, download  # noqa: F401
+from ._fetching.download import (  # noqa: F401
+    _get_repo_file_url,
+    _get_repo_url,
+    check_sha1,
+    download,
+)
 
 __all__ = [
     "HookHandle",

@@ -70,7 +70,7 @@ def test_a_data_set_checks_what_a_mirror_sends(server, tmp_path, monkeypatch):
 def test_a_download_shows_its_progress(web, tmp_path, capsys, monkeypatch, is_terminal):
     web.content = bytes(200_000)
     monkeypatch.setattr("sys.stderr.isatty", lambda: is_terminal)
-    monkeypatch.setattr("mxnet.gluon._progress._TERMINAL_SECONDS", 0)
+    monkeypatch.setattr("mxnet.gluon._fetching.progress._TERMINAL_SECONDS", 0)
     utils.download(f"{web.url}/a.bin", tmp_path)
     shown = capsys.readouterr().err
     assert "200.0 kB of 200.0 kB (100%)" in shown

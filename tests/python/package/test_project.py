@@ -41,6 +41,12 @@ def test_includes_point_one_way():
     assert not upward
 
 
+def test_no_test_module_imports_another():
+    """What tests share belongs in support/, or beside them under another name."""
+    pattern = re.compile(r"^from (?!mxnet)(\w+\.)*test_\w+ import", re.MULTILINE)
+    assert not [path for path in (ROOT / "tests").rglob("*.py") if pattern.search(path.read_text())]
+
+
 def test_onednn_stays_in_its_own_folders():
     users = {
         path for path, header in includes() if "dnnl" in header.name or "onednn" in header.parts

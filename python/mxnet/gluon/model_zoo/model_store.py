@@ -7,8 +7,8 @@ import re
 
 from ... import _files
 from ...base import data_dir
-from .._archives import ensure_file
-from .._download import DEFAULT_REPOSITORY, _get_repo_file_url
+from .._fetching.archives import ensure_file
+from .._fetching.download import DEFAULT_REPOSITORY, _get_repo_file_url
 
 __all__ = ["get_model_file", "purge"]
 

@@ -14,8 +14,8 @@ from .... import _files
 from .... import ndarray as nd
 from ....base import data_dir
 from ....contrib.text.vocab import Vocabulary
-from ..._archives import unpack
-from ..._download import _get_repo_file_url, check_sha1, download
+from ..._fetching.archives import unpack
+from ..._fetching.download import _get_repo_file_url, check_sha1, download
 from ...data.dataset import _DownloadedDataset
 
 __all__ = ["WikiText2", "WikiText103"]

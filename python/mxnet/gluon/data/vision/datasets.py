@@ -12,7 +12,7 @@ from .... import _core, _files, image  # noqa: F401  (programs take `image` from
 from .... import ndarray as nd
 from ...._kinds import as_current
 from ....base import MXNetError, data_dir
-from ..._download import _get_repo_file_url, download
+from ..._fetching.download import _get_repo_file_url, download
 from ..dataset import _DownloadedDataset
 from . import _cifar
 from ._own_images import ImageFolderDataset, ImageRecordDataset

@@ -10,8 +10,8 @@ import zipfile
 import zlib
 from pathlib import PurePosixPath
 
-from .. import _files
-from ._download import _CHUNK_BYTES, check_sha1, download
+from ... import _files
+from .download import CHUNK_BYTES, check_sha1, download
 
 
 def ensure_file(path: _files.AnyPath, sha1: str, archive_url: str) -> None:
@@ -47,7 +47,7 @@ def unpack(archive: _files.AnyPath, path: _files.AnyPath, sha1: str) -> None:
         if not names:
             raise ValueError("the archive has no such file")
         with files.open(names[0]) as member, _files.atomic_write(path) as file:
-            while chunk := member.read(_CHUNK_BYTES):
+            while chunk := member.read(CHUNK_BYTES):
                 digest.update(chunk)
                 file.write(chunk)
             if digest.hexdigest() != sha1:

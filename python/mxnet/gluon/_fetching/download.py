@@ -15,10 +15,10 @@ from collections.abc import Iterator
 from typing import IO
 from urllib.parse import quote, unquote, urlsplit
 
-from .. import _files
-from ._progress import Progress
+from ... import _files
+from .progress import Progress
 
-_CHUNK_BYTES = 1 << 16
+CHUNK_BYTES = 1 << 16
 _TIMEOUT_SECONDS = 60
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 20
 _TRANSIENT_CLIENT_ERRORS = (408, 429)
@@ -102,7 +102,7 @@ def _fetch(url: str, target: str, sha1_hash: str | None, verify_ssl: bool) -> No
         _open_s3(url) if url.startswith("s3:") else _open_web(url, verify_ssl) as (source, size),
         Progress(size) as progress,
     ):
-        while chunk := source.read(_CHUNK_BYTES):
+        while chunk := source.read(CHUNK_BYTES):
             digest.update(chunk)
             file.write(chunk)
             progress.add(len(chunk))

@@ -1,0 +1,1 @@
+"""Fetching the files of data sets and published models."""
