@@ -10,6 +10,7 @@ from typing import Any
 
 from . import ndarray  # noqa: F401 (as in MXNet)
 from . import ndarray as nd
+from ._printable import printable
 from .executor import Executor
 from .ndarray import NDArray
 from .ndarray._dtypes import as_numbers
@@ -88,5 +89,5 @@ class Monitor:
 
     def toc_print(self) -> None:
         """Marks the end of a batch, and logs its rows."""
-        for row in self.toc():
-            logging.info("Batch: %7d %-30s %s", *row)
+        for step, name, statistic in self.toc():
+            logging.info("Batch: %7d %-30s %s", step, printable(name), statistic)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ._modes import np_shape
+from ._printable import printable
 from .ndarray._dtypes import dtype_name
 from .symbol import Symbol
 from .symbol._document import document_of
@@ -108,7 +109,7 @@ def print_summary(
     def row(*cells: object) -> str:
         line = ""
         for cell, edge in zip(cells, edges, strict=True):
-            line = f"{line}{cell}"[:edge].ljust(edge)
+            line = f"{line}{printable(str(cell))}"[:edge].ljust(edge)
         return line
 
     total = 0
@@ -129,7 +130,7 @@ def print_summary(
     print(*lines, "=" * line_length, f"Total params: {total}", "_" * line_length, sep="\n")
 
 
-def _caption(node: Node) -> str:
+def _caption(node: Node) -> list[str]:
     attrs = node.attrs
 
     def sizes(key: str, default: str) -> str:
@@ -146,10 +147,18 @@ def _caption(node: Node) -> str:
         case "Pooling":
             detail = f"{attrs.get('pool_type', 'max')}, {window}"
         case "Custom":
-            return attrs["op_type"]
+            return [attrs["op_type"]]
         case _:
-            return node.name
-    return f"{node.op}\n{detail}"
+            return [node.name]
+    return [node.op, detail]
+
+
+def _label(lines: Sequence[str], is_record: bool) -> str:
+    """Graphviz reads escapes and entities in a label, and in a record's also fields and ports."""
+    special = r"[\\{}|<>]" if is_record else r"\\"
+    text = "\n".join(map(printable, lines))
+    text = re.sub(special, r"\\\g<0>", text).replace("&", "&amp;")
+    return re.sub("^<", "&lt;", text)  # Otherwise it might be taken for HTML.
 
 
 def plot_network(
@@ -192,16 +201,18 @@ def draw(
     uses: Counter[str] = Counter()
     ids: dict[Node, str] = {}
     for node in nodes:
-        # In an edge, Graphviz would read what follows a colon as a port.
-        name = node.name.replace(":", "_")
+        # Graphviz would read ports, escapes and HTML in an id. Brackets are kept for the counts.
+        name = re.sub(r"[^\w./-]", "_", node.name)
         uses[name] += 1
         ids[node] = name if uses[name] == 1 else f"{name} ({uses[name]})"
         look = {
             "shape": "oval" if node.is_variable else "box",
             "style": "filled",
             "fillcolor": _INPUT_COLOR if node.is_variable else _COLORS.get(node.op, _OTHER_COLOR),
+            **node_attrs,
         }
-        picture.node(name=ids[node], label=_caption(node), **{**look, **node_attrs})
+        caption = _label(_caption(node), is_record=look["shape"].endswith("record"))
+        picture.node(name=ids[node], label=caption, **look)
         for source, output in node.inputs:
             if source not in ids:
                 continue

@@ -9,6 +9,14 @@
 #include "imperative/profiling.h"
 
 namespace mxnet::python {
+namespace {
+
+// A name may hold what UTF-8 cannot, as that of a file does if it had other bytes.
+std::string Encoded(const nb::str& name) {
+  return FromBytes(nb::bytes(name.attr("encode")("utf-8", "backslashreplace")));
+}
+
+}  // namespace
 
 void BindProfiler(nb::module_& module) {
   using profiler::Event;
@@ -36,10 +44,10 @@ void BindProfiler(nb::module_& module) {
   scope.def("has_unfinished_trace", profiler::HasUnfinishedTrace);
 
   scope.def("now", profiler::Now);
-  scope.def("record", [](Event::Kind kind, std::string category, std::string name, int64_t time,
-                         int64_t value) {
+  scope.def("record", [](Event::Kind kind, const nb::str& category, const nb::str& name,
+                         int64_t time, int64_t value) {
     if ((profiler::Recorded() & profiler::kUserEvents) == 0) return;
-    profiler::Record({kind, std::move(category), std::move(name), time, value});
+    profiler::Record({kind, Encoded(category), Encoded(name), time, value});
   });
   scope.def("trace", [] {
     const profiler::Trace trace = profiler::CopyTrace();

@@ -14,8 +14,9 @@ from collections.abc import Sequence
 import mxweave
 
 from .. import libinfo
+from .._printable import printable_lines
 from ..base import MXNetError
-from .console import Failure, Misuse, tell
+from .console import Failure, Misuse, describe, tell
 
 SUBCOMMANDS = {
     "train": "train",
@@ -50,12 +51,6 @@ def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
     return parser
 
 
-def _describe(error: Exception) -> str:
-    if isinstance(error, OSError) and error.filename is not None:
-        return f"{error.filename}: {error.strerror}"
-    return str(error) or ("out of memory" if isinstance(error, MemoryError) else repr(error))
-
-
 def main(words: Sequence[str] | None = None) -> int:
     """Returns 0 for success, 1 for a failure and 2 for wrong usage."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name need not fit the locale.
@@ -67,9 +62,9 @@ def main(words: Sequence[str] | None = None) -> int:
     try:
         return arguments.run(arguments)
     except Misuse as error:
-        return arguments.parser.error(str(error))
+        return arguments.parser.error(printable_lines(str(error)))
     except (Failure, MXNetError, OSError, MemoryError) as error:
-        tell(f"{arguments.parser.prog}: error: {_describe(error)}")
+        tell(f"{arguments.parser.prog}: error: {describe(error)}")
         return 1
     except KeyboardInterrupt:
         tell(f"{arguments.parser.prog}: interrupted")

@@ -8,6 +8,8 @@ import time
 from collections.abc import Sequence
 from typing import Self, TextIO
 
+from .._printable import printable, printable_lines
+
 
 class Misuse(Exception):
     """The arguments make no sense together."""
@@ -15,6 +17,12 @@ class Misuse(Exception):
 
 class Failure(Exception):
     """The work cannot be done. The message is for the user."""
+
+
+def describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename is not None:
+        return f"{error.filename}: {error.strerror}"
+    return str(error) or ("out of memory" if isinstance(error, MemoryError) else repr(error))
 
 
 def _put(stream: TextIO | None, text: str) -> None:
@@ -29,11 +37,11 @@ def _put(stream: TextIO | None, text: str) -> None:
 
 
 def report(line: str) -> None:
-    _put(sys.stdout, f"{line}\n")
+    _put(sys.stdout, f"{printable_lines(line)}\n")
 
 
 def tell(line: str) -> None:
-    _put(sys.stderr, f"{line}\n")
+    _put(sys.stderr, f"{printable_lines(line)}\n")
 
 
 def counted(count: int, noun: str) -> str:
@@ -50,6 +58,7 @@ def in_units(size: float) -> str:
 
 def table(rows: Sequence[Sequence[str]], text_columns: int = 1) -> list[str]:
     """Lines in which the first columns are flush left, and the rest, of numbers, flush right."""
+    rows = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [
         "  ".join(
@@ -64,7 +73,7 @@ class Progress:
     """One line that is rewritten on a terminal; elsewhere, if logged, a line now and then."""
 
     def __init__(self, subject: str, total: int, is_logged: bool = True) -> None:
-        self._subject, self._total = subject, total
+        self._subject, self._total = printable(subject), total
         self._on_terminal = sys.stderr is not None and sys.stderr.isatty()
         self._interval = 0.1 if self._on_terminal else 10 if is_logged else math.inf
         self._done = 0

@@ -19,6 +19,7 @@ import numpy as np
 
 from .. import _files
 from .. import ndarray as nd
+from .._printable import printable
 from ..context import Context, cpu, gpu
 from ..symbol._document import document_of
 from ..symbol._inference import listing
@@ -160,4 +161,4 @@ def _as_text(path: str, classes: list[dict[str, Any]]) -> str:
     for entry in classes:
         score = math.nan if entry["score"] is None else entry["score"]
         lines.append(f"  {score:8.4f}  {entry['index']:>4}  {entry['label'] or ''}".rstrip())
-    return "\n".join(lines)
+    return "\n".join(map(printable, lines))

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from .. import _core
+from .._printable import printable
 
 _Kind = _core.profiler.Kind
 
@@ -56,9 +57,10 @@ def as_table(sections: _Sections) -> str:
         table = [["Name", "Total Count", *columns.values()]]
         table.append(["-" * len(heading) for heading in table[0]])
         for row in rows:
-            table.append([row.name, str(row.calls), *(f"{getattr(row, f):.4f}" for f in columns)])
-        width = max(24, *(len(row.name) for row in rows))
-        lines += ["", category, "=" * 17]
+            values = (f"{getattr(row, field):.4f}" for field in columns)
+            table.append([printable(row.name), str(row.calls), *values])
+        width = max(24, *(len(name) for name, *_ in table))
+        lines += ["", printable(category), "=" * 17]
         lines += [name.ljust(width) + "".join(f" {c:>16}" for c in rest) for name, *rest in table]
     return "\n".join(lines) + "\n"
 

@@ -8,6 +8,10 @@
 
 namespace mxnet {
 
+// MXNet's files have most control characters as they are, which JSON does not allow. SaveSymbol
+// does as MXNet does, since that reads nothing else.
+std::string WithControlsEscaped(std::string_view text);
+
 // Laid out as MXNet 1.9.1 does it. `remove_amp_cast` leaves out amp_cast and amp_multicast nodes.
 std::string SymbolToJson(const Symbol& symbol, bool remove_amp_cast);
 

@@ -23,22 +23,6 @@ constexpr int64_t kRenamesHiddenKeys = 10901;
 
 constexpr int kMaxNesting = 32;  // Subgraphs are read, and run, by recursion.
 
-// MXNet writes most control characters as they are, which JSON does not allow.
-std::string WithControlsEscaped(std::string_view text) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string escaped;
-  escaped.reserve(text.size());
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    if (byte >= ' ' || letter == '\n' || letter == '\r' || letter == '\t') {
-      escaped += letter;
-    } else {
-      escaped += Text("\\u00", kDigits[byte / 16], kDigits[byte % 16]);
-    }
-  }
-  return escaped;
-}
-
 Json ParseJson(std::string_view text) {
   Require(!Trim(text).empty(), "it is empty; expected a symbol's JSON");
   Require(!text.starts_with(std::string_view("\x12\x01\0\0", 4)),

@@ -148,12 +148,27 @@ class Writer {
 
 }  // namespace
 
+std::string WithControlsEscaped(std::string_view text) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string escaped;
+  escaped.reserve(text.size());
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (byte >= ' ' || letter == '\n' || letter == '\r' || letter == '\t') {
+      escaped += letter;
+    } else {
+      escaped += Text("\\u00", kDigits[byte / 16], kDigits[byte % 16]);
+    }
+  }
+  return escaped;
+}
+
 std::string SymbolToJson(const Symbol& symbol, bool remove_amp_cast) {
-  return Writer(remove_amp_cast, 0).Write(symbol.outputs());
+  return WithControlsEscaped(Writer(remove_amp_cast, 0).Write(symbol.outputs()));
 }
 
 void SaveSymbol(const std::string& path, const Symbol& symbol, bool remove_amp_cast) {
-  WriteFileAtomically(path, SymbolToJson(symbol, remove_amp_cast));
+  WriteFileAtomically(path, Writer(remove_amp_cast, 0).Write(symbol.outputs()));
 }
 
 }  // namespace mxnet

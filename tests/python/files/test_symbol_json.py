@@ -81,8 +81,8 @@ def test_nodes_load_in_any_order_and_unused_ones_are_dropped():
 
 @given(st.text(), st.dictionaries(st.text().filter(lambda key: key != "name"), st.text()))
 def test_any_text_survives_a_round_trip(name, attrs):
-    loaded = sym.load_json(sym.var(name, attr=attrs).tojson())
-    assert loaded.name == name
+    loaded = sym.load_json(text := sym.var(name, attr=attrs).tojson())
+    assert loaded.name == json.loads(text)["nodes"][0]["name"] == name
     assert {key: loaded.attr(key) for key in attrs} == attrs
 
 
