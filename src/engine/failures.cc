@@ -6,6 +6,7 @@
 #include "base/cpu_budget.h"
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/threads.h"
 
 namespace mxnet::engine {
 namespace {
@@ -20,7 +21,11 @@ FailurePtr MakeFailure(std::string message) {
 
 FailurePtr RunCatching(FunctionRef<void()> body, int threads) {
   try {
-    const ThreadLimit limit(threads > 1 ? std::min(threads, ThreadsPerOperation()) : 1);
+    if (threads > 1) {
+      threads = std::min(threads, ThreadsPerOperation());
+      StartTeam(threads);
+    }
+    const ThreadLimit limit(threads);
     body();
     return nullptr;
   } catch (const Withdrawal& withdrawal) {

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/threads.h"
 #include "engine/backlog.h"
 #include "engine/engine.h"
 #include "engine/failures.h"
@@ -99,9 +100,10 @@ class ThreadedEngine final : public Engine {
     dependencies.push_back({collective_order_.get(), Access::kOverwrite});
     Lock lock(mutex_);
     AwaitRoom(lock, cost.bytes);
-    Task& task = Add({.collective = std::move(body)}, dependencies, cost);
-    if (!courier_.joinable()) courier_ = std::thread(&ThreadedEngine::RunCollectives, this);
-    AwaitIfNoticed(lock, task);
+    if (!courier_.joinable() && !stopping_) {
+      courier_ = StartThread("the thread for collectives", [this] { RunCollectives(); });
+    }
+    AwaitIfNoticed(lock, Add({.collective = std::move(body)}, dependencies, cost));
   }
 
   void RunAndWait(FunctionRef<void()> body, Dependencies dependencies) override {
@@ -417,7 +419,9 @@ class ThreadedEngine final : public Engine {
   void StartWorkers() {
     Require(!stopping_, "the engine has shut down");
     while (std::ssize(workers_) < std::min(limits_.threads, kMaxWorkers)) {
-      workers_.emplace_back(&ThreadedEngine::Work, this, workers_.empty());
+      workers_.reserve(kMaxWorkers);  // A thread that could not be stored would end the process.
+      const bool is_lead = workers_.empty();
+      workers_.push_back(StartThread("a thread of the engine", [this, is_lead] { Work(is_lead); }));
     }
   }
 

@@ -7,9 +7,9 @@
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
-#include <thread>
 
 #include "base/stream.h"
+#include "base/threads.h"
 #include "base/wait.h"
 #include "engine/engine.h"
 #include "engine/trace_format.h"
@@ -165,7 +165,10 @@ void Change(FunctionRef<void(State&)> change) {
   ++session.version;
   session.changed.notify_all();
   if (state.is_running && state.config.continuous_dump) {
-    std::thread(KeepWriting, state.config, session.version).detach();
+    const auto write = [config = state.config, version = session.version] {
+      KeepWriting(config, version);
+    };
+    StartThread("the thread for continuous_dump", write).detach();
   }
 }
 

@@ -8,10 +8,10 @@
 #include <exception>
 #include <mutex>
 #include <string>
-#include <thread>
 #include <utility>
 
 #include "base/error.h"
+#include "base/threads.h"
 #include "base/wait.h"
 #include "io/iterator.h"
 
@@ -155,7 +155,9 @@ class Iterator::Prefetcher : public std::enable_shared_from_this<Prefetcher> {
     // The parent's condition variable counts a waiter that is not here, so it cannot be destroyed.
     std::ignore = changed_.release();
     changed_ = std::make_unique<std::condition_variable>();
-    std::thread([self = shared_from_this()] { self->Work(); }).detach();
+    StartThread(Text("the thread of ", name_), [self = shared_from_this()] {
+      self->Work();
+    }).detach();
     home_ = &ThisProcess();
   }
 

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "base/settings.h"
+#include "base/shortage.h"
 
 namespace mxnet {
 namespace {
@@ -51,6 +52,11 @@ class Cache {
     entries_.erase(chunk.id());
   }
 
+  void Clear() {
+    const std::scoped_lock lock(mutex_);
+    entries_.clear();
+  }
+
  private:
   struct Entry {
     std::weak_ptr<const engine::Var> source;
@@ -79,7 +85,11 @@ class Cache {
 };
 
 Cache& TheCache() {
-  static auto* const cache = new Cache();
+  static auto* const cache = [] {
+    auto* const made = new Cache();
+    AddCache([] { TheCache().Clear(); });
+    return made;
+  }();
   return *cache;
 }
 

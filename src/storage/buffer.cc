@@ -9,9 +9,11 @@
 #include <cstdlib>
 #include <functional>
 #include <mutex>
+#include <new>
 
 #include "base/error.h"
 #include "base/settings.h"
+#include "base/shortage.h"
 #include "storage/gpu_pool.h"
 #include "storage/peak.h"
 #include "storage/poison.h"
@@ -74,9 +76,8 @@ class FreeBlocks {
 
 class Pool {
  public:
-  void* Allocate(int64_t request) {
-    Require(request >= 0 && request <= kMaxBytes, "out of memory: cannot allocate ", request,
-            " bytes");
+  // Null if the system refuses. Nothing under the lock may call `new`: see OnFailedNew.
+  void* TryAllocate(int64_t request) {
     const SizeClass size(request);
     const std::scoped_lock lock(mutex_);
     Bin& bin = bins_[size.index];
@@ -86,11 +87,11 @@ class Pool {
       --bin.evicted;
       missed_ = std::min(missed_ + size.bytes, peak_in_use_);
     }
-    void* block = bin.blocks.empty() ? SystemAllocate(size.bytes) : Pop(bin);
+    void* block = bin.blocks.empty() ? Grow(size.bytes) : Pop(bin);
     if (block == nullptr) {
       TrimTo(0);
-      block = SystemAllocate(size.bytes);
-      Require(block != nullptr, "out of memory: cannot allocate ", request, " bytes");
+      block = Grow(size.bytes);
+      if (block == nullptr) return nullptr;
     }
     usage_.in_use += size.bytes;
     peak_in_use_ = std::max(peak_in_use_, usage_.in_use);
@@ -149,6 +150,14 @@ class Pool {
                     setting + std::min(missed_, peak_in_use_ - usage_.in_use));
   }
 
+  // Arrays are refused a little early, since their failure is one that can be reported.
+  void* Grow(int64_t bytes) {
+    const bool checks = grown_unchecked_ + bytes > kHeadroomBytes / 16;
+    if (checks && !HasRoom(bytes)) return nullptr;
+    grown_unchecked_ = checks ? 0 : grown_unchecked_ + bytes;
+    return SystemAllocate(bytes);
+  }
+
   void* Pop(Bin& bin) {
     usage_.cached -= bin.bytes;
     return bin.blocks.Pop();
@@ -170,6 +179,7 @@ class Pool {
   int64_t peak_in_use_ = 0;
   int64_t recent_peak_ = 0;
   int64_t missed_ = 0;  // Bytes that were evicted and then asked for again.
+  int64_t grown_unchecked_ = 0;
   uint64_t clock_ = 0;
 };
 
@@ -184,9 +194,32 @@ Pool& ThePool() {
     pthread_atfork([] { ThePool().mutex().lock(); }, [] { ThePool().mutex().unlock(); },
                    [] { ThePool().mutex().unlock(); });
 
+// Only the pool's cache, since the caller of `new` may hold the lock of any other.
+void OnFailedNew() {
+  if (Usage().cached == 0) throw std::bad_alloc();
+  ReleaseCached();
+}
+
+[[gnu::constructor]] void OfferCache() {
+  ThePool();
+  AddCache(ReleaseCached);
+  if (std::get_new_handler() == nullptr) std::set_new_handler(OnFailedNew);
+}
+
 }  // namespace
 
-void* Allocate(int64_t bytes) { return ThePool().Allocate(bytes); }
+void* Allocate(int64_t bytes) {
+  void* block = nullptr;
+  if (bytes >= 0 && bytes <= kMaxBytes) {
+    block = ThePool().TryAllocate(bytes);
+    if (block != nullptr) return block;
+    ReleaseCaches();
+    block = ThePool().TryAllocate(bytes);
+  }
+  Require(block != nullptr, "out of memory: cannot allocate ", bytes, " bytes");
+  return block;
+}
+
 void Free(void* block, int64_t bytes) noexcept { ThePool().Free(block, bytes); }
 PoolUsage Usage() { return ThePool().Usage(); }
 int64_t TakePeak() { return ThePool().TakePeak(); }

@@ -307,7 +307,10 @@ class Parameter:
         with autograd.pause():
             if self._stype == "default":
                 values = as_parameter(data, "default").astype(self._dtype, copy=False)
-                self._adopt([values.copyto(ctx) for ctx in ctx_list])
+                copies = [values.copyto(ctx) for ctx in ctx_list]
+                for array in copies:  # If one gets no memory, the parameter stays as it was.
+                    array.wait_to_read()
+                self._adopt(copies)
             else:
                 self._set_table(data)
                 self._adopt([nd.zeros(data.shape, c, self._dtype, self._stype) for c in ctx_list])

@@ -68,7 +68,11 @@ class NDArray(_core.Array):  # type: ignore[misc]
 
     def asnumpy(self) -> npt.NDArray[Any]:
         """Waits for the values, and returns a copy of them."""
-        values = np.empty(self.shape, self.dtype)
+        try:
+            values = np.empty(self.shape, self.dtype)
+        except MemoryError:  # NumPy cannot ask the pool to make room.
+            _core.release_cached_memory()
+            values = np.empty(self.shape, self.dtype)
         self._read_into(values)
         return values
 

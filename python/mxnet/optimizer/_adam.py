@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import ndarray as nd
 from ..ndarray import NDArray
-from ._base import Index, Optimizer, register, zeros_like
+from ._base import Index, Optimizer, assign, register, zeros_like
 from ._fused import Job, as_jobs, call_fused, split_by_storage
 
 
@@ -136,8 +136,8 @@ class Adamax(Optimizer):
         options = self._begin_step(index)
         grad = self._clipped(self.rescale_grad * grad + options["wd"] * weight)
         mean, peak = state
-        mean[:] = self.beta1 * mean + (1 - self.beta1) * grad
-        peak[:] = nd.maximum(self.beta2 * peak, grad.abs())
+        assign(mean, self.beta1 * mean + (1 - self.beta1) * grad)
+        assign(peak, nd.maximum(self.beta2 * peak, grad.abs()))
         rate = options["lr"] / (1 - self.beta1 ** self._index_update_count[index])
         # An element that has never had a gradient stays put, where 0 / 0 would make it NaN.
         weight -= rate * mean / (peak + (peak == 0))
@@ -178,8 +178,8 @@ class Nadam(Optimizer):
         step = self._index_update_count[index]
         grad = self._clipped(self.rescale_grad * grad + options["wd"] * weight)
         mean, square = state
-        mean[:] = self.beta1 * mean + (1 - self.beta1) * grad
-        square[:] = self.beta2 * square + (1 - self.beta2) * grad.square()
+        assign(mean, self.beta1 * mean + (1 - self.beta1) * grad)
+        assign(square, self.beta2 * square + (1 - self.beta2) * grad.square())
 
         now, ahead = self._momentum_at(step), self._momentum_at(step + 1)
         self.m_schedule *= now

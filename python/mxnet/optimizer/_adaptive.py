@@ -6,7 +6,7 @@ from typing import Any
 
 from .. import ndarray as nd
 from ..ndarray import NDArray
-from ._base import Index, Optimizer, register, zeros_like
+from ._base import Index, Optimizer, assign, register, zeros_like
 
 
 def _zero_states(weight: NDArray, count: int, *, same_storage: bool = False) -> tuple[NDArray, ...]:
@@ -59,9 +59,9 @@ class AdaDelta(Optimizer):
         self._update_count(index)
         grad = self._clipped(grad * self.rescale_grad)
         grad_square, change_square = state
-        grad_square[:] = self.rho * grad_square + (1 - self.rho) * grad.square()
+        assign(grad_square, self.rho * grad_square + (1 - self.rho) * grad.square())
         change = grad * ((change_square + self.epsilon) / (grad_square + self.epsilon)).sqrt()
-        change_square[:] = self.rho * change_square + (1 - self.rho) * change.square()
+        assign(change_square, self.rho * change_square + (1 - self.rho) * change.square())
         nd.sgd_update(weight, change, lr=1, wd=self._get_wd(index), lazy_update=False, out=weight)
 
 

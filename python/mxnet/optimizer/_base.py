@@ -29,6 +29,14 @@ def zeros_like(weight: NDArray, *, same_storage: bool = False) -> NDArray:
     return nd.zeros(weight.shape, weight.context, dtype=weight.dtype, stype=stype)
 
 
+def assign(target: NDArray, values: NDArray) -> None:
+    """As ``target[:] = values``, but a dense target keeps what it has if `values` have failed."""
+    if target.stype == values.stype == "default":
+        nd.reshape_like(values, target, out=target)  # Reading it makes this an update in place.
+    else:
+        values.copyto(target)
+
+
 class Wholes(Protocol):
     """What an update needs of whole weights, when each rank of a job has only a part of them."""
 
@@ -185,7 +193,7 @@ class Optimizer:
         if self._has_master(weight):
             master, inner_state = state
             self.update(index, master, grad.astype(np.float32), inner_state)
-            master.copyto(weight)
+            assign(weight, master.astype(weight.dtype))
         else:
             self.update(index, weight, grad, state)
 

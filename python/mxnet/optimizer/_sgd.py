@@ -8,7 +8,7 @@ from typing import Any
 
 from .. import ndarray as nd
 from ..ndarray import NDArray
-from ._base import Index, Optimizer, register, zeros_like
+from ._base import Index, Optimizer, assign, register, zeros_like
 from ._fused import Job, as_jobs, call_fused, split_by_storage
 
 
@@ -170,7 +170,7 @@ class DCASGD(Optimizer):
         velocity, previous = state
         grad = self._clipped(grad * self.rescale_grad)
         grad = grad + self.lamda * grad.square() * (weight - previous)
-        previous[:] = weight
+        assign(previous, weight)
         options = {"lr": options["lr"], "wd": options["wd"], "lazy_update": False, "out": weight}
         if velocity is None:
             nd.sgd_update(weight, grad, **options)
@@ -214,4 +214,4 @@ class Test(Optimizer):
 
     def update(self, index: Index, weight: NDArray, grad: NDArray, state: Any) -> None:
         weight += self.rescale_grad * grad
-        state[:] = weight
+        assign(state, weight)

@@ -80,7 +80,9 @@ class Updater:
 
     def _state(self, index: Index, weight: NDArray, place: tuple[int, int]) -> Any:
         if index not in self.states:
-            self.states[index] = self.optimizer.create_state_multi_precision(index, weight)
+            state = self.optimizer.create_state_multi_precision(index, weight)
+            _wait_for(state)  # One that got no memory must not be kept.
+            self.states[index] = state
         elif self.states_synced.get(index) and self._places.get(index) == place:
             return self.states[index]
         else:
@@ -132,6 +134,14 @@ def read_states(updaters: Iterable[Updater], path: AnyPath) -> None:
             updater.set_states(states)
     except MXNetError as error:
         raise MXNetError(f"{shown(path)}: {error}") from error
+
+
+def _wait_for(state: Any) -> None:
+    if isinstance(state, list | tuple):
+        for part in state:
+            _wait_for(part)
+    elif isinstance(state, NDArray):
+        state.wait_to_read()
 
 
 def _grouped(jobs: Iterable[Any], size: int) -> list[Any]:

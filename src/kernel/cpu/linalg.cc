@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/parallel.h"
+#include "kernel/cpu/blas_caller.h"
 #include "kernel/linalg_faults.h"
 
 // We use no complex routine, and without this the header includes C's <complex.h>.
@@ -60,8 +61,7 @@ void ForEachMatrix(const Tensor& batch, const Body& body) {
   const int64_t work = batch.shape.Size(rank - 2, rank) * batch.shape[rank - 2];
   DispatchReal(batch.dtype, [&]<class T>(T) {
     ParallelFor(batch.shape.Size(0, rank - 2), work + 100, [&](int64_t begin, int64_t end) {
-      // OpenBLAS keeps its team size in a global, so calls that run together must not use it.
-      const ThreadLimit one_thread(1);
+      const BlasCaller caller;
       for (int64_t i = begin; i < end; ++i) body(MatrixOf<T>(batch, i));
     });
   });

@@ -7,6 +7,7 @@
 
 #include "base/denormals.h"
 #include "base/parallel.h"
+#include "kernel/cpu/blas_caller.h"
 
 namespace mxnet::cpu {
 namespace {
@@ -23,8 +24,7 @@ blasint BlasSize(int64_t size) {
 template <class T>
 void SerialGemm(MatrixView<const T> left, MatrixView<const T> right, MatrixView<T> result,
                 bool accumulate) {
-  // OpenBLAS keeps its team size in a global, so calls that run together must not use its threads.
-  const ThreadLimit one_thread(1);
+  const BlasCaller caller;
   const auto order = [&](const MatrixView<const T>& matrix) {
     return matrix.column_major == result.column_major ? CblasNoTrans : CblasTrans;
   };

@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "base/settings.h"
+#include "base/shortage.h"
 #include "kernel/onednn/packed_weights.h"
 
 namespace mxnet::onednn {
@@ -144,8 +145,10 @@ bool Primitive::Run(std::initializer_list<Operand> operands, Scratch scratch) co
 std::shared_ptr<const Primitive> CachedPrimitive(CacheKey key, FunctionRef<Primitive()> make) {
   static auto* const cache = new LruCache<const Primitive>();
   key << AvailableThreads();  // A primitive divides its work and sizes its scratchpad by this.
-  return cache->GetOrMake(key, GetSetting(Setting::kPrimitiveCacheSize),
-                          [&] { return std::make_shared<const Primitive>(make()); });
+  return cache->GetOrMake(key, GetSetting(Setting::kPrimitiveCacheSize), [&] {
+    RequireRoom(0, "a kernel of oneDNN");  // Its code generator does not check all its buffers.
+    return std::make_shared<const Primitive>(make());
+  });
 }
 
 }  // namespace mxnet::onednn
