@@ -49,7 +49,10 @@ class Measure:
 
 
 MEASURES = [
-    Measure("resident KiB", lambda: status_bytes("VmRSS") / KIB, 8 * KIB),
+    # Without the pages of libraries, which the system may take back, and so hide a leak.
+    Measure(
+        "resident KiB", lambda: (status_bytes("RssAnon") + status_bytes("VmSwap")) / KIB, 8 * KIB
+    ),
     Measure("malloc KiB", lambda: heap_bytes() / KIB, 512),
     Measure("array KiB", lambda: mx._core.pool_usage()[0] / KIB, 256),
     Measure("Python blocks", sys.getallocatedblocks, 500),
