@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,6 +34,11 @@ def add_option(
     """Adds an option to a parser or to a group of its options. Its help ends with its default."""
     shown = "" if default is None else f" (default: {default})"
     parser.add_argument(name, type=kind, default=default, help=meaning + shown, **options)
+
+
+def save_json(path: str, value: object) -> None:
+    with mx.util.atomic_write(path) as file:
+        file.write(json.dumps(value).encode())
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import json
 import random
 import time
 from functools import partial
@@ -23,6 +22,7 @@ from common import (
     count,
     plain_errors,
     rate,
+    save_json,
     seed,
 )
 from language_model import corpus
@@ -132,8 +132,9 @@ def run(arguments: argparse.Namespace) -> None:
         seen = train_epoch(module, train_batches, title)
         unseen = module.score(validation_batches, mx.metric.Perplexity(ignore_label=0))[0][1]
         check_loss(unseen)
-        mx.rnn.save_rnn_checkpoint(cell, prefix, epoch, module.symbol, *module.get_params())
-        Path(f"{prefix}-words.json").write_text(json.dumps(list(codes)))
+        with mx.util.save_together():
+            mx.rnn.save_rnn_checkpoint(cell, prefix, epoch, module.symbol, *module.get_params())
+            save_json(f"{prefix}-words.json", list(codes))
         print(
             f"{title}: perplexity {seen:.2f} in training, {unseen:.2f} in validation, "
             f"{time.perf_counter() - start:.1f} s",

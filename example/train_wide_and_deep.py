@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import argparse
-import json
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import mxnet as mx
-from common import TrainingError, add_option, count, plain_errors
+from common import TrainingError, add_option, count, plain_errors, save_json
 from mxnet import gluon
 from recommender import census, metrics, options, synthetic, table, training
 
@@ -120,9 +118,10 @@ def run(arguments: argparse.Namespace) -> None:
     network.initialize(mx.init.Xavier())
     training.fit(network, network.inputs, encoding.apply(seen), encoding.apply(unseen), arguments)
     if prefix:
-        network.export(str(prefix))
         columns = asdict(layout_of(arguments)) | {"categorical": seen.categorical}
-        Path(f"{prefix}-encoding.json").write_text(json.dumps(columns | asdict(encoding)))
+        with mx.util.save_together():
+            network.export(str(prefix))
+            save_json(f"{prefix}-encoding.json", columns | asdict(encoding))
         print(f"saved {prefix}-*; gluon.SymbolBlock.imports reads the model")
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from tqdm import tqdm
 
 import mxnet as mx
-from common import TrainingError
+from common import TrainingError, save_json
 
 from .libsvm import Examples
 from .metrics import Array
@@ -35,7 +35,7 @@ class Settings:
         return np.searchsorted(self.labels, labels)
 
     def save(self, prefix: Path) -> None:
-        Path(f"{prefix}-settings.json").write_text(json.dumps(asdict(self)))
+        save_json(f"{prefix}-settings.json", asdict(self))
 
     def check_saved(self, prefix: Path) -> None:
         path = Path(f"{prefix}-settings.json")
@@ -124,5 +124,6 @@ class Classifier:
         return np.concatenate(outputs)
 
     def save(self, prefix: Path, epoch: int) -> None:
-        self._module.save_checkpoint(str(prefix), epoch, save_optimizer_states=True)
-        self._settings.save(prefix)
+        with mx.util.save_together():
+            self._module.save_checkpoint(str(prefix), epoch, save_optimizer_states=True)
+            self._settings.save(prefix)

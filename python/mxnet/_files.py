@@ -181,3 +181,17 @@ def atomic_write(path: AnyPath) -> Iterator[BinaryIO]:
         file.commit()
     finally:
         file.release()
+
+
+@contextlib.contextmanager
+def save_together() -> Iterator[None]:
+    """Holds back the local files that this thread saves, until all of them are whole.
+
+    They take their names as the block ends, in the order of saving. After an error, none does.
+    """
+    group = _core.SaveGroup()
+    try:
+        yield
+        group.commit()
+    finally:
+        group.discard()

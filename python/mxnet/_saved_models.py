@@ -100,10 +100,11 @@ def save_checkpoint(
     `params_format` is 'params' or 'safetensors', and is also the file's extension.
     """
     path = params_to_write(prefix, epoch, params_format)
-    # The parameters go first: theirs is the save that may fail, and earlier epochs need the symbol.
-    write_params(path, arg_params, aux_params)
-    if symbol is not None:
-        symbol.save(symbol_path(prefix), remove_amp_cast)
+    with _files.save_together():
+        # The larger goes first, for S3, which cannot hold a file back.
+        write_params(path, arg_params, aux_params)
+        if symbol is not None:
+            symbol.save(symbol_path(prefix), remove_amp_cast)
     logging.info('Saved checkpoint to "%s"', path)
 
 

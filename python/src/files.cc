@@ -7,6 +7,7 @@
 
 #include "base/secrets.h"
 #include "base/stream.h"
+#include "base/stream/drafts.h"
 #include "base/wait.h"
 #include "bindings.h"
 #include "borrowed_bytes.h"
@@ -70,6 +71,12 @@ void BindStreams(nb::module_& module) {
            })
       .def("commit", [](const Writer& file) { file.Use([&] { file.stream->Commit(); }); })
       .def("close", [](Writer& file) { file.stream.reset(); });
+
+  nb::class_<SaveGroup>(module, "SaveGroup")
+      .def(nb::init())
+      .def("commit", &SaveGroup::Commit)
+      .def("discard", &SaveGroup::Discard);
+  module.def("is_in_save_group", IsInSaveGroup);
 }
 
 nb::tuple FileContents(const ArrayFile& file) {

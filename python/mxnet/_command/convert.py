@@ -23,8 +23,9 @@ from typing import Any
 from .. import _files, _saved_models
 from .. import ndarray as nd
 from .. import symbol as sym
+from ..base import MXNetError
 from . import convert_checks
-from .console import Failure, Misuse, report, tell
+from .console import Failure, Misuse, describe, report, tell
 from .model_files import find_files
 from .models import Model, add_model_arguments, open_model
 from .options import count, index
@@ -80,21 +81,33 @@ def run(arguments: argparse.Namespace) -> int:
     _refuse_to_replace([output], sources)
 
     write = {"weights": _write_weights, "onnx": _write_onnx, "pair": _write_pair}[kind]
-    near = None if _files.is_remote(output) else folder or "."
-    with tempfile.TemporaryDirectory(prefix=".convert-", dir=near) as stage, _plain_warnings():
+    with _stage_for(output) as stage, _plain_warnings():
         verdict = write(arguments, os.path.join(stage, name))
         # A graph goes last, so that it is never there without its weights.
         names = sorted(os.listdir(stage), key=lambda file: file.endswith((".json", ".onnx")))
         targets = [_files.join(folder, file) if folder else file for file in names]
         _refuse_to_replace(targets, sources)
-        for file, target in zip(names, targets, strict=True):
-            with open(os.path.join(stage, file), "rb") as staged, _files.atomic_write(target) as to:
-                shutil.copyfileobj(staged, to, 1 << 20)
-                size = staged.tell()
-            report(f"wrote {_files.shown(target)}: {size:,} bytes")
+        staged = {to: os.path.join(stage, file) for file, to in zip(names, targets, strict=True)}
+        with _files.save_together():
+            for target, path in staged.items():
+                with open(path, "rb") as source, _files.atomic_write(target) as file:
+                    shutil.copyfileobj(source, file, 1 << 20)
+        for target, path in staged.items():
+            report(f"wrote {_files.shown(target)}: {os.path.getsize(path):,} bytes")
     if verdict:
         report(verdict)
     return 0
+
+
+@contextlib.contextmanager
+def _stage_for(output: str) -> Iterator[str]:
+    """A folder for the result until it is checked. Errors name the files that were asked for."""
+    folder = None if _files.is_remote(output) else os.path.dirname(output) or "."
+    with tempfile.TemporaryDirectory(prefix=".convert-", dir=folder) as stage:
+        try:
+            yield stage
+        except (MXNetError, OSError) as error:
+            raise Failure(describe(error).replace(stage, folder or stage)) from None
 
 
 def _kind_of(output: str) -> str:

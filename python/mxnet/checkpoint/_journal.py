@@ -60,8 +60,13 @@ class Change(NamedTuple):
         return _files.join(self.directory, f".{_layout.LATEST}-{self.token}")
 
     def begin(self) -> None:
-        _storage.create(self.note, json.dumps({"tag": self.tag, "old": self.old_shards}).encode())
-        _storage.sync_folder(self.directory)
+        note = json.dumps({"tag": self.tag, "old": self.old_shards})
+        try:
+            _storage.create(self.note, note.encode())
+            _storage.sync_folder(self.directory)
+        except CheckpointError:  # `finish` would leave it, if the disk still cannot sync.
+            _storage.remove_file(self.note)
+            raise
 
     def finish(self) -> None:
         """Clears up, however far the change got. What cannot go now is left for the next save."""

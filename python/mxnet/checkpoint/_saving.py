@@ -12,7 +12,7 @@ import operator
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from .. import _files, autograd, distributed
+from .. import _core, _files, autograd, distributed
 from .._files import AnyPath, shown
 from ..ndarray import NDArray
 from . import _description, _journal, _layout, _objects, _shards, _storage
@@ -65,6 +65,8 @@ def save(
 
     def prepare() -> _Request:
         _check_writable(directory)
+        if _core.is_in_save_group():  # Its description would appear before its shards.
+            raise ValueError("a sharded checkpoint cannot be saved inside save_together")
         spans.extend(spans_of(weights, state))
         if distributed.rank() == 0 and client_state is not None:
             objects[_layout.CLIENT_STATE] = _objects.encode(client_state, "client_state")

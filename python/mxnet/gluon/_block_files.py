@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .. import symbol as sym
-from .._files import atomic_write, read_bytes, shown
+from .._files import atomic_write, read_bytes, save_together, shown
 from ..base import MXNetError
 from ._parameter import Parameter
 from ._parameter_files import brief_list
@@ -46,8 +46,7 @@ def save(root: Block, prefix: str) -> None:
         return {key: entry}
 
     text = json.dumps(describe(root))
-    # The description replaces the old one only if the parameters could be saved.
-    with atomic_write(f"{prefix}-model.json") as file:
+    with save_together(), atomic_write(f"{prefix}-model.json") as file:
         file.write(text.encode())
         root.save_parameters(f"{prefix}-model.params")
 

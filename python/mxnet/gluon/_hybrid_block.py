@@ -7,6 +7,7 @@ from typing import Any
 
 from .. import ndarray as nd
 from .. import symbol as sym
+from .._files import save_together
 from .._kinds import as_legacy, as_numpy, is_numpy
 from .._saved_models import params_to_write, symbol_path
 from ..context import Context, current_context
@@ -231,8 +232,9 @@ class HybridBlock(Block):
         params = {name: param for name, param in self.collect_params().items() if name in tags}
         arrays = {f"{tags[name]}:{name}": param._as_saved() for name, param in params.items()}
         graph = with_declared_dtypes(graph, params)
-        graph.save(symbol_path(path), remove_amp_cast=remove_amp_cast)
-        nd.save(params_path, arrays)
+        with save_together():
+            nd.save(params_path, arrays)
+            graph.save(symbol_path(path), remove_amp_cast=remove_amp_cast)
 
     def hybrid_forward(self, F: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
         """Computes the output with the operators of `F`, which is `mx.nd` or `mx.sym`.

@@ -11,6 +11,7 @@ import numpy as np
 
 from .. import ndarray as nd
 from .. import symbol as sym
+from .._files import save_together
 from .._saved_models import Params, Path, load_params, params_to_write, symbol_path
 from ..context import Context
 from ..io._protocol import Descriptions
@@ -300,10 +301,11 @@ class BucketingModule(BaseModule):
         keys = np.array(list(self._buckets))
         if not np.issubdtype(keys.dtype, np.integer):
             raise ValueError(f"only integer bucket keys can be saved, not {list(self._buckets)}")
-        self.save_params(params_to_write(prefix, epoch, params_format))
-        for key, module in self._buckets.items():
-            module._symbol.save(_bucket_path(prefix, key), remove_amp_cast)
-        nd.save(f"{os.fspath(prefix)}.buckets", nd.array(keys, dtype=np.int32))
+        with save_together():
+            self.save_params(params_to_write(prefix, epoch, params_format))
+            for key, module in self._buckets.items():
+                module._symbol.save(_bucket_path(prefix, key), remove_amp_cast)
+            nd.save(f"{os.fspath(prefix)}.buckets", nd.array(keys, dtype=np.int32))
 
     @staticmethod
     def load(

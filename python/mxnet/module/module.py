@@ -10,6 +10,7 @@ from typing import Any
 
 from .. import ndarray as nd
 from .. import optimizer as opt
+from .._files import save_together
 from .._saved_models import Params, Path, epoch_path, load_checkpoint, save_checkpoint
 from ..base import MXNetError
 from ..context import Context, cpu
@@ -154,17 +155,19 @@ class Module(BaseModule):
 
         With `params_format='safetensors'`, the second has that format and extension.
         """
-        save_checkpoint(
-            prefix,
-            epoch,
-            self._symbol,
-            *self.get_params(),
-            remove_amp_cast,
-            params_format=params_format,
-        )
+        path = epoch_path(prefix, epoch, "states")
+        with save_together():
+            save_checkpoint(
+                prefix,
+                epoch,
+                self._symbol,
+                *self.get_params(),
+                remove_amp_cast,
+                params_format=params_format,
+            )
+            if save_optimizer_states:
+                self.save_optimizer_states(path)
         if save_optimizer_states:
-            path = epoch_path(prefix, epoch, "states")
-            self.save_optimizer_states(path)
             logging.info('Saved optimizer state to "%s"', path)
 
     @property

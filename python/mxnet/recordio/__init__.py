@@ -280,7 +280,12 @@ class MXIndexedRecordIO(MXRecordIO):
         with self._lock:
             self.write(buf)
             offset = self._offset
-            cast(_streams.Sink, self._index_sink).append(b"%s\t%d\n" % (encoded_key, offset))
+            line = b"%s\t%d\n" % (encoded_key, offset)
+            try:
+                cast(_streams.Sink, self._index_sink).append(line)
+            except MXNetError:  # Otherwise a second try would store the record twice.
+                self._writing().take_back(offset)
+                raise
             self.idx[key] = offset
             self.keys.append(key)
 

@@ -161,6 +161,9 @@ class Sink(Protocol):
     def append(self, data: bytes) -> int:
         """Returns the offset at which `data` begins."""
 
+    def take_back(self, start: int) -> None:
+        """Removes what was appended last, at `start`, where that can be done."""
+
     def tell(self) -> int: ...
 
     def close(self) -> None: ...
@@ -193,6 +196,12 @@ class _LocalFile:
                 raise
         self._end = self._position() if self._is_regular else self._end + written
         return self._end - written
+
+    def take_back(self, start: int) -> None:
+        # Unless a copy of the writer has added more since.
+        if self._is_regular and os.fstat(self._file.number).st_size == self._end:
+            os.ftruncate(self._file.number, start)
+            self._end = start
 
     def _position(self) -> int:
         # Asked for and not counted, since copies of a pickled writer may all be appending.
@@ -232,6 +241,9 @@ class _Upload:
         with _naming(self._path, "write"):
             self._file.write(data)
         return start
+
+    def take_back(self, start: int) -> None:
+        """An upload cannot."""
 
     def tell(self) -> int:
         return self._file.tell()

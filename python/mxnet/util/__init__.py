@@ -1,10 +1,11 @@
-"""Small helpers: the environment, the GPUs, and the switches for NumPy's semantics."""
+"""Small helpers: the environment, the GPUs, safe saving, and the switches for NumPy's semantics."""
 
 import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from .. import _core, config
+from .._files import atomic_write, save_together
 from .._modes import (
     is_np_array,
     is_np_shape,

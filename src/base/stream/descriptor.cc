@@ -91,6 +91,10 @@ void Descriptor::Write(std::string_view bytes) const {
   }
 }
 
+void Descriptor::Close() {
+  RequireSuccess(number_ < 0 || close(std::exchange(number_, -1)) == 0 || errno == EINTR, "write");
+}
+
 std::unique_ptr<InputStream> ReadFrom(Descriptor file) {
   struct stat status{};
   RequireSuccess(fstat(file.number(), &status) == 0, "read");

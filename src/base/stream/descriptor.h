@@ -29,6 +29,8 @@ class Descriptor {
 
   int number() const { return number_; }
   void Write(std::string_view bytes) const;
+  // Unlike the destructor, it reports what a network file system could not store.
+  void Close();
 
  private:
   int number_;

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "base/stream/descriptor.h"
+#include "base/stream/drafts.h"
 #include "base/stream/file_system.h"
 #include "base/stream/output.h"
 
@@ -66,9 +67,8 @@ class LocalOutput final : public GuardedOutput {
   void Finish() override {
     Flush();
     RequireSuccess(draft_.empty() || fsync(file_.number()) == 0, "write");
-    file_ = Descriptor();
-    RequireSuccess(draft_.empty() || rename(draft_.c_str(), target_.c_str()) == 0,
-                   "replace the file");
+    file_.Close();
+    if (!draft_.empty()) Publish({draft_, target_});
   }
 
   void Flush() {

@@ -42,8 +42,7 @@ void RecordWriter::AppendLocally(std::string_view bytes) const {
 }
 
 void RecordWriter::Close() {
-  local_ = Descriptor();
-  if (upload_ != nullptr) Blame(path_, [&] { upload_->Commit(); });
+  Blame(path_, [&] { upload_ != nullptr ? upload_->Commit() : local_.Close(); });
 }
 
 }  // namespace mxnet::io

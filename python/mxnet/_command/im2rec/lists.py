@@ -116,9 +116,11 @@ def write_lists(prefix: str, root: str, listing: Listing) -> int:
             lists[f"{stem}{ending}.lst"] = part
 
     _files.make_folder(os.path.dirname(prefix))
+    with _files.save_together():  # A new training list must not stand beside an old test list.
+        for path, part in lists.items():
+            with _files.atomic_write(path) as file:
+                file.write("".join(part).encode())
     for path, part in lists.items():
-        with _files.atomic_write(path) as file:
-            file.write("".join(part).encode())
         report(f"{_files.shown(path)}: listed {counted(len(part), 'image')}")
     if left_out:
         report(f"left out {counted(left_out, 'image')} that a list cannot name")

@@ -127,6 +127,7 @@ def _pack_list(path: str, root: str, packing: Packing, can_decode: bool) -> int:
     left_out = 0
     subject = f"packing {_files.shown(path)}"
     with (
+        _files.save_together(),
         _files.atomic_write(f"{stem}.idx") as index,  # First, so that it is committed last.
         _files.atomic_write(f"{stem}.rec") as file,
         Progress(subject, len(items)) as progress,

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import io
 import json
-import os
 import tempfile
 import zipfile
 import zlib
@@ -11,6 +11,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from ..._files import atomic_write
 from ..console import Failure
 from .model import Learner
 
@@ -63,18 +64,15 @@ def write(folder: Path, settings: Settings, epoch: int, learner: Learner) -> Non
     progress = {"epoch": epoch, **asdict(settings)}
     if learner.loss_scaler is not None:
         progress["loss_scaling"] = learner.loss_scaler.state_dict()
-    with tempfile.TemporaryDirectory(dir=folder) as name:
-        scratch = Path(name)
-        learner.network.save_parameters(scratch / PARAMS)
-        learner.save_states(scratch / STATES)
-        with (scratch / ARCHIVE).open("wb") as file:
-            with zipfile.ZipFile(file, "w") as archive:
-                archive.writestr(PROGRESS, json.dumps(progress))
-                for member in (PARAMS, STATES):
-                    archive.write(scratch / member, member)
-            file.flush()
-            os.fsync(file.fileno())
-        (scratch / ARCHIVE).replace(folder / ARCHIVE)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        learner.network.save_parameters(Path(scratch, PARAMS))
+        learner.save_states(Path(scratch, STATES))
+        with zipfile.ZipFile(contents := io.BytesIO(), "w") as archive:
+            archive.writestr(PROGRESS, json.dumps(progress))
+            for member in (PARAMS, STATES):
+                archive.write(Path(scratch, member), member)
+    with atomic_write(folder / ARCHIVE) as file:
+        file.write(contents.getbuffer())
 
 
 def read(folder: Path) -> Checkpoint:

@@ -160,7 +160,8 @@ class SymbolLearner:
         return scores, losses
 
     def save_states(self, path: Path) -> None:
-        path.write_bytes(self._updater.get_states(dump_optimizer=True))
+        with mx.util.atomic_write(path) as file:
+            file.write(self._updater.get_states(dump_optimizer=True))
 
     def load_states(self, path: Path) -> None:
         self._updater.set_states(path.read_bytes())

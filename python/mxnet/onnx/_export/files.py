@@ -57,14 +57,13 @@ class Model:
         if size > MOST_EMBEDDED_BYTES and external_data is False:
             raise ValueError(f"the model has {size} bytes, too many for one ONNX file")
         tensors = [tensor for tensor in self.proto.graph.initializer if tensor.name in self._large]
-        with _files.atomic_write(path) as file:
+        with _files.save_together(), _files.atomic_write(path) as file:
             if not tensors or not (external_data or size > MOST_EMBEDDED_BYTES):
                 for tensor in tensors:
                     tensor.raw_data = self._large[tensor.name].tobytes()
                 file.write(self.proto.SerializeToString())
                 return
             data_path = _files.path_text(path) + ".data"
-            # Both files are whole before either takes the place of an older one.
             with _files.atomic_write(data_path) as data:
                 for tensor in tensors:
                     array = np.ascontiguousarray(self._large[tensor.name])

@@ -86,14 +86,15 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
 
     def _save_checkpoint(self, estimator: Estimator) -> None:
         net = estimator.net
-        if not self._has_saved_graph and isinstance(net, HybridBlock) and net._cached_graph:
-            net._cached_graph[1].save(self._path(f"{self.model_prefix}-symbol.json"))
-            self._has_saved_graph = True
-
         epoch = self._epochs_before + self.current_epoch
         batch = self._batches_before + self.current_batch
         stem = f"{self.model_prefix}-epoch{epoch}batch{batch}"
-        self._write(estimator, stem, epoch)
+        graph = net._cached_graph if isinstance(net, HybridBlock) else None
+        with _files.save_together():
+            if graph and not self._has_saved_graph:
+                graph[1].save(self._path(f"{self.model_prefix}-symbol.json"))
+            self._write(estimator, stem, epoch)
+        self._has_saved_graph |= bool(graph)
         self.saved_checkpoints = [old for old in self.saved_checkpoints if old != stem] + [stem]
         while len(self.saved_checkpoints) > self.max_checkpoints:
             oldest = self.saved_checkpoints.pop(0)
@@ -107,8 +108,9 @@ class CheckpointHandler(TrainBegin, BatchEnd, EpochEnd):
                 self._write(estimator, f"{self.model_prefix}-best", epoch)
 
     def _write(self, estimator: Estimator, stem: str, epoch: int) -> None:
-        estimator.net.save_parameters(self._path(f"{stem}.params"))
-        estimator.trainer.save_states(self._path(f"{stem}.states"))
+        with _files.save_together():
+            estimator.net.save_parameters(self._path(f"{stem}.params"))
+            estimator.trainer.save_states(self._path(f"{stem}.states"))
         if self.verbose:
             estimator.logger.info("[Epoch %d] Saved %s", epoch, self._path(stem))
 

@@ -130,6 +130,10 @@ final class MXIndexedRecordIO private (
       try
         Files.writeString(draft, offsets.iterator.map((key, at) => s"$key\t$at\n").mkString)
         Files.move(draft, index, StandardCopyOption.ATOMIC_MOVE)
+      catch
+        // The message for a full disk names no file.
+        case error: java.io.IOException =>
+          throw new java.io.IOException(s"$index: cannot write: ${error.getMessage}", error)
       finally Files.deleteIfExists(draft)
 
 private object MXIndexedRecordIO:
