@@ -14,6 +14,7 @@ import numpy as np
 import mxnet as mx
 from image_records import encoded, noise
 from mxnet import _command, autograd, gluon, nd, sym
+from mxnet._command.train import checkpoint
 from mxnet.accelerate import Accelerator
 from mxnet.base import _LIB, check_call
 from mxnet.gluon.contrib import estimator
@@ -208,7 +209,7 @@ def download(folder, version):
 
 @writer
 def resume_folder(folder, version):
-    checkpoint, learner = FORMATS["resume_folder"].start()
+    learner = FORMATS["resume_folder"].start()
     checkpoint.write(folder, checkpoint.Settings(), version, learner)
 
 

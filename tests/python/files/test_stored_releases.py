@@ -5,7 +5,8 @@ import json
 import numpy as np
 import pytest
 
-from release_sets import EXPECTED, SETS, current_release, files_in, unpack, write_set
+import mxweave
+from release_sets import EXPECTED, SETS, files_in, unpack, write_set
 from stored_formats import FORMATS, plain
 
 STORED = sorted(path.parent for path in SETS.glob(f"*/*/{EXPECTED}"))
@@ -31,7 +32,7 @@ def test_a_stored_file_opens(stored, tmp_path):
 
 
 def test_this_release_has_a_file_of_each_format():
-    stored = {path.name for path in STORED if path.parent.name == current_release()}
+    stored = {path.name for path in STORED if path.parent.name == mxweave.__version__}
     assert stored == set(FORMATS), "run tests/fixtures/release_sets.py"
 
 
