@@ -1,4 +1,4 @@
-"""Converts weights or a whole model to another format.
+"""Convert weights or a whole model to another format.
 
 OUTPUT's name chooses the format:
 

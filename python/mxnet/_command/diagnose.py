@@ -1,4 +1,4 @@
-"""Prints what this build has, and what it finds on this machine.
+"""Print what this build has, and what it finds on this machine.
 
 It says in plain words what stands in the way of using a GPU or several processes. Include its
 output in a bug report.

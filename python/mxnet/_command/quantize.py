@@ -1,4 +1,4 @@
-"""Converts a model to 8-bit integers, and tells how far its outputs moved.
+"""Convert a model to 8-bit integers, and tell how far its outputs moved.
 
 It runs the float model on sample inputs to find the range of each value, and writes
 OUTPUT-symbol.json and OUTPUT-0000.params, which MXNet 1.9.1 also runs.

@@ -1,4 +1,4 @@
-"""Runs a program as the ranks of one job, on this machine or on several.
+"""Run a program as the ranks of one job, on this machine or on several.
 
   mxweave launch -n 4 train.py --epochs 10
   mxweave launch -n 4 -m package.train

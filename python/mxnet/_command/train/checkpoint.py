@@ -14,22 +14,12 @@ from typing import Any
 from ..._files import atomic_write
 from ..console import Failure
 from .model import Learner
+from .settings import Settings
 
 ARCHIVE = "checkpoint.zip"
 PROGRESS = "progress.json"
 PARAMS = "network.params"
 STATES = "optimizer.states"
-
-
-@dataclass(frozen=True)
-class Settings:
-    """What decides the result of a run."""
-
-    epochs: int = 3
-    batch_size: int = 128
-    lr: float = 0.001
-    seed: int = 0
-    dtype: str = "float32"
 
 
 @dataclass(frozen=True)

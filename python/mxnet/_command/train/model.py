@@ -13,9 +13,6 @@ from mxnet.ndarray import NDArray
 from .data import CLASSES, IMAGE_SIZE
 from .shared import Job
 
-MODES = ("imperative", "hybrid", "symbolic")
-DTYPES = ("float32", "float16", "bfloat16")
-
 
 def convnet(context: mx.Context | None = None) -> nn.HybridSequential:
     """Returns the network, with random weights."""
