@@ -1,7 +1,8 @@
 """Estimate the memory that a model needs, for inference and for training.
 
-MODEL is a network of the zoo, or a symbol file. No weights are allocated or read. The peaks are
-those of one rank on the CPU, with activations, beyond what Python and the library take.
+MODEL is a network of the zoo, or a checkpoint's prefix, folder or symbol file. No weights are
+allocated or read. The peaks are those of one rank on the CPU, with activations, beyond what Python
+and the library take.
 
   mxweave estimate-memory resnet50_v1 --batch-size 16
   mxweave estimate-memory model-symbol.json --input data=3,320,320 --ranks 8 --zero-stages 0 2
@@ -19,6 +20,7 @@ from typing import Any
 from .. import _memory, optimizer
 from ..base import MXNetError
 from .console import Misuse, counted, in_units, report, table, tell
+from .model_files import find_files
 from .options import InputShape, count, named_shape
 
 _PARTS = [field.name for field in dataclasses.fields(_memory.Estimate)]
@@ -87,7 +89,9 @@ def run(arguments: argparse.Namespace) -> int:
         rule = optimizer.create(arguments.optimizer, **dict(arguments.optimizer_params))
     except (TypeError, ValueError) as error:
         raise Misuse(f"--optimizer {arguments.optimizer}: {error}") from None
-    model = _memory.Model(arguments.model, dict(arguments.input), arguments.batch_size)
+    files = find_files(arguments.model, params=None, epoch=None)
+    source = files.symbol if files is not None and files.symbol else arguments.model
+    model = _memory.Model(source, dict(arguments.input), arguments.batch_size)
     if model.is_guessed:
         tell(
             "assuming ImageNet's pictures, since the file declares no shape; --input gives another"

@@ -177,7 +177,7 @@ class ndarray(NDArray):
         return adopt(super().detach())
 
     @property
-    def grad(self) -> "ndarray | None":
+    def grad(self) -> "ndarray | Any":
         """The gradient buffer, if this is a variable."""
         return adopt(super().grad)
 

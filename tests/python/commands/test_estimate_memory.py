@@ -177,6 +177,12 @@ def test_bad_input(command, saved, words, status, message):
     assert message in result[2]
 
 
+def test_a_model_is_named_as_for_the_other_commands(estimate, saved, tmp_path):
+    saved(perceptron())
+    for name in (tmp_path, tmp_path / "net"):
+        assert estimate(name, "--input", "20", "--dtypes", "int8")["parameters"] == 3110
+
+
 def test_the_estimate_is_near_the_measured_peak(estimate, saved):
     images = mx.sym.var("data")
     for _ in range(6):

@@ -10,6 +10,7 @@ import pytest
 
 import mxnet as mx
 import mxweave
+from child import output_of
 
 IMPORT = ["-c", "import mxnet; print(mxnet.nd.ones(1).asscalar())"]
 VERSION = ["-m", "mxweave", "--version"]
@@ -70,6 +71,13 @@ def test_a_sound_installation_says_nothing_and_loads_only_what_is_asked_for(site
     result = python(["-c", script, "diagnose"], site)
     lines = result.stdout.splitlines()
     assert (lines[0], lines[-1], result.stderr) == ("set()", "set()", "")
+
+
+def test_the_list_of_commands_does_not_load_gluon():
+    script = "import sys; from mxnet._command import _parser; _parser([]); print(*sys.modules)"
+    modules = output_of(script).split()
+    assert "mxnet._command.train" in modules
+    assert "mxnet.gluon" not in modules
 
 
 def test_if_ours_came_last_it_works_with_a_warning(site):

@@ -47,5 +47,5 @@ def test_every_operator_has_its_documentation_and_defaults(site):
     stub = ast.parse((site / "mxnet/ndarray/_internal.pyi").read_text())
     functions = {node.name: node for node in stub.body if isinstance(node, ast.FunctionDef)}
     for op in mx._core.list_operators():
-        assert ast.get_docstring(functions[op.name]).split()[:3] == op.doc.split()[:3]
+        assert ast.get_docstring(functions[op.name]).startswith(op.doc)
     assert "axis: SupportsIndex=-1" in ast.unparse(functions["softmax"].args)

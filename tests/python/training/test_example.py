@@ -122,6 +122,7 @@ def assert_refused(run, message):
     [
         (["--epochs", "0"], "--epochs: got '0'; expected a whole number above 0"),
         (["--lr", "nan"], "--lr: got 'nan'; expected a number above 0"),
+        (["--speed", "2"], "unrecognized arguments: --speed 2"),
         (["--resume"], "nothing to resume"),
         (["--lr", "1e30", "--batch-size", "8"], "smaller --lr"),
     ],
