@@ -178,7 +178,7 @@ class ndarray(NDArray):
 
     @property
     def grad(self) -> "ndarray | Any":
-        """The gradient buffer, if this is a variable."""
+        """The gradient buffer, or None if this is not a variable."""
         return adopt(super().grad)
 
     asscalar = _methods.refused("asscalar")
