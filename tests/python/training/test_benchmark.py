@@ -97,16 +97,19 @@ def test_sparse_products_agree_with_scipy(tmp_path):
 
 
 @pytest.fixture
-def small_tables(tmp_path):
+def small_tables(tmp_path, request):
     """Returns the variable that has every process of a run shrink the tables."""
+    samples = getattr(request, "param", 8)
     (tmp_path / "sitecustomize.py").write_text(
         f"import functools, sys; sys.path.insert(0, {str(SCRIPT.parent)!r}); import sparse_inputs\n"
         "sparse_inputs.Tables = type('Tables', (sparse_inputs.Tables,), {'__init__': "
-        "functools.partialmethod(sparse_inputs.Tables.__init__, 3, 200, batch_size=8)})"
+        f"functools.partialmethod(sparse_inputs.Tables.__init__, 3, 200, batch_size={samples})}})"
     )
     return {"PYTHONPATH": os.pathsep.join([str(tmp_path), str(Path(mx.__file__).parents[1])])}
 
 
+# Enough samples that a step needs memory which the setup did not, and not just a page by chance.
+@pytest.mark.parametrize("small_tables", [2048], indirect=True)
 def test_large_tables_are_timed_beside_small_ones_that_give_the_same(tmp_path, small_tables):
     process, rows = bench(tmp_path, "--workloads", "embeddings-large", **small_tables)
     assert process.returncode == 0, process.stdout + process.stderr
