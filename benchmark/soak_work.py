@@ -90,7 +90,7 @@ class Work:
         self._fixed = convnet()
         self._expected = self._fixed(self._images).asnumpy()
         self._fixed.hybridize()
-        self._loaded = self._fixed
+        self._loaded: gluon.HybridBlock = self._fixed
         self._lasting = ThreadPoolExecutor(LASTING_THREADS)
 
     def __enter__(self) -> Self:
