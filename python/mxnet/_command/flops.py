@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..symbol._document import symbol_of
-from ..visualization import Node, nodes_of
+from ..symbol._inferred_nodes import Node, nodes_of
 
 Shape = tuple[int, ...]
 

@@ -25,7 +25,8 @@ from .. import _files
 from ..ndarray._dtypes import dtype_name
 from ..symbol._document import document_of
 from ..symbol._inference import listing
-from ..visualization import Node, draw, nodes_of
+from ..symbol._inferred_nodes import Node, nodes_of
+from ..visualization import draw
 from .console import Failure, Misuse, counted, in_units, report, table, tell
 from .flops import multiply_adds, operator_of
 from .model_inputs import with_batch
