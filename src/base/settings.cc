@@ -65,6 +65,9 @@ constexpr auto kSettings = std::to_array<SettingInfo>({
      "Such a request fails when nothing moves for this long. 0 waits without end."},
     {"MXNET_IMAGE_MAX_MEGAPIXELS", Type::kInteger, "256", false,
      "An image file that claims more millions of pixels than this is refused unread."},
+    {"MXNET_NPZ_MAX_INFLATED_MB", Type::kInteger, "4096", false,
+     "An npz archive that claims more MiB than this, and more than 100 times its size, is refused "
+     "unread."},
     {"MXNET_STORAGE_FALLBACK_LOG_VERBOSE", Type::kFlag, "1", false,
      "Warn, once for each kind of call, when an operator runs on dense copies of sparse arrays."},
     {"MXNET_FEATURE_TBE_ENSEMBLE_ROWWISE_ADAGRAD", Type::kFlag, "0", false,

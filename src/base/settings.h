@@ -27,6 +27,7 @@ enum class Setting : uint8_t {
   kRemoteRetries,
   kRemoteTimeoutSeconds,
   kImageMegapixels,
+  kNpzMebibytes,
   kWarnOfStorageFallback,
   kFeatureEnsembleRowwiseAdagrad,
   kGpuPoolType,

@@ -4,6 +4,7 @@
 #include "c_api/arguments.h"
 #include "c_api/results.h"
 #include "executor/graph/graph_inference.h"
+#include "executor/graph/strangers.h"
 #include "mxnet/c_api/symbol.h"
 
 using namespace mxnet;
@@ -28,10 +29,8 @@ std::vector<Value> ForEachVariable(const Symbol& symbol, const char** keys,
     return known;
   }
   const auto named = ByName(keys, values, [](const Value& value) { return value; }, "keys");
-  for (const auto& [name, value] : named) {
-    if (std::ranges::find(names, name) == names.end()) {
-      Fail("there is no input '", name, "'; the symbol has ", Join(names));
-    }
+  if (const auto strangers = Strangers(named, names); !strangers.empty()) {
+    Fail("there is no input '", strangers[0], "'; the symbol has ", Join(names));
   }
   for (size_t i = 0; i < names.size(); ++i) {
     if (const auto found = named.find(names[i]); found != named.end()) known[i] = found->second;

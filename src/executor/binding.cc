@@ -4,6 +4,7 @@
 
 #include "executor/graph/graph_inference.h"
 #include "executor/graph/storage_inference.h"
+#include "executor/graph/strangers.h"
 #include "imperative/invoke.h"
 
 namespace mxnet {
@@ -28,15 +29,6 @@ std::vector<Value> InOrder(const ByInput<Value>& given, const Names& names, cons
     values.push_back(found == given.end() ? unknown : found->second);
   }
   return values;
-}
-
-// The names in `given` that are not among `names`.
-Names Strangers(const ByInput<Shape>& given, const Names& names) {
-  Names strangers;
-  for (const auto& [name, shape] : given) {
-    if (std::ranges::find(names, name) == names.end()) strangers.push_back(name);
-  }
-  return strangers;
 }
 
 std::vector<Shape> InputShapes(const Symbol& symbol, const Names& names,

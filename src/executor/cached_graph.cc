@@ -12,6 +12,8 @@
 namespace mxnet {
 namespace {
 
+constexpr size_t kRememberedInferences = 32;
+
 class RecordedGraph final : public TapeFunction {
  public:
   explicit RecordedGraph(Frame frame) : frame_(std::move(frame)) {}
@@ -40,6 +42,12 @@ CachedGraph::CachedGraph(std::vector<Entry> heads, const GraphOptions& options)
     : heads_(std::move(heads)),
       order_(TopologicalOrder(heads_)),
       num_inputs_(std::ranges::count_if(order_, &Node::is_variable)) {
+  for (const Node* node : order_) {
+    if (node->is_variable()) continue;
+    for (const auto& subgraph : node->op->subgraphs()) {
+      nesting_ = std::max(nesting_, subgraph->nesting_ + 1);
+    }
+  }
   if (options.is_monitored || !options.groups.empty() || std::ranges::any_of(order_, IsDriven)) {
     stages_ = std::make_unique<const StagedGraph>(heads_, order_, options);
   }
@@ -64,6 +72,22 @@ bool CachedGraph::IsRepeatable(std::span<const NDArray> inputs, Context context)
   const auto plan = PlanFor(inputs, context, false, false);
   return plan->forward.num_random_streams == 0 &&
          std::ranges::none_of(plan->forward.mutates, std::identity());
+}
+
+Inferred<Shape> CachedGraph::Infer(std::span<const Shape> inputs) const {
+  CacheKey key;
+  for (const Shape& shape : inputs) key << shape.has_rank() << shape;
+  return *shapes_.GetOrMake(key, kRememberedInferences, [&] {
+    return std::make_shared<const Inferred<Shape>>(InferShapes(heads_, inputs));
+  });
+}
+
+Inferred<DType> CachedGraph::Infer(std::span<const DType> inputs) const {
+  CacheKey key;
+  for (const DType dtype : inputs) key << dtype;
+  return *types_.GetOrMake(key, kRememberedInferences, [&] {
+    return std::make_shared<const Inferred<DType>>(InferTypes(heads_, inputs));
+  });
 }
 
 std::shared_ptr<const Plan> CachedGraph::PlanFor(std::span<const NDArray> inputs, Context context,

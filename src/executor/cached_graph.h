@@ -11,6 +11,7 @@
 
 #include "base/lru_cache.h"
 #include "executor/graph/graph.h"
+#include "executor/graph/graph_inference.h"
 #include "ndarray/ndarray.h"
 
 namespace mxnet {
@@ -58,8 +59,14 @@ class CachedGraph {
   // would give the same and go unnoticed.
   bool IsRepeatable(std::span<const NDArray> inputs, Context context) const;
 
+  // As InferShapes and InferTypes, but remembered. Inference asks each node more than once, which
+  // would otherwise take time exponential in the nesting of subgraphs.
+  Inferred<Shape> Infer(std::span<const Shape> inputs) const;
+  Inferred<DType> Infer(std::span<const DType> inputs) const;
+
   const std::vector<Entry>& heads() const { return heads_; }
   size_t num_inputs() const { return num_inputs_; }
+  int nesting() const { return nesting_; }  // Of its subgraphs: 0 if it has none.
   size_t num_plans() const { return plans_.size(); }
 
  private:
@@ -70,8 +77,11 @@ class CachedGraph {
   std::vector<Entry> heads_;
   std::vector<const Node*> order_;
   size_t num_inputs_;
+  int nesting_ = 0;
   std::unique_ptr<const StagedGraph> stages_;  // Null if the graph is planned as a whole.
   mutable LruCache<const Plan> plans_;
+  mutable LruCache<const Inferred<Shape>> shapes_;
+  mutable LruCache<const Inferred<DType>> types_;
 };
 
 }  // namespace mxnet

@@ -162,10 +162,11 @@ NDArrays StagedGraph::Call(const GraphCall& call, Context context) const {
   }
 
   NDArrays outputs;
-  for (size_t i = 0; i < results_.size(); ++i) {
-    const NDArray& result = slots[results_[i]];
-    const bool is_shared = results_[i] < call.inputs.size() ||
-                           std::ranges::find(results_, results_[i]) != results_.begin() + i;
+  std::vector<bool> is_taken(slots.size());
+  for (const size_t slot : results_) {
+    const NDArray& result = slots[slot];
+    const bool is_shared = slot < call.inputs.size() || is_taken[slot];
+    is_taken[slot] = true;
     outputs.push_back(is_shared ? CopyOf(result, result.context()) : result);
   }
   for (size_t i = 0; i < call.out.size(); ++i) {

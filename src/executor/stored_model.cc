@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "base/settings.h"
@@ -16,12 +17,14 @@ Symbol Chosen(const Symbol& symbol, std::span<const std::string> keys) {
   if (keys.empty()) return symbol;
   const Symbol internals = symbol.Internals();
   const std::vector<std::string> names = internals.ListOutputs();
+  std::unordered_map<std::string_view, size_t> positions;
+  for (size_t i = 0; i < names.size(); ++i) positions.emplace(names[i], i);
   std::vector<Entry> outputs;
   for (const std::string& key : keys) {
-    auto found = std::ranges::find(names, key + "_output");
-    if (found == names.end()) found = std::ranges::find(names, key);
-    Require(found != names.end(), "the graph has no node or output named '", key, "'");
-    outputs.push_back(internals.outputs()[found - names.begin()]);
+    auto found = positions.find(key + "_output");
+    if (found == positions.end()) found = positions.find(key);
+    Require(found != positions.end(), "the graph has no node or output named '", key, "'");
+    outputs.push_back(internals.outputs()[found->second]);
   }
   return Symbol(std::move(outputs));
 }

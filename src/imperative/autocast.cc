@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "imperative/tape.h"
+#include "ndarray/occupied_memory.h"
 #include "operator/inference.h"
 
 namespace mxnet {
@@ -59,13 +60,13 @@ NDArrays InvokeWithCasts(const CastPolicy& policy, const OpAttrsPtr& attrs,
   policy.Convert(*attrs, specs);
   const Specs results = ResultsUnlikeOut(*attrs, specs, options.out);
   NDArrays converted;
+  const OccupiedMemory overwritten(options.out);
   for (size_t i = 0; i < inputs.size(); ++i) {
     const NDArray& input = inputs[i];
-    const auto overlaps = [&](const NDArray& output) { return output.Overlaps(input); };
     // The tape may keep an input, which a result that is converted into it would change.
     const bool must_copy =
         specs[i].dtype != input.dtype() ||
-        (!results.empty() && ShouldRecord(inputs) && std::ranges::any_of(options.out, overlaps));
+        (!results.empty() && ShouldRecord(inputs) && overwritten.Overlaps(input));
     converted.push_back(must_copy ? CopyInto(input, NDArray(specs[i], input.context())) : input);
   }
   if (results.empty()) return InvokeAsGiven(attrs, converted, options);

@@ -9,6 +9,7 @@
 #include "imperative/recorded_op.h"
 #include "imperative/schedule.h"
 #include "imperative/tape.h"
+#include "ndarray/occupied_memory.h"
 #include "ndarray/schedule_transfer.h"
 #include "operator/inference.h"
 #include "operator/registry.h"
@@ -59,14 +60,13 @@ NDArrays Expand(const OpAttrs& attrs, std::span<const NDArray> inputs,
   values = CompositionCall::Expand(builder, attrs, values, specs, ThreadMode().is_training);
 
   NDArrays outputs;
+  outputs.reserve(values.size());  // They must not move.
+  OccupiedMemory taken(inputs);
+  taken.Add(out);
   for (const Value value : values) {
     const NDArray& result = builder.ArrayOf(value);
-    const auto overlaps = [&](const NDArray& other) { return result.Overlaps(other); };
     // A composition may pass a value through, but a caller gets arrays of its own.
-    const bool is_shared = std::ranges::any_of(inputs, overlaps) ||
-                           std::ranges::any_of(outputs, overlaps) ||
-                           std::ranges::any_of(out, overlaps);
-    outputs.push_back(is_shared ? CopyOf(result, context) : result);
+    taken.Add(outputs.emplace_back(taken.Overlaps(result) ? CopyOf(result, context) : result));
   }
   if (outputs.size() > 1) JoinOutputs(inputs, outputs);
   for (size_t i = 0; i < out.size(); ++i) outputs[i] = CopyInto(outputs[i], out[i]);
@@ -102,10 +102,9 @@ NDArrays Compute(const OpAttrsPtr& attrs, const Signature& signature, Route rout
 // Copies of the inputs that `out` will overwrite, because a gradient rule may want their values.
 NDArrays Preserved(std::span<const NDArray> inputs, std::span<const NDArray> out) {
   NDArrays preserved;
+  const OccupiedMemory overwritten(out);
   for (const NDArray& input : inputs) {
-    const bool is_overwritten =
-        std::ranges::any_of(out, [&](const NDArray& output) { return output.Overlaps(input); });
-    preserved.push_back(is_overwritten ? CopyOf(input, input.context()) : input);
+    preserved.push_back(overwritten.Overlaps(input) ? CopyOf(input, input.context()) : input);
   }
   return preserved;
 }

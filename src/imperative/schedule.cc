@@ -1,49 +1,51 @@
 #include "imperative/schedule.h"
 
-#include <algorithm>
-
 #include "engine/engine.h"
 #include "kernel/cpu/sparse/cast.h"
 #include "kernel/on_device.h"
+#include "ndarray/occupied_memory.h"
 #include "ndarray/transfer.h"
 #include "operator/dispatch.h"
 
 namespace mxnet {
 namespace {
 
-// FInplaceOption speaks of output 0. An operator that takes a group of inputs for each of many
-// outputs, as the optimizers do, allows the same within every group.
-bool IsDeclaredInPlace(const OpAttrs& attrs, int input, int output) {
-  if (output > 0 && !attrs.op().is_variadic) return false;
+// Whether input `index` is also an output, as the operator allows. FInplaceOption speaks of output
+// 0. An operator that takes a group of inputs for each of many outputs, as the optimizers do,
+// allows the same within every group.
+bool IsInPlace(const OpAttrs& attrs, const NDArray& input, int index,
+               std::span<const NDArray> outputs) {
+  const auto is_at = [&](int output, int position) {
+    return input.IsSameMemory(outputs[output]) && input.dtype() == outputs[output].dtype() &&
+           attrs.op().inplace.contains(position);
+  };
+  if (is_at(0, index)) return true;
+  if (!attrs.op().is_variadic) return false;
   const int group_size = attrs.num_inputs() / attrs.num_outputs();
-  const int position = input - (output * group_size);
-  return (output == 0 || (position >= 0 && position < group_size)) &&
-         attrs.op().inplace.contains(position);
+  return index < group_size * attrs.num_outputs() && is_at(index / group_size, index % group_size);
 }
 
-// Whether the kernel would write output `index` over something that it still needs.
-bool IsHazard(const OpAttrs& attrs, std::span<const NDArray> inputs,
-              std::span<const NDArray> outputs, size_t index) {
-  const NDArray& output = outputs[index];
-  for (int i = 0; i < std::ssize(inputs); ++i) {
-    // The first test is the quick one, and there may be hundreds of inputs and of outputs.
-    if (&output.chunk() != &inputs[i].chunk() && output.chunk().is_versioned()) continue;
-    if (!output.Overlaps(inputs[i])) continue;
-    const bool is_declared = IsDeclaredInPlace(attrs, i, static_cast<int>(index)) &&
-                             output.IsSameMemory(inputs[i]) && output.dtype() == inputs[i].dtype();
-    if (!is_declared) return true;
+// Whether the kernel would write an output over something that it still needs.
+bool HasHazard(const OpAttrs& attrs, std::span<const NDArray> inputs,
+               std::span<const NDArray> outputs) {
+  OccupiedMemory written;
+  for (const NDArray& output : outputs) {
+    if (written.Overlaps(output)) return true;
+    written.Add(output);
   }
-  return std::ranges::any_of(outputs.first(index),
-                             [&](const NDArray& other) { return output.Overlaps(other); });
+  for (int i = 0; i < std::ssize(inputs); ++i) {
+    if (written.Overlaps(inputs[i]) && !IsInPlace(attrs, inputs[i], i, outputs)) return true;
+  }
+  return false;
 }
 
 void RunSafely(const Kernel& kernel, const OpAttrs& attrs, std::span<const NDArray> inputs,
                std::span<const NDArray> outputs, bool is_train, RandomStream random) {
   NDArrays diverted;
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    if (!IsHazard(attrs, inputs, outputs, i)) continue;
-    if (diverted.empty()) diverted = Detached(outputs);
-    diverted[i] = Temporary(outputs[i].spec(), outputs[i].context());
+  if (HasHazard(attrs, inputs, outputs)) {
+    for (const NDArray& output : outputs) {
+      diverted.push_back(Temporary(output.spec(), output.context()));
+    }
   }
   kernel.Run(attrs, inputs, diverted.empty() ? outputs : diverted, is_train, random);
   for (size_t i = 0; i < diverted.size(); ++i) OnDevice<cpu::CopyArray>(diverted[i], outputs[i]);

@@ -41,20 +41,28 @@ bool HavePartInCommon(std::span<const NDArray> inputs, std::span<const NDArray> 
 
 }  // namespace
 
+// Whatever a node owns may own further nodes: a function written in Python keeps its inputs, for
+// one. So a destructor that runs within another only leaves its parts to the outer one.
 TapeNode::~TapeNode() {
-  std::vector<std::shared_ptr<TapeNode>> orphans;
-  const auto adopt_inputs = [&](TapeNode& node) {
-    for (TapeEntry& input : node.inputs) {
-      std::shared_ptr<TapeNode> owner = std::move(input.node);
-      if (owner.use_count() == 1) orphans.push_back(std::move(owner));
-    }
+  struct Parts {
+    SmallVector<TapeEntry, 3> inputs;
+    std::unique_ptr<TapeFunction> function;
+    std::shared_ptr<TapeRegion> region;
   };
-  adopt_inputs(*this);
-  while (!orphans.empty()) {
-    const std::shared_ptr<TapeNode> orphan = std::move(orphans.back());
-    orphans.pop_back();
-    adopt_inputs(*orphan);
+  thread_local SmallVector<Parts, 4>* left_over = nullptr;
+  if (inputs.empty() && !function && !region) return;
+  if (left_over != nullptr) {
+    left_over->push_back({std::move(inputs), std::move(function), std::move(region)});
+    return;
   }
+  SmallVector<Parts, 4> pending;
+  left_over = &pending;
+  Release();
+  while (!pending.empty()) {
+    const Parts freed = std::move(pending.back());
+    pending.pop_back();
+  }
+  left_over = nullptr;
 }
 
 void TapeNode::Release() {

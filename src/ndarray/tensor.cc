@@ -1,5 +1,7 @@
 #include "ndarray/tensor.h"
 
+#include "base/limits.h"
+
 namespace mxnet {
 
 std::string_view ToString(StorageType stype) {
@@ -19,6 +21,7 @@ std::string_view ToString(StorageType stype) {
 int64_t ArraySpec::bytes() const {
   // Well short of 2^63, so that sums of sizes cannot overflow either.
   constexpr int64_t kMaxBytes = int64_t{1} << 52;
+  CheckRank(shape.rank());
   const int64_t count = shape.size();
   Require(count >= 0, "an array cannot have the shape ", shape.dims());
   if (is_sparse()) {

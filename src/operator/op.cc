@@ -5,11 +5,11 @@
 #include <mutex>
 #include <set>
 
+#include "base/limits.h"
+
 namespace mxnet {
 namespace {
 
-// More than any real graph has, and few enough that a mistyped count cannot exhaust memory.
-constexpr int kMaxOperands = 1 << 20;
 constexpr size_t kMaxFields = 64;
 
 [[noreturn]] void FailOnUnknownKey(const Op& op, const Attr& attr) {
@@ -63,7 +63,8 @@ std::shared_ptr<void> ParseParams(const Op& op, const Attrs& text) {
 }
 
 int CheckedCount(int64_t count, std::string_view what) {
-  Require(count >= 0 && count <= kMaxOperands, "cannot have ", count, " ", what);
+  Require(count >= 0, "cannot have ", count, " ", what);
+  Require(count <= kMaxOperands, "cannot have ", count, " ", what, "; the limit is ", kMaxOperands);
   return static_cast<int>(count);
 }
 
@@ -139,6 +140,7 @@ OpAttrs::OpAttrs(const Op& op, Attrs text, Subgraphs subgraphs)
       op.num_visible_outputs != nullptr ? op.num_visible_outputs(*this) : num_outputs_;
   // NOLINTEND(cppcoreguidelines-prefer-member-initializer)
   if (op.mutate_inputs != nullptr) mutated_inputs_ = op.mutate_inputs(*this);
+  std::ranges::sort(mutated_inputs_);
 }
 
 std::string OpAttrs::input_name(int index) const {
@@ -155,7 +157,7 @@ std::string OpAttrs::output_name(int index) const {
 
 bool OpAttrs::Mutates(int input, bool is_train) const {
   return (is_train || !op_->mutates_only_in_training) &&
-         std::ranges::find(mutated_inputs_, input) != mutated_inputs_.end();
+         std::ranges::binary_search(mutated_inputs_, input);
 }
 
 const void* OpAttrs::CheckedParams(const std::type_info& type) const {

@@ -139,7 +139,7 @@ class SymbolBlock(HybridBlock):
     @either_kind
     def _forward_symbols(self, *inputs: Any) -> Any:
         graph = self._required_trace()
-        used = graph.output.list_inputs()
+        used = set(graph.output.list_inputs())
         # With the parameters' own variables, a graph that calls this block twice has each once.
         bound = {name: param.var() for name, param in self._params.items()}
         self._pass_on_shape_hints(graph.output, bound)

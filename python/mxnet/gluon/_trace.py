@@ -83,10 +83,11 @@ class Trace(NamedTuple):
 
     def _infer(self, method: str, attribute: str, args: Sequence[Any]) -> dict[str, Any]:
         arguments = self.output.list_arguments()
+        used = set(arguments)
         known = {
             variable.name: getattr(array, attribute)
             for variable, array in zip(self.inputs, self.match(args), strict=True)
-            if variable.name in arguments
+            if variable.name in used
         }
         of_arguments, _, of_states = getattr(self.output, method)(**known)
         names = arguments + self.output.list_auxiliary_states()

@@ -117,7 +117,7 @@ def foreach(
         require_count(new_states, len(states), "foreach")
         step.finish([*outputs, *new_states])
     data_places, state_places = step.locate(slices, "data"), step.locate(old_states, "state")
-    rest = [i for i in range(len(step.sources)) if i not in data_places + state_places]
+    rest = sorted(set(range(len(step.sources))).difference(data_places, state_places))
     results = _apply(
         "_foreach",
         [*data, *states, *(step.sources[i] for i in rest)],

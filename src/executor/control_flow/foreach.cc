@@ -77,7 +77,7 @@ void InferForeach(Inference<Value>& values) {
     inputs[locations[i]] = i < num_data ? Sliced(values.input(i)) : values.input(i);
     if (i < num_data) length = LengthOf(values.input(i), length);
   }
-  const Inferred<Value> body = InferSubgraph(*values.attrs.subgraphs()[0], inputs);
+  const Inferred<Value> body = values.attrs.subgraphs()[0]->Infer(inputs);
   for (int i = std::is_same_v<Value, DType> ? 0 : num_data; i < values.num_inputs(); ++i) {
     values.SetInput(i, body.inputs[locations[i]]);
   }

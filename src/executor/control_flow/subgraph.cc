@@ -5,6 +5,7 @@
 #include "imperative/invoke.h"
 #include "imperative/mode.h"
 #include "kernel/cpu/convert.h"
+#include "ndarray/occupied_memory.h"
 
 namespace mxnet::control_flow {
 namespace {
@@ -60,10 +61,9 @@ NDArrays LoopOutputs(const OpAttrs& attrs, std::span<const NDArray> inputs,
   } else {
     for (const NDArrays& values : steps) outputs.push_back(Stack(values, length));
   }
+  const OccupiedMemory given(inputs);
   for (const NDArray& state : states) {
-    const auto overlaps = [&](const NDArray& input) { return state.Overlaps(input); };
-    const bool is_shared = std::ranges::any_of(inputs, overlaps);
-    outputs.push_back(is_shared ? CopyOf(state, state.context()) : state);
+    outputs.push_back(given.Overlaps(state) ? CopyOf(state, state.context()) : state);
   }
   return outputs;
 }

@@ -49,21 +49,13 @@ SmallVector<Item, 3> Picked(std::span<const Item> items, const Dims& locations) 
   return picked;
 }
 
-inline Inferred<Shape> InferSubgraph(const CachedGraph& graph, std::span<const Shape> inputs) {
-  return InferShapes(graph.heads(), inputs);
-}
-
-inline Inferred<DType> InferSubgraph(const CachedGraph& graph, std::span<const DType> inputs) {
-  return InferTypes(graph.heads(), inputs);
-}
-
 // Infers a subgraph that reads the operator's inputs at `locations`, and returns its outputs.
 template <class Value>
 std::vector<Value> InferThrough(Inference<Value>& values, const CachedGraph& graph,
                                 const Dims& locations) {
   std::vector<Value> inputs;
   for (const int64_t location : locations) inputs.push_back(values.input(location));
-  Inferred<Value> inferred = InferSubgraph(graph, inputs);
+  Inferred<Value> inferred = graph.Infer(inputs);
   for (size_t i = 0; i < inputs.size(); ++i) values.SetInput(locations[i], inferred.inputs[i]);
   return std::move(inferred.outputs);
 }

@@ -4,6 +4,7 @@
 #include <functional>
 #include <queue>
 
+#include "base/limits.h"
 #include "base/shape_mode.h"
 #include "operator/cast_policy.h"
 #include "operator/inference.h"
@@ -59,18 +60,25 @@ void BlameNode(const Node& node, const Body& body) {
 void RunRule(ShapeInference& shapes) { shapes.attrs.op().infer_shape(shapes); }
 void RunRule(TypeInference& types) { types.attrs.op().infer_type(types); }
 
+// A rank can double at each node, so it is checked at each.
+void Check(const Shape& shape) { CheckRank(shape.rank()); }
+void Check(DType /*dtype*/) {}
+
 // Runs the operators' rules until none has anything to add. A node runs again only when one of its
 // operands has changed, and the earliest runs first, so a conflict is reported where it arises.
 template <class Value>
 class Solver {
  public:
   Solver(const Wiring& wiring, std::span<const Value> inputs, const Value& unknown)
-      : wiring_(wiring), values_(wiring.num_slots(), unknown), queued_(wiring.order().size()) {
+      : wiring_(wiring), values_(wiring.num_slots(), unknown), states_(wiring.order().size()) {
     const auto variables = wiring.variables();
     Require(inputs.size() == variables.size(), "got ", inputs.size(), " inputs; the graph has ",
             variables.size());
-    for (size_t i = 0; i < inputs.size(); ++i) values_[wiring.Slot(*variables[i])] = inputs[i];
-    for (size_t position = 0; position < queued_.size(); ++position) Enqueue(position);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      Check(inputs[i]);
+      values_[wiring.Slot(*variables[i])] = inputs[i];
+    }
+    for (size_t position = 0; position < states_.size(); ++position) Enqueue(position);
     Settle();
   }
 
@@ -94,17 +102,25 @@ class Solver {
   }
 
  private:
+  enum class State : uint8_t { kNew, kQueued, kVisited };
+  using Turn = std::pair<bool, size_t>;  // Whether a node waits for the others, and its position.
+
+  static constexpr size_t kWide = 32;
+
   void Enqueue(size_t position) {
-    if (queued_[position] || wiring_.order()[position]->is_variable()) return;
-    queued_[position] = true;
-    queue_.push(position);
+    State& state = states_[position];
+    if (state == State::kQueued || wiring_.order()[position]->is_variable()) return;
+    // A wide node would take quadratic time if it ran again for each operand that changes.
+    const bool waits = state == State::kVisited && wiring_.operands(position).size() > kWide;
+    state = State::kQueued;
+    queue_.emplace(waits, position);
   }
 
   void Settle() {
     while (!queue_.empty()) {
-      const size_t position = queue_.top();
+      const size_t position = queue_.top().second;
       queue_.pop();
-      queued_[position] = false;
+      states_[position] = State::kVisited;
       const Node& node = *wiring_.order()[position];
       BlameNode(node, [&] { Blame(node.op->op().name, [&] { Visit(node, position); }); });
     }
@@ -123,6 +139,7 @@ class Solver {
       // One slot may feed several inputs, and what is learnt through each must agree.
       if (i < num_inputs) inference.SetInput(static_cast<int>(i), known);
       if (known == operands[i]) continue;
+      Check(operands[i]);
       known = operands[i];
       for (const size_t neighbour : wiring_.neighbours(slots[i])) Enqueue(neighbour);
     }
@@ -130,14 +147,13 @@ class Solver {
 
   const Wiring& wiring_;
   std::vector<Value> values_;
-  std::vector<bool> queued_;
-  std::priority_queue<size_t, std::vector<size_t>, std::greater<>> queue_;
+  std::vector<State> states_;
+  std::priority_queue<Turn, std::vector<Turn>, std::greater<>> queue_;
   std::vector<Value> operands_;
 };
 
 // An output that neither known inputs nor its users give a dtype is float32, as in a direct call.
-Solver<DType> SolveTypes(const Wiring& wiring, std::span<const DType> inputs) {
-  Solver<DType> types(wiring, inputs, DType::kUnknown);
+Solver<DType> WithDefaultOutputs(const Wiring& wiring, Solver<DType> types) {
   const auto unknown = [&](size_t slot) { return types[slot] == DType::kUnknown; };
   for (size_t position = 0; position < wiring.order().size(); ++position) {
     const Node& node = *wiring.order()[position];
@@ -151,12 +167,17 @@ Solver<DType> SolveTypes(const Wiring& wiring, std::span<const DType> inputs) {
   return types;
 }
 
+Solver<DType> SolveTypes(const Wiring& wiring, std::span<const DType> inputs) {
+  return WithDefaultOutputs(wiring, {wiring, inputs, DType::kUnknown});
+}
+
 void AddHint(const Node& variable, Shape& shape) {
   const auto hint = variable.attrs.find("__shape__");
   if (hint == variable.attrs.end() || shape.known()) return;
   Dims dims;
   Require(ParseValue(hint->second, dims), "its __shape__ is '", hint->second,
           "'; expected a tuple of integers");
+  CheckRank(std::ssize(dims));
   // If they disagree, the caller's shape stands.
   shape.Merge(variable.attrs.contains(kNumpyShapeKey) ? Shape(dims) : Shape::FromLegacy(dims));
 }
@@ -233,14 +254,17 @@ Inferred<DType> InferTypes(std::span<const Entry> heads, std::span<const DType> 
 }
 
 Inferred<DType> CompleteTypes(std::span<const Entry> heads, std::span<const DType> inputs) {
-  Inferred<DType> types = InferTypes(heads, inputs);
-  for (size_t i = 0; i < types.inputs.size(); ++i) {
-    if (types.inputs[i] != DType::kUnknown) continue;
+  const std::vector<const Node*> order = TopologicalOrder(heads);
+  const Wiring wiring(order);
+  Inferred<DType> implied = SolveTypes(wiring, WithHints(wiring, inputs)).Summary(heads);
+  if (std::ranges::count(implied.inputs, DType::kUnknown) == 0) return implied;
+  Solver<DType> types(wiring, implied.inputs, DType::kUnknown);
+  for (const Node* variable : wiring.variables()) {
     // One at a time, because a cast may lead from it to other dtypes further on.
-    types.inputs[i] = DType::kFloat32;
-    types = InferTypes(heads, types.inputs);
+    const size_t slot = wiring.Slot(*variable);
+    if (types[slot] == DType::kUnknown) types.Assume(slot, DType::kFloat32);
   }
-  return types;
+  return WithDefaultOutputs(wiring, std::move(types)).Summary(heads);
 }
 
 }  // namespace mxnet

@@ -5,7 +5,9 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "base/limits.h"
 #include "executor/cached_graph.h"
+#include "executor/graph/strangers.h"
 
 namespace mxnet {
 namespace {
@@ -54,11 +56,17 @@ std::vector<Entry> ConnectInputs(const Node& node, const Symbol::Call& call) {
           names.size(), " (", Join(names), ")");
   std::vector<Entry> inputs(names.size());
   for (size_t i = 0; i < call.inputs.size(); ++i) inputs[i] = OnlyOutput(call.inputs[i], names[i]);
+  std::unordered_map<std::string_view, size_t> positions;
+  for (size_t i = 0; i < names.size() && !call.named_inputs.empty(); ++i) {
+    positions.emplace(names[i], i);
+  }
   for (const auto& [name, symbol] : call.named_inputs) {
-    const auto found = std::ranges::find(names, name);
-    Require(found != names.end(), "there is no input '", name, "'; with these parameters it takes ",
-            names.empty() ? "none" : Join(names));
-    Entry& input = inputs[found - names.begin()];
+    const auto found = positions.find(name);
+    if (found == positions.end()) {
+      Fail("there is no input '", name, "'; with these parameters it takes ",
+           names.empty() ? "none" : Join(names));
+    }
+    Entry& input = inputs[found->second];
     Require(input.node == nullptr, "the input '", name, "' is given twice");
     input = OnlyOutput(symbol, name);
   }
@@ -134,6 +142,7 @@ Symbol Symbol::Apply(const Op& op, const Call& call) {
   Subgraphs subgraphs;
   for (const Symbol& subgraph : call.subgraphs) {
     subgraphs.push_back(std::make_shared<const CachedGraph>(subgraph.outputs()));
+    CheckSubgraphNesting(subgraphs.back()->nesting() + 1);
   }
   node->op = ParseNodeOp(op, node->attrs, std::move(subgraphs));
   Blame(op.name, [&] {
@@ -192,10 +201,8 @@ Symbol Symbol::Children() const {
 
 Symbol Symbol::Compose(const Named& replacements) const {
   const std::vector<std::string> names = ListInputs();
-  for (const auto& [name, symbol] : replacements) {
-    if (std::ranges::find(names, name) == names.end()) {
-      Fail("there is no variable '", name, "' to replace; the symbol has ", Join(names));
-    }
+  if (const auto strangers = Strangers(replacements, names); !strangers.empty()) {
+    Fail("there is no variable '", strangers[0], "' to replace; the symbol has ", Join(names));
   }
   std::unordered_map<const Node*, Entry> copies;
   const auto translate = [&](const Entry& entry) {

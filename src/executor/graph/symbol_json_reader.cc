@@ -1,11 +1,14 @@
 #include <algorithm>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <utility>
 
 #include "base/file.h"
+#include "base/limits.h"
 #include "base/shape_mode.h"
 #include "executor/cached_graph.h"
+#include "executor/graph/json_limits.h"
 #include "executor/graph/symbol_json.h"
 #include "operator/registry.h"
 
@@ -21,7 +24,8 @@ constexpr int64_t kWritesInitializers = 904;
 constexpr int64_t kHasNegativeArgmaxAxis = 905;
 constexpr int64_t kRenamesHiddenKeys = 10901;
 
-constexpr int kMaxNesting = 32;  // Subgraphs are read, and run, by recursion.
+// Before 0.9 a file left out auxiliary states. A node that lacks more inputs than this is damaged.
+constexpr int64_t kMaxUnlistedInputs = 64;
 
 Json ParseJson(std::string_view text) {
   Require(!Trim(text).empty(), "it is empty; expected a symbol's JSON");
@@ -29,6 +33,7 @@ Json ParseJson(std::string_view text) {
           "it holds arrays, which nd.load reads; expected a symbol's JSON");
   Require(!text.starts_with("\xFF\xFE") && !text.starts_with("\xFE\xFF"),
           "it is UTF-16 text; save it as UTF-8");
+  CheckJsonNesting(text);
   const std::string escaped = WithControlsEscaped(text);
   try {
     return Json::parse(escaped);
@@ -167,6 +172,13 @@ void AllowResultsWithoutAxes(std::vector<Record>& records, std::vector<Link>& he
     record.inputs = {input};
     return Link{records.size() - 1, 0};
   };
+  std::map<std::pair<size_t, size_t>, Link> squeezed;
+  const auto redirect = [&](std::vector<Link>& links) {
+    for (Link& link : links) {
+      const auto found = squeezed.find({link.node, link.output});
+      if (found != squeezed.end()) link = found->second;
+    }
+  };
   for (size_t id = 0, count = records.size(); id < count; ++id) {
     const Record record = records[id];
     const bool has_sign = record.op == "_linalg_slogdet";
@@ -181,16 +193,16 @@ void AllowResultsWithoutAxes(std::vector<Record>& records, std::vector<Link>& he
       continue;
     }
     for (size_t output = 0; output < (has_sign ? 2U : 1U); ++output) {
-      const auto redirect = [&, target = Link{records.size(), 0}](std::vector<Link>& links) {
-        for (Link& link : links) {
-          if (link.node == id && link.output == output) link = target;
-        }
-      };
-      for (Record& user : records) redirect(user.inputs);
-      redirect(heads);
-      add("_np_squeeze", Text(record.name, "_squeeze", output), {id, output});
+      squeezed[{id, output}] =
+          add("_np_squeeze", Text(record.name, "_squeeze", output), {id, output});
     }
   }
+  std::vector<bool> is_squeeze(records.size());
+  for (const auto& [result, squeeze] : squeezed) is_squeeze[squeeze.node] = true;
+  for (size_t id = 0; id < records.size(); ++id) {
+    if (!is_squeeze[id]) redirect(records[id].inputs);
+  }
+  redirect(heads);
 }
 
 // The nodes that the heads reach, each after its inputs, whatever their order in the file.
@@ -276,20 +288,21 @@ void MoveToInputs(AttrMap attrs, Node& node) {
   node.op = ParseNodeOp(node.op->op(), node.attrs, node.op->subgraphs());
 }
 
-std::vector<Entry> ReadGraph(const Json& graph, int depth);
+std::vector<Entry> ReadGraph(const Json& graph, int depth, Claims& claims);
 
-Subgraphs ReadSubgraphs(const Record& record, int depth) {
+Subgraphs ReadSubgraphs(const Record& record, int depth, Claims& claims) {
   Subgraphs subgraphs;
   if (record.subgraphs == nullptr) return subgraphs;
-  Require(depth < kMaxNesting, "subgraphs are nested more than ", kMaxNesting, " deep");
+  CheckSubgraphNesting(depth + 1);
   for (const Json& subgraph : *record.subgraphs) {
-    subgraphs.push_back(std::make_shared<const CachedGraph>(ReadGraph(subgraph, depth + 1)));
+    subgraphs.push_back(
+        std::make_shared<const CachedGraph>(ReadGraph(subgraph, depth + 1, claims)));
   }
   return subgraphs;
 }
 
 NodePtr BuildNode(const Record& record, const std::vector<NodePtr>& nodes, int64_t version,
-                  int depth) {
+                  int depth, Claims& claims) {
   Require(!record.has_control_deps, "\"control_deps\" is not supported");
   auto node = std::make_shared<Node>();
   node->name = record.name;
@@ -309,9 +322,10 @@ NodePtr BuildNode(const Record& record, const std::vector<NodePtr>& nodes, int64
     std::erase_if(node->attrs,
                   [](const auto& attr) { return attr.first == "axis" && attr.second == "-1"; });
   }
-  node->op = ParseNodeOp(op, node->attrs, ReadSubgraphs(record, depth));
+  node->op = ParseNodeOp(op, node->attrs, ReadSubgraphs(record, depth, claims));
   MoveToInputs(std::move(for_inputs), *node);
-  if (version < kListsAuxiliaryStates && op.count_field.empty()) {
+  if (version < kListsAuxiliaryStates && op.count_field.empty() &&
+      node->op->num_inputs() - std::ssize(node->inputs) <= kMaxUnlistedInputs) {
     for (auto i = static_cast<int>(node->inputs.size()); i < node->op->num_inputs(); ++i) {
       node->inputs.push_back(AutomaticVariable(*node, i));
     }
@@ -321,7 +335,7 @@ NodePtr BuildNode(const Record& record, const std::vector<NodePtr>& nodes, int64
   return node;
 }
 
-std::vector<Entry> ReadGraph(const Json& graph, int depth) {
+std::vector<Entry> ReadGraph(const Json& graph, int depth, Claims& claims) {
   Require(graph.is_object() && graph.contains("nodes"),
           "it is JSON, but not a symbol's: there is no \"nodes\"");
   const Json& listed = Get(graph, "nodes", Json::value_t::array);
@@ -339,10 +353,14 @@ std::vector<Entry> ReadGraph(const Json& graph, int depth) {
   const std::vector<size_t> order = BuildOrder(records, heads);
   RequireOperators(records, order);
 
+  claims.AddLinks(std::ssize(heads));
+  for (const size_t id : order) claims.AddLinks(std::ssize(records[id].inputs));
+
   std::vector<NodePtr> nodes(records.size());
   for (const size_t id : order) {
     nodes[id] = Blame(Text("node ", id, " (", records[id].name, ")"),
-                      [&] { return BuildNode(records[id], nodes, version, depth); });
+                      [&] { return BuildNode(records[id], nodes, version, depth, claims); });
+    claims.AddNode(*nodes[id]);
     if (nodes[id]->is_variable() && SaysNumpyShapes(graph)) MarkNumpyShape(nodes[id]->attrs);
   }
   return Resolve(heads, nodes);
@@ -350,7 +368,10 @@ std::vector<Entry> ReadGraph(const Json& graph, int depth) {
 
 }  // namespace
 
-Symbol SymbolFromJson(std::string_view text) { return Symbol(ReadGraph(ParseJson(text), 0)); }
+Symbol SymbolFromJson(std::string_view text) {
+  Claims claims;
+  return Symbol(ReadGraph(ParseJson(text), 0, claims));
+}
 
 Symbol LoadSymbol(const std::string& path) {
   const std::string text = ReadFile(path);

@@ -73,7 +73,10 @@ class Writer {
     Items row_starts = {"0"};
     int64_t num_outputs = 0;
     for (const Node* node : TopologicalOrder(heads)) {
-      if (IsRemoved(*node)) continue;
+      if (IsRemoved(*node)) {
+        for (const Entry& input : node->inputs) sources_[node].push_back(&Source(input));
+        continue;
+      }
       if (node->is_variable()) arg_nodes.push_back(Text(nodes.size()));
       written_[node].id = nodes.size();
       nodes.push_back(NodeText(*node));
@@ -105,9 +108,7 @@ class Writer {
 
   // A cast that is left out stands for the input of the same index.
   const Entry& Source(const Entry& entry) const {
-    const Entry* source = &entry;
-    while (IsRemoved(*source->node)) source = &source->node->inputs[source->index];
-    return *source;
+    return IsRemoved(*entry.node) ? *sources_.at(entry.node.get())[entry.index] : entry;
   }
 
   std::string EntriesText(const std::vector<Entry>& entries, size_t depth) const {
@@ -144,6 +145,7 @@ class Writer {
   bool remove_amp_cast_;
   size_t depth_;
   std::unordered_map<const Node*, Written> written_;
+  std::unordered_map<const Node*, std::vector<const Entry*>> sources_;  // Of the casts left out.
 };
 
 }  // namespace

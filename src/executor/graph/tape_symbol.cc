@@ -1,6 +1,5 @@
 #include "executor/graph/tape_symbol.h"
 
-#include <algorithm>
 #include <unordered_map>
 
 #include "imperative/joined_outputs.h"
@@ -29,18 +28,16 @@ Symbol SymbolOfTape(const NDArray& array) {
   if (!head.node) return Symbol({variable("null")});
 
   std::unordered_map<const TapeNode*, NodePtr> made;
-  std::vector<const TapeNode*> pending = {head.node.get()};
-  while (!pending.empty()) {
-    const TapeNode& call = *pending.back();
-    const auto waiting = std::ranges::find_if(call.inputs, [&](const TapeEntry& given) {
-      const TapeEntry& input = SourceOf(given);
-      return input.node && !made.contains(input.node.get());
-    });
-    if (waiting != call.inputs.end()) {
-      pending.push_back(SourceOf(*waiting).node.get());
+  // Each call, with its next input to visit.
+  std::vector<std::pair<const TapeNode*, size_t>> path = {{head.node.get(), 0}};
+  while (!path.empty()) {
+    const TapeNode& call = *path.back().first;
+    if (const size_t next = path.back().second++; next < call.inputs.size()) {
+      const TapeNode* const input = SourceOf(call.inputs[next]).node.get();
+      if (input != nullptr && !made.contains(input)) path.emplace_back(input, 0);
       continue;
     }
-    pending.pop_back();
+    path.pop_back();
     if (call.kind == TapeNode::Kind::kVariable) {
       made[&call] = variable("var").node;
       continue;

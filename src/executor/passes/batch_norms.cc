@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_set>
 
 #include "executor/passes/dead_steps.h"
 #include "executor/passes/fusion.h"
@@ -23,7 +24,7 @@ struct Phases {
   Program& program;
   StepIndex forward;
   StepIndex backward;
-  const ValueIds& outputs;
+  std::unordered_set<int> outputs;
   ValueIds& saved;
   std::vector<Step> restorations = {};
 };
@@ -143,7 +144,7 @@ class Chain {
     const int pooled = result();
     const std::vector<int>& readers = forward_.ReadersOf(pooled);
     if (!has_relu_ || has_residual_ || readers.size() != 1 || !forward_.Is(readers[0], "Pooling") ||
-        Movable(readers[0]) == nullptr || std::ranges::count(phases_.outputs, pooled) > 0) {
+        Movable(readers[0]) == nullptr || phases_.outputs.contains(pooled)) {
       return false;
     }
     const Pooling pooling = PoolingOf(*forward_.at(readers[0])->attrs, SpecOf(pooled).shape);
@@ -163,7 +164,7 @@ class Chain {
     record_ = {AddValue({{windows, cpu::WinnersPerWindow(pooling.channels)}, DType::kUint8}),
                AddValue(SpecOf(result()))};
     for (const int id : record_) fused_.outputs.push_back(id);
-    if (std::erase(phases_.saved, pooled) > 0) {
+    if (forward_.IsKept(pooled)) {  // It is no output, so it was to be saved.
       phases_.saved.insert(phases_.saved.end(), {data_, coefficients_});
       phases_.restorations.push_back(
           {Parse("fused:batch_norm_relu"), {data_, coefficients_}, {pooled}});
@@ -220,14 +221,20 @@ std::vector<Step> FuseBatchNorms(Program& program, Phase& forward, Phase& backwa
   if (!program.is_train() || !tiled::IsEnabled()) return {};
   ValueIds kept = saved;
   kept.insert(kept.end(), forward.results.begin(), forward.results.end());
-  Phases phases = {program, StepIndex(program, forward.steps, kept),
-                   StepIndex(program, backward.steps, backward.results), forward.results, saved};
+  Phases phases = {program,
+                   StepIndex(program, forward.steps, kept),
+                   StepIndex(program, backward.steps, backward.results),
+                   {forward.results.begin(), forward.results.end()},
+                   saved};
   for (int position = 0; position < phases.forward.size(); ++position) {
     if (phases.forward.Is(position, "BatchNorm") &&
         IsFusable(*phases.forward.at(position), program)) {
       Chain(phases, position).Run();
     }
   }
+  std::unordered_set<int> restored;
+  for (const Step& step : phases.restorations) restored.insert(step.outputs[0]);
+  std::erase_if(saved, [&](int id) { return restored.contains(id); });
   phases.forward.Commit();
   phases.backward.Commit();
   RemoveDeadSteps(backward.steps, backward.results, program);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <unordered_map>
 
 #include "executor/passes/fusion.h"
@@ -138,7 +139,7 @@ class Group {
   size_t num_inputs_ = 0;  // From outside, counted once for each reader.
   std::vector<int> links_;
   std::vector<int> views_;
-  std::unordered_map<int, int> sources_;  // For each value made here, the result that it shows.
+  std::map<int, int> sources_;  // For each value made here, the result that it shows.
 };
 
 }  // namespace

@@ -52,10 +52,9 @@ std::optional<Move> MoveOf(const StepIndex& index, const Step* step, int output)
   } else if (name == "slice_axis" || name == "SliceChannel") {
     move.axis = NormalizeAxis(ParameterOf<int64_t>(*step, "axis"), shape.rank());
     move.count = index.program().SpecOf(output).shape.size() / (shape.size() / shape[move.axis]);
-    move.first =
-        name == "slice_axis"
-            ? ParameterOf<int64_t>(*step, "begin")
-            : (std::ranges::find(step->outputs, output) - step->outputs.begin()) * move.count;
+    move.first = name == "slice_axis" ? ParameterOf<int64_t>(*step, "begin")
+                                      : (output - step->outputs[0]) *
+                                            move.count;  // A step's outputs are numbered in a row.
     if (move.first < 0) move.first += shape[move.axis];
   } else if (name == "_mul_scalar" || name == "_div_scalar") {
     const auto scalar = ParameterOf<Scalar>(*step, "scalar").As<double>();

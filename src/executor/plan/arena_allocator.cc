@@ -22,20 +22,16 @@ int64_t ArenaAllocator::Take(int64_t bytes) {
           " bytes");
   bytes = Aligned(bytes);
   if (bytes == 0) return 0;
-  auto best = gaps_.end();
-  for (auto gap = gaps_.begin(); gap != gaps_.end(); ++gap) {
-    if (gap->second >= bytes && (best == gaps_.end() || gap->second < best->second)) best = gap;
-  }
-  if (best != gaps_.end()) {
-    const auto [offset, room] = *best;
-    gaps_.erase(best);
-    if (room > bytes) gaps_.emplace(offset + bytes, room - bytes);
+  if (const auto best = by_size_.lower_bound({bytes, 0}); best != by_size_.end()) {
+    const auto [room, offset] = *best;
+    RemoveGap(gaps_.find(offset));
+    if (room > bytes) AddGap(offset + bytes, room - bytes);
     return offset;
   }
   int64_t offset = size_;
   if (!gaps_.empty() && gaps_.rbegin()->first + gaps_.rbegin()->second == size_) {
     offset = gaps_.rbegin()->first;  // Too small, but it can grow with the arena.
-    gaps_.erase(offset);
+    RemoveGap(std::prev(gaps_.end()));
   }
   size_ = offset + bytes;
   return offset;
@@ -43,15 +39,28 @@ int64_t ArenaAllocator::Take(int64_t bytes) {
 
 void ArenaAllocator::Give(int64_t offset, int64_t bytes) {
   if (bytes == 0) return;
-  const auto gap = gaps_.emplace(offset, Aligned(bytes)).first;
-  const auto absorb_next = [&](auto left) {
-    const auto right = std::next(left);
-    if (right == gaps_.end() || left->first + left->second != right->first) return;
-    left->second += right->second;
-    gaps_.erase(right);
-  };
-  absorb_next(gap);
-  if (gap != gaps_.begin()) absorb_next(std::prev(gap));
+  int64_t end = offset + Aligned(bytes);
+  if (const auto right = gaps_.find(end); right != gaps_.end()) {
+    end += right->second;
+    RemoveGap(right);
+  }
+  if (const auto next = gaps_.lower_bound(offset); next != gaps_.begin()) {
+    if (const auto left = std::prev(next); left->first + left->second == offset) {
+      offset = left->first;
+      RemoveGap(left);
+    }
+  }
+  AddGap(offset, end - offset);
+}
+
+void ArenaAllocator::AddGap(int64_t offset, int64_t bytes) {
+  gaps_.emplace(offset, bytes);
+  by_size_.emplace(bytes, offset);
+}
+
+void ArenaAllocator::RemoveGap(Gaps::iterator gap) {
+  by_size_.erase({gap->second, gap->first});
+  gaps_.erase(gap);
 }
 
 }  // namespace mxnet

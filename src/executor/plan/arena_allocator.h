@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
+#include <utility>
 
 namespace mxnet {
 
@@ -13,7 +15,13 @@ class ArenaAllocator {
   int64_t size() const { return size_; }
 
  private:
-  std::map<int64_t, int64_t> gaps_;  // The size of each, by offset. No two are neighbours.
+  using Gaps = std::map<int64_t, int64_t>;
+
+  void AddGap(int64_t offset, int64_t bytes);
+  void RemoveGap(Gaps::iterator gap);
+
+  Gaps gaps_;  // The size of each, by offset. No two are neighbours.
+  std::set<std::pair<int64_t, int64_t>> by_size_;  // The size and the offset of each.
   int64_t size_ = 0;
 };
 

@@ -6,27 +6,22 @@
 #include "imperative/invoke.h"
 #include "imperative/mode.h"
 #include "imperative/recorded_op.h"
+#include "ndarray/occupied_memory.h"
 
 namespace mxnet {
-namespace {
-
-bool OverlapsAny(const NDArray& array, std::initializer_list<std::span<const NDArray>> groups) {
-  return std::ranges::any_of(groups, [&](std::span<const NDArray> group) {
-    return std::ranges::any_of(group, [&](const NDArray& other) { return array.Overlaps(other); });
-  });
-}
-
-}  // namespace
 
 Frame::Frame(std::shared_ptr<const Plan> plan, Context context, std::span<const NDArray> inputs,
              std::span<NDArray> outputs)
     : plan_(std::move(plan)), arrays_{.context = context} {
+  OccupiedMemory taken;
+  if (std::ranges::any_of(outputs, &NDArray::operator bool)) taken.Add(inputs);
   for (size_t i = 0; i < outputs.size(); ++i) {
     const ArraySpec& spec = plan_->specs[plan_->outputs[i]];
     Require(!outputs[i] || outputs[i].spec().As(spec.stype) == spec, "output ", i, " is ",
             outputs[i].spec(), "; expected ", spec);
-    const bool is_usable = outputs[i] && outputs[i].stype() == spec.stype &&
-                           !OverlapsAny(outputs[i], {inputs, arrays_.outputs});
+    const bool is_usable =
+        outputs[i] && outputs[i].stype() == spec.stype && !taken.Overlaps(outputs[i]);
+    if (is_usable) taken.Add(outputs[i]);
     arrays_.outputs.push_back(is_usable ? outputs[i].Detached() : NDArray(spec, context));
   }
   if (!plan_->sources.empty()) arrays_.saved_arena = MakeArena(plan_->saved_bytes, context);
@@ -77,13 +72,16 @@ NDArrays Frame::Backward(const BackwardRequest& request) const {
   }
   NDArrays grads(arrays.inputs.size());
   arrays.input_grads.reserve(plan_->sources.size());
+  OccupiedMemory taken(arrays.inputs);
+  taken.Add(arrays.outputs);
+  taken.Add(arrays.output_grads);
   for (size_t i = 0; i < plan_->sources.size(); ++i) {
     const int source = plan_->sources[i];
     const ArraySpec& spec = plan_->specs[plan_->grads[i]];
     const NDArray& destination = request.destinations[source];
-    const bool is_usable = destination && destination.spec() == spec &&
-                           !OverlapsAny(destination, {arrays.inputs, arrays.outputs,
-                                                      arrays.output_grads, arrays.input_grads});
+    const bool is_usable =
+        destination && destination.spec() == spec && !taken.Overlaps(destination);
+    if (is_usable) taken.Add(destination);
     grads[source] = is_usable ? destination.Detached() : NDArray(spec, arrays.context);
     arrays.input_grads.push_back(grads[source]);
   }

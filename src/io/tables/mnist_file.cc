@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/stream.h"
 
 namespace mxnet::io {
@@ -16,6 +17,7 @@ namespace {
 
 constexpr std::string_view kGzipMagic = "\x1F\x8B";
 constexpr char kUnsignedByteCode = 8;
+constexpr size_t kMaxInflatedBytes = 1 << 26;  // More than all of MNIST, were it blank.
 
 std::string ReadAll(const std::string& path) {
   const std::unique_ptr<InputStream> stream = OpenForReading(path);
@@ -30,6 +32,7 @@ std::string Gunzip(std::string_view packed) {
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
   if (decompressor == nullptr) throw std::bad_alloc();
   std::string content(6 * packed.size(), '\0');  // MNIST packs to a fifth.
+  const size_t limit = std::max(kMaxInflatedBytes, packed.size() * kOrdinaryInflation);
   size_t size = 0;
   // An archive may be several, end to end, and padded with zeros.
   while (packed.find_first_not_of('\0') != std::string_view::npos) {
@@ -39,7 +42,9 @@ std::string Gunzip(std::string_view packed) {
         libdeflate_gzip_decompress_ex(decompressor.get(), packed.data(), packed.size(),
                                       &content[size], content.size() - size, &taken, &made);
     if (result == LIBDEFLATE_INSUFFICIENT_SPACE) {
-      content.resize(2 * content.size());
+      Require(content.size() < limit, "the gzip archive holds too much; the limit is ",
+              kOrdinaryInflation, " times its size, or ", kMaxInflatedBytes, " bytes");
+      content.resize(std::min(2 * content.size(), limit));
       continue;
     }
     Require(result == LIBDEFLATE_SUCCESS, "the gzip archive is damaged or cut short");

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/gpu.h"
+#include "base/limits.h"
 #include "base/shape_mode.h"
 #include "base/stream.h"
 #include "ndarray/files/numpy_file.h"
@@ -74,6 +75,7 @@ Shape ReadDims(ByteReader& reader, int64_t rank) {
   if (rank == -1) return {};
   Require(rank >= 0, "damaged: the rank before byte ", reader.position(), " is ", rank);
   reader.Expect(rank, sizeof(Size), "the shape");
+  CheckRank(rank);
   Dims dims(rank);
   for (int64_t& size : dims) {
     size = reader.ReadValue<Size>("the shape");

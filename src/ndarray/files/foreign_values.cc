@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/limits.h"
+
 namespace mxnet {
 namespace {
 
@@ -94,6 +96,7 @@ Shape ShapeIn(const NDArray& member) {
   const bool is_wide = member.dtype() == DType::kInt64;
   Require(member.shape().rank() == 1 && (is_wide || member.dtype() == DType::kInt32),
           "damaged: its shape is not a vector of integers");
+  CheckRank(member.size());
   Dims dims(member.size());
   member.Read([&](const Tensor& sizes) {
     for (int64_t i = 0; i < member.size(); ++i) {

@@ -100,7 +100,8 @@ NDArray ReadNpy(ByteReader reader) {
   Require(major >= 1 && major <= 3, "version ", major, ".", minor, " of NumPy's format is unknown");
   const uint32_t length = major == 1 ? reader.ReadValue<uint16_t>("the header")
                                      : reader.ReadValue<uint32_t>("the header");
-  Require(length <= kLongestHeader, "damaged: the header claims ", length, " bytes");
+  Require(length <= kLongestHeader, "damaged: the header claims ", length, " bytes; the limit is ",
+          kLongestHeader);
   const std::string header = reader.ReadString(length, "the header");
   return ReadAfterHeader(reader, HeaderText(header));
 }

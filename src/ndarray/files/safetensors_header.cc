@@ -6,6 +6,8 @@
 #include <set>
 #include <utility>
 
+#include "base/limits.h"
+
 namespace mxnet {
 namespace {
 
@@ -28,7 +30,8 @@ class Survey final : public nlohmann::json_sax<Json> {
     return true;
   }
   bool start_object(size_t /*size*/) override {
-    Require(open_.size() < kDeepestNesting, "damaged: the header is nested too deeply");
+    Require(open_.size() < kDeepestNesting,
+            "damaged: the header is nested too deeply; the limit is ", kDeepestNesting);
     open_.emplace_back();
     return true;
   }
@@ -74,6 +77,7 @@ Entry ParseEntry(const std::string& name, const Json& entry) {
   Require(dtype != entry.end() && dtype->is_string(), "damaged: it has no 'dtype'");
   const ForeignType& type = SafetensorsType(dtype->get_ref<const std::string&>());
   const Shape shape = Counts(entry, "shape");
+  CheckRank(shape.rank());
   const Dims offsets = Counts(entry, "data_offsets");
   Require(offsets.size() == 2 && offsets[0] <= offsets[1], "damaged: its 'data_offsets' are ",
           offsets, "; expected a start and an end");
@@ -122,7 +126,8 @@ std::vector<size_t> SafetensorsHeader::ByOffset() const {
 
 SafetensorsHeader ReadSafetensorsHeader(ByteReader& reader) {
   const auto length = reader.ReadValue<uint64_t>("the header's length");
-  Require(length <= kLongestHeader, "damaged: its safetensors header claims ", length, " bytes");
+  Require(length <= kLongestHeader, "damaged: its safetensors header claims ", length,
+          " bytes; the limit is ", kLongestHeader);
   const std::string text = reader.ReadString(length, "the safetensors header");
   // The parser would take a zero for the end of the text.
   Require(text.find('\0') == std::string::npos, "damaged: the header has a byte of zero");

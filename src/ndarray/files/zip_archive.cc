@@ -6,6 +6,8 @@
 #include <cstring>
 #include <utility>
 
+#include "base/limits.h"
+#include "base/settings.h"
 #include "base/stream.h"
 
 namespace mxnet {
@@ -114,6 +116,18 @@ void RequireApart(const InputStream& file, std::vector<ZipMember> members) {
   }
 }
 
+void LimitInflation(const InputStream& file, const std::vector<ZipMember>& members) {
+  constexpr double kMebibyte = 1 << 20;
+  double bytes = 0;  // Cannot overflow.
+  for (const ZipMember& member : members) bytes += static_cast<double>(member.size);
+  const int64_t limit = GetSetting(Setting::kNpzMebibytes);
+  Require(bytes / kMebibyte <= static_cast<double>(limit) ||
+              bytes / kOrdinaryInflation <= static_cast<double>(file.size()),
+          "its ", file.size(), " bytes claim to hold ", static_cast<int64_t>(bytes / kMebibyte),
+          " MiB; the limit is ", kOrdinaryInflation, " times as many, or the ", limit,
+          " MiB that MXNET_NPZ_MAX_INFLATED_MB allows");
+}
+
 uint64_t OffsetOfContents(InputStream& file, const ZipMember& member) {
   const std::string header = ReadAt(file, member.offset, kMemberHeaderSize + member.name.size());
   Require(header.starts_with(kMemberMagic) && header.ends_with(member.name),
@@ -144,6 +158,7 @@ std::vector<ZipMember> ListZipMembers(InputStream& file) {
   Require(!members.empty() || ReadAt(file, 0, kMemberMagic.size()) != kMemberMagic,
           "the zip archive's directory is damaged");
   RequireApart(file, members);
+  LimitInflation(file, members);
   return members;
 }
 

@@ -23,7 +23,7 @@ struct ZipMember {
 
 bool IsZipArchive(std::string_view start);
 
-// In the directory's order. They lie inside the file, and apart.
+// In the directory's order. They lie inside the file and apart, and claim no absurd sizes.
 std::vector<ZipMember> ListZipMembers(InputStream& file);
 
 // Its `size` bytes, which have passed their checksum.

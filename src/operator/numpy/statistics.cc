@@ -37,7 +37,11 @@ struct DiffParams {
     fields.Optional("n", &DiffParams::n, "1", "How many times to take differences.");
     fields.Optional("axis", &DiffParams::axis, "-1", "The axis to go along.");
   }
-  void Check() const { Require(n >= 0, "n is ", n, "; expected 0 or more"); }
+  void Check() const {
+    constexpr int64_t kMaxOrder = 1 << 16;  // Each is a step of its own.
+    Require(n >= 0, "n is ", n, "; expected 0 or more");
+    Require(n <= kMaxOrder, "n is ", n, "; the limit is ", kMaxOrder);
+  }
 };
 
 Value Sliced(Value x, int axis, int64_t begin, int64_t end) {

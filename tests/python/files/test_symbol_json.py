@@ -121,7 +121,7 @@ DAMAGED = [
     ('{\n  "nodes": oops}', "invalid at line 2, column 12"),
     (b"\x89PNG\r\n\x1a\n\xff", "not a symbol's JSON"),
     (b"\x12\x01\0\0\0\0\0\0", "holds arrays"),
-    ("[" * 100_000 + "]" * 100_000, 'no "nodes"'),
+    ("[" * 100_000 + "]" * 100_000, "nested too deeply"),
     ('{"nodes": 1e999}', "out of range"),
     ('{"nodes": {}}', '"nodes" is a JSON object; expected a JSON array'),
     ('{"nodes": [], "heads": []}', '"heads" is empty'),

@@ -49,7 +49,7 @@ def find(pretrained: str | os.PathLike[str], cache: str | None) -> Source:
 def _read_config(path: str) -> dict[str, Any]:
     try:
         config = json.loads(_files.read_bytes(path))
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise ValueError(f"{_files.shown(path)} is not JSON: {error}") from None
     if not isinstance(config, dict):
         raise ValueError(f"{_files.shown(path)} is not a JSON object")
