@@ -19,6 +19,7 @@ _NAME_CODING = ("utf-8", "surrogateescape")
 _ODD_COMPRESSION = tuple(
     f"zip's method {method}; expected it to be stored or deflated" for method in (12, 14)
 )
+_PACKED_PIECE = 64
 
 
 def save(
@@ -100,7 +101,12 @@ def _load_repacked(archive: bytes, name: str) -> Any:
     try:
         with zipfile.ZipFile(io.BytesIO(archive)) as old, zipfile.ZipFile(stored, "w") as new:
             for member in dict.fromkeys(old.namelist()):
-                new.writestr(member, old.read(member))
+                with old.open(member) as packed, new.open(member, "w", force_zip64=True) as plain:
+                    # zipfile unpacks all that it has read before it looks at the member's size,
+                    # and a few hundred bytes of bzip2 can hold gigabytes.
+                    packed.MIN_READ_SIZE = _PACKED_PIECE  # type: ignore[attr-defined]
+                    while piece := packed.read1(_PACKED_PIECE):  # type: ignore[attr-defined]
+                        plain.write(piece)
         return _core.load_arrays_from_memory(stored.getbuffer(), index_order.get())
     except Exception as error:  # Each decompressor has errors of its own.
         raise MXNetError(f"{name}: {str(error).removeprefix('buffer: ')}") from None

@@ -6,6 +6,8 @@ import io
 import pickle
 import sys
 from collections import OrderedDict
+from collections.abc import Callable
+from functools import partial
 from types import FunctionType
 from typing import Any
 
@@ -28,6 +30,11 @@ _RENAMED_MODULES = {
     "copy_reg": "copyreg",
     "numpy.core.multiarray": "numpy._core.multiarray",
 }
+
+# Hashing a tuple goes through all of it by recursion, with no check of the stack.
+_MAX_TUPLE_NESTING = 100
+_MAX_TUPLE_ITEMS = 1 << 24
+_TUPLE_CODES = (pickle.TUPLE, pickle.TUPLE1, pickle.TUPLE2, pickle.TUPLE3)
 
 
 class _Discarded:
@@ -98,7 +105,14 @@ def _is_trusted(klass: type) -> bool:
 # Only the unpickler written in Python lets a subclass watch state being applied.
 class _Unpickler(pickle._Unpickler):
     stack: list[Any]
+    read: Callable[[int], bytes]
     dispatch = dict(pickle._Unpickler.dispatch)  # noqa: RUF012
+
+    def __init__(self, stream: io.BytesIO) -> None:
+        super().__init__(stream, encoding="latin-1")
+        self._size = len(stream.getbuffer())
+        # By id: each tuple, which keeps that id its own, its nesting and all the items in it.
+        self._tuples: dict[int, tuple[object, int, int]] = {}
 
     def find_class(self, module: str, name: str) -> Any:
         module = _RENAMED_MODULES.get(module, module)
@@ -123,12 +137,41 @@ class _Unpickler(pickle._Unpickler):
 
     dispatch[pickle.BUILD[0]] = _checked_build  # type: ignore[assignment]
 
+    def _checked_bytearray(self) -> None:
+        # The base class would allocate whatever size is claimed, before it reads.
+        size = int.from_bytes(self.read(8), "little")
+        if size > self._size or len(content := self.read(size)) < size:
+            raise pickle.UnpicklingError(f"they are cut short: an array claims {size} bytes")
+        self.stack.append(bytearray(content))
+
+    dispatch[pickle.BYTEARRAY8[0]] = _checked_bytearray  # type: ignore[assignment]
+
+    def _checked_tuple(self, code: bytes) -> None:
+        pickle._Unpickler.dispatch[code[0]](self)  # type: ignore[arg-type]
+        made = self.stack[-1]
+        parts = [self._tuples.get(id(item), (item, 0, 1)) for item in made]
+        nesting = 1 + max((part[1] for part in parts), default=0)
+        items = 1 + sum(part[2] for part in parts)
+        if nesting > _MAX_TUPLE_NESTING:
+            raise pickle.UnpicklingError(
+                f"tuples are nested too deeply; the limit is {_MAX_TUPLE_NESTING}"
+            )
+        if items > _MAX_TUPLE_ITEMS:
+            raise pickle.UnpicklingError(
+                f"a tuple holds too many items; the limit is {_MAX_TUPLE_ITEMS}"
+            )
+        self._tuples[id(made)] = made, nesting, items
+
+
+for _code in _TUPLE_CODES:
+    _Unpickler.dispatch[_code[0]] = partial(_Unpickler._checked_tuple, code=_code)
+
 
 def restricted_loads(data: bytes) -> object:
     """Unpickles plain data and trusted classes. Anything else raises MXNetError."""
     stream = io.BytesIO(data)
     try:
-        return _Unpickler(stream, encoding="latin-1").load()
+        return _Unpickler(stream).load()
     except pickle.UnpicklingError as error:
         raise MXNetError(f"cannot load the optimizer states: {error}") from error
     except Exception as error:  # A damaged pickle can fail in any way at all.

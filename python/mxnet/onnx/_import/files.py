@@ -18,6 +18,7 @@ from .dtypes import numpy_dtype
 from .values import Array
 
 OLDEST_OPSET = 13
+_MAX_DENSIFIED_BYTES = 1 << 32  # A sparse tensor is stored as a dense one.
 
 
 def opsets_of(proto: onnx.ModelProto | onnx.FunctionProto) -> dict[str, int]:
@@ -109,6 +110,11 @@ class ModelFile:
     def array(self, tensor: onnx.TensorProto | onnx.SparseTensorProto) -> Array:
         if isinstance(tensor, onnx.SparseTensorProto):
             values, indices = self.array(tensor.values), self.array(tensor.indices)
+            if math.prod(tensor.dims) * values.itemsize > _MAX_DENSIFIED_BYTES:
+                raise ValueError(
+                    f"the sparse tensor {tensor.values.name!r} claims the shape "
+                    f"{tuple(tensor.dims)}; the limit is {_MAX_DENSIFIED_BYTES} bytes"
+                )
             dense = np.zeros(tuple(tensor.dims), values.dtype)
             if indices.ndim == 2:
                 indices = np.ravel_multi_index(tuple(indices.T), dense.shape)

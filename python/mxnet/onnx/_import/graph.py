@@ -14,7 +14,7 @@ from ... import symbol as sym
 from ...base import MXNetError
 from ...name import Prefix
 from ...symbol import Symbol
-from . import functions
+from . import expansion, functions
 from .dtypes import SUPPORTED, require_supported
 from .files import ModelFile, declared_shape, domain_of, marked_parameters, opsets_of, true_inputs
 from .inference import Inferred, infer_outputs
@@ -26,7 +26,6 @@ from .values import Value
 
 # A folded node's result is stored if it is no larger than its inputs, or than this many elements.
 _SMALL = 4096
-_MAX_NESTING = 64
 # The operators whose weight or bias may have only one element.
 _LAYER = re.compile(r"Add|MatMul|Gemm|PRelu|\w*Conv\w*|\w+Normalization")
 
@@ -44,9 +43,12 @@ class Translation:
     # The initializers that the user wants trained, however small.
     trainable: frozenset[str]
     refusals: Refusals = field(default_factory=Refusals)
+    # So far. A graph that is passed to a function can be used more often than the model shows.
+    num_nodes: int = 0
 
     def __post_init__(self) -> None:
         self._functions = {(domain_of(f), f.name, f.overload): f for f in self.file.proto.functions}
+        expansion.check_unfolded(self.file.proto.graph, self.local_function)
 
     def local_function(self, proto: onnx.NodeProto) -> onnx.FunctionProto | None:
         return self._functions.get((domain_of(proto), proto.op_type, proto.overload))
@@ -81,8 +83,7 @@ class Scope:
         self._is_cut_off = False
         # For a body that runs apart: the outer symbol behind each variable that stands for one.
         self.captures: dict[str, Symbol] = {}
-        if self._depth > _MAX_NESTING:
-            raise ValueError("a function calls itself, or graphs are nested too deeply")
+        expansion.check_nesting(self._depth)
 
     def nested(self, *, is_cut_off: bool) -> Scope:
         """A subgraph's scope. One that is cut off reads outer values through `captures`."""
@@ -134,6 +135,8 @@ class Scope:
     def _run_nodes(self, protos: Iterable[onnx.NodeProto]) -> None:
         refusals = self._translation.refusals
         for unbound in protos:
+            self._translation.num_nodes += 1
+            expansion.check_count(self._translation.num_nodes)
             proto = functions.with_attributes(unbound, self._attributes)
             try:
                 self._run_node(proto)

@@ -9,13 +9,17 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from ... import _core
 from ...symbol import Symbol, _calls
+
+# A formula is walked by recursion, and written out in full even where its parts are shared.
+_MAX_FORMULA_NESTING = 500
+_MAX_FORMULA_TERMS = 1 << 16
 
 
 class Unsupported(Exception):
@@ -83,6 +87,20 @@ class Element(Expression):
 class Formula(Expression):
     function: str
     operands: tuple[Size, ...]
+    nesting: int = field(compare=False)
+    terms: int = field(compare=False)
+
+
+def _formula(function: str, *operands: Size) -> Formula:
+    nesting = 1 + max(x.nesting if isinstance(x, Formula) else 0 for x in operands)
+    terms = 1 + sum(x.terms if isinstance(x, Formula) else 1 for x in operands)
+    if nesting > _MAX_FORMULA_NESTING:
+        raise ValueError(
+            f"a size's formula is nested too deeply; the limit is {_MAX_FORMULA_NESTING}"
+        )
+    if terms > _MAX_FORMULA_TERMS:
+        raise ValueError(f"a size's formula has too many terms; the limit is {_MAX_FORMULA_TERMS}")
+    return Formula(function, operands, nesting, terms)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +135,7 @@ def _apply(function: str, left: Size, right: Size) -> Size:
         return int(FUNCTIONS[function](left, right))
     if right == _NEUTRAL_ON_THE_RIGHT.get(function):
         return left
-    return Formula(function, (left, right))
+    return _formula(function, left, right)
 
 
 def is_natural(size: Size) -> bool:
@@ -166,7 +184,7 @@ def less(left: Size, right: Size) -> Size:
 def choose(condition: Size, if_true: Size, if_false: Size) -> Size:
     if not isinstance(condition, Expression):
         return if_true if condition else if_false
-    return if_true if if_true == if_false else Formula("?", (condition, if_true, if_false))
+    return if_true if if_true == if_false else _formula("?", condition, if_true, if_false)
 
 
 def product(sizes: Iterable[Size]) -> Size:
