@@ -146,6 +146,12 @@ std::optional<size_t> FixedResultCount(const Op& op) {
   return op.output_names.size();
 }
 
+std::string_view GradientOf(const Op& op) {
+  if (op.gradient != nullptr) return "rule";
+  if (op.stops_gradient) return "stopped";
+  return op.compose != nullptr || op.drive != nullptr ? "parts" : "none";
+}
+
 }  // namespace
 
 void BindOperators(nb::module_& module) {
@@ -178,6 +184,10 @@ void BindOperators(nb::module_& module) {
       .def_prop_ro("has_sparse_form", [](const Op& op) { return op.infer_storage_type != nullptr; })
       .def_prop_ro("takes_other_keys", [](const Op& op) { return op.take_other_keys != nullptr; })
       .def_prop_ro("num_results", FixedResultCount, "None if it may depend on the parameters.")
+      .def_prop_ro("gradient", GradientOf,
+                   "Where it comes from: 'rule' or 'parts'; or else 'stopped' or 'none'.")
+      .def_prop_ro("chooses_precision",
+                   [](const Op& op) { return op.precision_by_params != nullptr; })
       .def("call",
            [](const Op& op, const nb::tuple& args, const nb::dict& kwargs) {
              return Arguments(op, args, kwargs).Call(/*shares_views=*/false);

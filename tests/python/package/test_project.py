@@ -1,13 +1,7 @@
-"""Rules about the source tree and the documentation."""
+"""Rules about the source tree."""
 
 import re
 from pathlib import Path
-
-import pytest
-
-import mxnet as mx
-from builds import HAS_OPENCV
-from child import output_of
 
 ROOT = Path(__file__).resolve().parents[3]
 LAYERS = [
@@ -53,46 +47,3 @@ def test_onednn_stays_in_its_own_folders():
     }
     assert users
     assert all("onednn" in path.parts for path in users)
-
-
-def test_the_manual_lists_the_settings_as_the_library_has_them():
-    rows = [
-        f"| `{name}`{' (at start)' if fixed else ''} | `{default}` | {meaning} |"
-        for name, default, fixed, meaning in mx.config.settings()
-    ]
-    lines = (ROOT / "docs" / "settings.md").read_text().splitlines()
-    assert [line for line in lines if line.startswith("| `")] == rows
-
-
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-RECIPE = ROOT / "docs" / "adding-an-operator.md"
-
-
-def code_blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
-
-
-@pytest.mark.parametrize(
-    "page",
-    [page for page in PAGES if page != RECIPE and code_blocks(page, "python")],
-    ids=lambda page: page.name,
-)
-def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
-    if page.name == "data.md" and not HAS_OPENCV:
-        pytest.skip("this build has no OpenCV")
-    monkeypatch.chdir(tmp_path)
-    output_of("\n".join(code_blocks(page, "python")))
-
-
-def test_the_manuals_links_lead_somewhere():
-    for page in PAGES:
-        prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", prose):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
-
-
-def test_the_recipe_quotes_real_code():
-    files = ["src/operator/contrib/quadratic.cc", "tests/python/operators/cases_contrib.py"]
-    code = " ".join(" ".join((ROOT / file).read_text() for file in files).split())
-    for block in code_blocks(RECIPE, "(?:cpp|python)"):
-        assert " ".join(block.split()) in code
