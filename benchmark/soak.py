@@ -27,16 +27,16 @@ LEAST_ROUNDS = 9
 LIBC = ctypes.CDLL(None)
 
 
+class HeapCounts(ctypes.Structure):
+    # Before glibc 2.33 there is only the version that counts in ints.
+    IS_WIDE = hasattr(LIBC, "mallinfo2")
+    _fields_ = [("values", (ctypes.c_size_t if IS_WIDE else ctypes.c_uint) * 10)]
+
+
 def heap_bytes() -> int:
     """What malloc has handed out and not got back, on all threads."""
-    # Before glibc 2.33 there is only the version that counts in ints.
-    is_wide = hasattr(LIBC, "mallinfo2")
-    function = LIBC.mallinfo2 if is_wide else LIBC.mallinfo
-
-    class Counts(ctypes.Structure):
-        _fields_ = [("values", (ctypes.c_size_t if is_wide else ctypes.c_uint) * 10)]
-
-    function.restype = Counts
+    function = LIBC.mallinfo2 if HeapCounts.IS_WIDE else LIBC.mallinfo
+    function.restype = HeapCounts
     mapped, in_arenas = (function().values[place] for place in (4, 7))
     return mapped + in_arenas
 
@@ -80,6 +80,7 @@ def soak(work: Work, minutes: float, leak: str | None) -> list[list[float]]:
             LEAKS[leak]()
         mx.nd.waitall()
         gc.collect()
+        sys._clear_type_cache()  # It is slow to fill, with the names of attributes.
         LIBC.malloc_trim(0)  # Free pages that malloc keeps are no sign of a leak.
         for history, measure in zip(histories, MEASURES, strict=True):
             history.append(measure.read())
