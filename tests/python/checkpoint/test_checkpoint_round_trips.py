@@ -18,6 +18,7 @@ from checkpoint_files import bits, number_in, save_numbered, shard, snapshot
 from mxnet import autograd, checkpoint, gluon, nd
 from mxnet.checkpoint import Checkpoint, CheckpointError, Piece
 from peak_memory import peaks_of
+from s3_server import needs_curl
 from web_server import serve
 
 DTYPES = ["float32", "float64", "float16", "bfloat16", "uint8", "int8", "int32", "int64", "bool"]
@@ -196,6 +197,7 @@ def test_a_place_that_cannot_be_written(tmp_path, web):
         checkpoint.save(f"{web.url}/run", {})
 
 
+@needs_curl
 def test_a_web_server_can_hold_a_checkpoint(tmp_path, web):
     def static_files(handler):
         path = tmp_path / handler.path.lstrip("/")

@@ -7,6 +7,7 @@ import pytest
 
 import mxnet as mx
 import quantizable as nets
+from builds import needs_opencv
 from command_line import status_of
 from mxnet import recordio, sym
 from quantizable import Model, error_of, inputs, model_of
@@ -54,6 +55,7 @@ def test_it_reports_the_error_on_samples_that_it_did_not_calibrate_on(quantize):
 
 
 @pytest.mark.parametrize("source", ["images", "images.rec"])
+@needs_opencv
 def test_images_are_normalized_and_damaged_ones_left_out(quantize, source, tmp_path):
     (tmp_path / "images").mkdir()
     records = recordio.MXRecordIO("images.rec", "w")

@@ -102,6 +102,7 @@ READ_ALL = """
 """
 
 
+@needs_opencv
 def test_a_published_record_file_reads_as_in_mxnet(reference, real_files):
     path = str(real_files / "recordio-cnocr" / "sample-data_test.rec")
     assert_agrees(reference, READ_ALL, kind="ImageRecordDataset", path=path)

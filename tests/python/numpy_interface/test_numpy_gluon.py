@@ -4,6 +4,7 @@ import numpy as onp
 import pytest
 
 import mxnet as mx
+from builds import needs_opencv
 from mxnet import autograd, gluon, nd, np, npx
 from mxnet.gluon import loss, nn, rnn
 from mxnet.gluon.data.vision import transforms
@@ -192,6 +193,7 @@ def test_parameters_show_their_own_memory():
     assert type(gluon.Constant("c", [1, 2]).value) is np.ndarray
 
 
+@needs_opencv
 def test_helpers_hand_back_numpy_arrays(tmp_path):
     class Double(autograd.Function):
         def forward(self, x):

@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 import mxnet as mx
+from builds import HAS_OPENCV
 from mxnet.onnx._exporting import DEFAULT_OPSET, HIGHEST_OPSET, LOWEST_OPSET
 from operators.exporting import CASES, SUPPORTED, check_row
 
@@ -21,6 +22,8 @@ TESTED_APART = {
     *("_sg_mkldnn_conv", "_sg_mkldnn_fully_connected"),
     *("_sg_mkldnn_selfatt_qk", "_sg_mkldnn_selfatt_valatt"),
 }
+if not HAS_OPENCV:
+    TESTED_APART.add("_image_resize")
 
 
 @pytest.mark.parametrize("op", NAMES)
