@@ -59,8 +59,10 @@ void Normalization::LoadMeanImage() {
   const NDArray& mean = file.arrays[0];
   Require(mean.spec() == MeanSpec(shape_), options_.mean_img, ": the mean image is ", mean.spec(),
           "; expected ", MeanSpec(shape_));
-  const float* values = mean.tensor().data<float>();
-  mean_image_.assign(values, values + mean.size());
+  // One that was saved from a GPU has gone back there.
+  mean.Read([&](const Tensor& values) {
+    mean_image_.assign(values.data<float>(), values.data<float>() + values.size());
+  });
 }
 
 void Normalization::SetMeanImage(std::vector<float> planes) {
