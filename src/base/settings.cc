@@ -112,7 +112,8 @@ int64_t Parse(const SettingInfo& info, std::string_view text) {
     return 0;
   }
   // OpenMP allows a list, with a count for each level of nesting. We only use the first level.
-  const std::string_view first = text.substr(0, text.find(','));
+  const bool is_list = info.name == std::string_view("OMP_NUM_THREADS");
+  const std::string_view first = is_list ? text.substr(0, text.find(',')) : text;
   int32_t count = 0;
   const auto [end, error] = std::from_chars(first.begin(), first.end(), count);
   Require(error == std::errc() && end == first.end() && count >= -1, info.name, " is '", text,

@@ -107,6 +107,7 @@ X = nd.ones((2, 3))
         (lambda: nd.NDArray(None).shape, MXNetError, "has no values"),
         (lambda: mx.config.set("MXNET_NOTHING", 1), MXNetError, "no setting named"),
         (lambda: mx.config.set("OMP_NUM_THREADS", 1), MXNetError, "once at start-up"),
+        (lambda: mx.config.set("MXNET_CPU_POOL_MB", "2,048"), MXNetError, "expected a count"),
     ],
 )
 def test_a_bad_call_is_refused_at_once(call, kind, message):
