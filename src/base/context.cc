@@ -1,11 +1,11 @@
 #include "base/context.h"
 
 #include <array>
-#include <charconv>
 #include <limits>
 #include <utility>
 
 #include "base/error.h"
+#include "base/parse.h"
 
 namespace mxnet {
 namespace {
@@ -22,12 +22,9 @@ constexpr std::array<std::pair<DeviceType, std::string_view>, 4> kNames = {{
 Context Context::Parse(std::string_view text) {
   const size_t open = text.find('(');
   if (open != std::string_view::npos && text.ends_with(')')) {
-    int64_t id = 0;
-    const auto [end, error] = std::from_chars(&text[open + 1], &text.back(), id);
+    const auto id = ParseNumber<int64_t>(text.substr(open + 1, text.size() - open - 2));
     for (const auto& [type, name] : kNames) {
-      if (name == text.substr(0, open) && error == std::errc() && end == &text.back()) {
-        return FromCodes(static_cast<int64_t>(type), id);
-      }
+      if (id && name == text.substr(0, open)) return FromCodes(static_cast<int64_t>(type), *id);
     }
   }
   Fail("'", text, "' is not a context such as cpu(0) or gpu(1)");

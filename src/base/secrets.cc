@@ -1,7 +1,8 @@
 #include "base/secrets.h"
 
 #include <algorithm>
-#include <cctype>
+
+#include "base/parse.h"
 
 namespace mxnet {
 namespace {
@@ -9,8 +10,7 @@ namespace {
 constexpr size_t kNone = std::string_view::npos;
 
 bool EndsWithScheme(std::string_view text) {
-  std::string tail(text.substr(text.size() - std::min<size_t>(text.size(), 5)));
-  for (char& letter : tail) letter = static_cast<char>(std::tolower(letter));
+  const std::string tail = LowerCase(text.substr(text.size() - std::min<size_t>(text.size(), 5)));
   return tail.ends_with("http") || tail.ends_with("https") || tail.ends_with("s3");
 }
 

@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cctype>
-#include <charconv>
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/parse.h"
 
 namespace mxnet {
 namespace {
@@ -105,21 +104,17 @@ int64_t Parse(const SettingInfo& info, std::string_view text) {
     Fail(info.name, " is '", text, "'; expected one of ", Join(info.choices));
   }
   if (info.type == Type::kFlag) {
-    std::string word(text);
-    for (char& letter : word) letter = static_cast<char>(std::tolower(letter));
+    const std::string word = LowerCase(text);
     if (word == "1" || word == "true") return 1;
     Require(word == "0" || word == "false", info.name, " is '", text, "'; expected 0 or 1");
     return 0;
   }
   // OpenMP allows a list, with a count for each level of nesting. We only use the first level.
   const bool is_list = info.name == std::string_view("OMP_NUM_THREADS");
-  const std::string_view first = is_list ? text.substr(0, text.find(',')) : text;
-  int32_t count = 0;
-  const auto [end, error] = std::from_chars(first.begin(), first.end(), count);
-  Require(error == std::errc() && end == first.end() && count >= -1, info.name, " is '", text,
-          "'; expected a count");
+  const auto count = ParseNumber<int32_t>(is_list ? text.substr(0, text.find(',')) : text);
+  if (!count || *count < -1) Fail(info.name, " is '", text, "'; expected a count");
   // MXNet's cache sizes use -1 for "no limit". Every cache here has one, so that is the default.
-  return count == -1 ? Parse(info, info.default_value) : count;
+  return *count == -1 ? Parse(info, info.default_value) : *count;
 }
 
 struct Values {

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <ranges>
 
+#include "base/parse.h"
 #include "distributed/job.h"
 #include "kvstore/async/async_store.h"
 #include "kvstore/local_store.h"
@@ -55,10 +56,7 @@ std::string ToString(const Key& key) {
 }
 
 std::unique_ptr<Store> Create(std::string_view type) {
-  std::string name(type);
-  for (char& letter : name) {
-    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
-  }
+  std::string name = LowerCase(type);
   const auto starts_with_any = [&](std::initializer_list<std::string_view> prefixes) {
     return std::ranges::any_of(prefixes, [&](auto prefix) { return name.starts_with(prefix); });
   };

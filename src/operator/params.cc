@@ -1,19 +1,19 @@
 #include "operator/params.h"
 
 #include <algorithm>
-#include <cctype>
-#include <charconv>
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/parse.h"
 
 namespace mxnet {
 namespace {
 
-bool EqualsIgnoringCase(std::string_view text, std::string_view lower) {
-  return std::ranges::equal(text, lower, [](unsigned char left, unsigned char right) {
-    return std::tolower(left) == right;
-  });
+template <class T>
+bool ParseInto(std::string_view text, T& value) {
+  const std::optional<T> number = ParseNumber<T>(text);
+  if (number) value = *number;
+  return number.has_value();
 }
 
 std::string_view TrimNumber(std::string_view text) {
@@ -53,23 +53,18 @@ Attrs With(Attrs attrs, const Attrs& changes) {
 }
 
 bool ParseValue(std::string_view text, bool& value) {
-  text = Trim(text);
-  value = text == "1" || EqualsIgnoringCase(text, "true");
-  return value || text == "0" || EqualsIgnoringCase(text, "false");
+  const std::string word = LowerCase(Trim(text));
+  value = word == "1" || word == "true";
+  return value || word == "0" || word == "false";
 }
 
 bool ParseValue(std::string_view text, int64_t& value) {
   text = TrimNumber(text);
   if (text.ends_with('L')) text.remove_suffix(1);  // As Python 2 wrote long integers.
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  return error == std::errc() && end == text.end();
+  return ParseInto(text, value);
 }
 
-bool ParseValue(std::string_view text, double& value) {
-  text = TrimNumber(text);
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  return error == std::errc() && end == text.end();
-}
+bool ParseValue(std::string_view text, double& value) { return ParseInto(TrimNumber(text), value); }
 
 bool ParseValue(std::string_view text, Scalar& value) {
   if (int64_t integer = 0; ParseValue(text, integer) && Trim(text) != "-0") {

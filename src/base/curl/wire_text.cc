@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
+#include "base/parse.h"
 #include "base/text.h"
 
 namespace mxnet::curl {
@@ -101,10 +101,8 @@ std::string XmlEscaped(std::string_view text) {
 }
 
 std::optional<int64_t> ParseCount(std::string_view text, int base) {
-  int64_t count = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), count, base);
-  if (error != std::errc() || end != text.end() || count < 0) return std::nullopt;
-  return count;
+  const std::optional<int64_t> count = ParseNumber<int64_t>(text, base);
+  return count >= 0 ? count : std::nullopt;
 }
 
 }  // namespace mxnet::curl

@@ -3,6 +3,7 @@
 #include <cctype>
 #include <cerrno>
 
+#include "base/parse.h"
 #include "base/plugin.h"
 #include "base/secrets.h"
 #include "base/stream/file_system.h"
@@ -14,9 +15,7 @@ namespace {
 std::string SchemeOf(std::string_view path) {
   const auto end = std::ranges::find_if_not(path, [](unsigned char c) { return std::isalnum(c); });
   if (!std::string_view(end, path.end()).starts_with(":/")) return {};
-  std::string scheme(path.begin(), end);
-  for (char& letter : scheme) letter = static_cast<char>(std::tolower(letter));
-  return scheme;
+  return LowerCase({path.begin(), end});
 }
 
 const FileSystem& FileSystemOf(const std::string& path) {

@@ -1,8 +1,8 @@
 #include "io/record/index.h"
 
-#include <charconv>
 #include <optional>
 
+#include "base/parse.h"
 #include "io/text/table.h"
 
 namespace mxnet::io {
@@ -18,11 +18,9 @@ struct Entry {
 std::optional<Entry> ParseAsWritten(std::string_view line) {
   const size_t tab = line.find('\t');
   if (tab == 0 || tab == std::string_view::npos) return std::nullopt;
-  Entry entry{.key = line.substr(0, tab)};
-  const char* const end = line.data() + line.size();
-  const auto parsed = std::from_chars(line.data() + tab + 1, end, entry.offset);
-  if (parsed.ec != std::errc() || parsed.ptr != end || entry.offset < 0) return std::nullopt;
-  return entry;
+  const std::optional<int64_t> offset = ParseNumber<int64_t>(line.substr(tab + 1));
+  if (!offset || *offset < 0) return std::nullopt;
+  return Entry{line.substr(0, tab), *offset};
 }
 
 // A writer of records neither quotes nor escapes its keys, so in a file that is still as it wrote

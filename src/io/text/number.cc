@@ -5,6 +5,8 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/parse.h"
+
 namespace mxnet::io {
 namespace {
 
@@ -12,14 +14,6 @@ constexpr std::string_view kDigits = "0123456789";
 
 bool IsDigit(char letter) { return letter >= '0' && letter <= '9'; }
 bool IsAsciiLetter(char letter) { return (letter | 0x20) >= 'a' && (letter | 0x20) <= 'z'; }
-
-std::string Lower(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) {
-    if (IsAsciiLetter(letter)) letter |= 0x20;
-  }
-  return lower;
-}
 
 bool Take(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
@@ -80,7 +74,7 @@ std::optional<Numeral> ReadNumeral(std::string_view cell, bool allows_spaces) {
     Take(cell, "+");
   }
   if (!cell.empty() && IsAsciiLetter(cell[0])) {
-    const std::string word = Lower(cell);
+    const std::string word = LowerCase(cell);
     if (numeral.plain.empty() && (word == "true" || word == "false")) {
       return Numeral{.plain = word == "true" ? "1" : "0"};
     }
@@ -132,24 +126,22 @@ std::optional<int64_t> ToInteger(std::string_view plain) {
   int64_t point = std::ssize(digits);
   if (Take(plain, ".")) digits += TakeDigits(plain);
   if (Take(plain, "e")) {
-    int exponent = 0;
-    if (std::from_chars(plain.begin(), plain.end(), exponent).ec != std::errc()) return {};
-    point = std::clamp<int64_t>(point + exponent, digits[0] == '-' ? 2 : 1, kMostDigits);
+    const std::optional<int> exponent = ParseNumber<int>(plain);
+    if (!exponent) return std::nullopt;
+    point = std::clamp<int64_t>(point + *exponent, digits[0] == '-' ? 2 : 1, kMostDigits);
   } else if (!plain.empty()) {
     return std::nullopt;
   }
   if (digits.find_first_not_of('0', point) != std::string::npos) return std::nullopt;
   digits.resize(point, '0');
-  int64_t value = 0;
-  if (std::from_chars(digits.data(), digits.data() + point, value).ec != std::errc()) return {};
-  return value;
+  return ParseNumber<int64_t>(digits);
 }
 
 bool IsMissing(std::string_view cell) {
   constexpr std::array<std::string_view, 20> kWords = {
       "",  "na", "n/a", "n.a.",    "<na>", "null",  "none",   "nil",    "\\n",     "?",
       "-", "--", ".",   "missing", "#n/a", "#num!", "#null!", "#name?", "#value!", "#ref!"};
-  const std::string word = Lower(cell);
+  const std::string word = LowerCase(cell);
   return std::ranges::find(kWords, word) != kWords.end() || word == "#div/0!";
 }
 

@@ -1,7 +1,7 @@
 #include "kernel/image.h"
+#include "base/parse.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/error.h"
 #include "kernel/image/backend.h"
@@ -102,8 +102,7 @@ View DecodePart(std::string_view file, Color color, Order order, const Rectangle
 }
 
 Format FormatFromExtension(std::string_view extension) {
-  std::string name(extension.substr(extension.starts_with('.') ? 1 : 0));
-  for (char& letter : name) letter = static_cast<char>(std::tolower(letter));
+  const std::string name = LowerCase(extension.substr(extension.starts_with('.') ? 1 : 0));
   if (name == "jpg" || name == "jpeg") return Format::kJpeg;
   Require(name == "png", "cannot write images as '", extension, "'; expected .jpg, .jpeg or .png");
   return Format::kPng;

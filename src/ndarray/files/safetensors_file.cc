@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "base/parse.h"
 #include "ndarray/files/safetensors_header.h"
 
 namespace mxnet {
@@ -100,9 +101,7 @@ ArrayFile WithSparseArrays(const ArrayFile& flat, const Metadata& metadata, Inde
 }  // namespace
 
 bool HasSafetensorsExtension(std::string_view path) {
-  return path.size() >= kExtension.size() &&
-         std::ranges::equal(path.substr(path.size() - kExtension.size()), kExtension, {},
-                            [](unsigned char letter) { return std::tolower(letter); });
+  return LowerCase(path).ends_with(kExtension);
 }
 
 // The format has no magic number, only a length and then a brace. A length of 274 is even MXNet's
