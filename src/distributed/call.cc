@@ -44,4 +44,10 @@ void CollectiveCall::Push(Round round, engine::Dependencies dependencies,
   engine::Engine::Get().PushCollective(std::move(body), std::move(dependencies), cost);
 }
 
+void CollectiveCall::PushAndWait(Round round) const {
+  const auto done = std::make_shared<engine::Var>();
+  Push(std::move(round), {{done.get(), engine::Access::kOverwrite}});
+  engine::Engine::Get().RunAndWait([] {}, {{done.get(), engine::Access::kRead}});
+}
+
 }  // namespace mxnet::distributed

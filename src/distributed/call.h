@@ -35,6 +35,9 @@ class CollectiveCall {
 
   // A round that fails does so on every rank, and takes the call's later rounds with it.
   void Push(Round round, engine::Dependencies dependencies, const engine::Cost& cost = {}) const;
+  // For a round that uses no arrays. Throws what it throws. An interrupt may end the wait before
+  // the round, so that must own whatever it uses.
+  void PushAndWait(Round round) const;
 
  private:
   struct Progress;

@@ -197,13 +197,10 @@ void AllGather(const NDArray& shard, Arrays targets, Names names) {
 std::vector<std::string> AllGatherTexts(std::string text, std::string action) {
   // Shared, since an interrupt may end the wait before the round.
   const auto texts = std::make_shared<std::vector<std::string>>();
-  const auto done = std::make_shared<engine::Var>();
   const auto round = [texts, text = std::move(text)](CollectiveCall::Begin begin) {
     *texts = ExchangeTexts(begin(), text);
   };
-  CollectiveCall(Intent(std::move(action), {}))
-      .Push(round, {{done.get(), engine::Access::kOverwrite}});
-  engine::Engine::Get().RunAndWait([] {}, {{done.get(), engine::Access::kRead}});
+  CollectiveCall(Intent(std::move(action), {})).PushAndWait(round);
   return std::move(*texts);
 }
 

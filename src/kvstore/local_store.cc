@@ -11,8 +11,6 @@
 namespace mxnet::kvstore {
 namespace {
 
-constexpr Mode kPaused = {.is_recording = false, .is_training = false};
-
 void RequireSameKind(const Key& first, const Key& key) {
   Require((first.name() == nullptr) == (key.name() == nullptr),
           "keys must be all integers or all strings, got ", first, ", ", key);
@@ -41,7 +39,7 @@ NDArray CompressedSum(const Summation& sum, Compressor& compressor) {
 }  // namespace
 
 void LocalStore::Broadcast(Groups values, Groups targets) {
-  const ModeScope mode(kPaused);
+  const ModeScope unrecorded({});
   {
     const std::scoped_lock lock(mutex_);
     CheckAreNew(values);
@@ -67,7 +65,7 @@ void LocalStore::Broadcast(Groups values, Groups targets) {
 }
 
 void LocalStore::PushPull(Groups sources, Groups targets) {
-  const ModeScope mode(kPaused);
+  const ModeScope unrecorded({});
   CheckShapes(sources);
   CheckShapes(targets);
   const Updater update = updater();
@@ -94,7 +92,7 @@ void LocalStore::PushPull(Groups sources, Groups targets) {
 }
 
 void LocalStore::SumInPlace(Groups groups) {
-  const ModeScope mode(kPaused);
+  const ModeScope unrecorded({});
   CheckShapes(groups);
   std::vector<Summation> sums = SummationsOf(groups);
   for (Summation& sum : sums) sum.result = sum.terms[0];
@@ -139,7 +137,7 @@ void LocalStore::SetCompression(const Attrs& settings) {
 }
 
 void LocalStore::Pull(Groups targets, bool ignore_sparse) {
-  const ModeScope mode(kPaused);
+  const ModeScope unrecorded({});
   CheckShapes(targets);
   for (const auto& [key, arrays] : targets) {
     const NDArray value = ValueOf(key);
@@ -155,7 +153,7 @@ void LocalStore::Pull(Groups targets, bool ignore_sparse) {
 }
 
 void LocalStore::PullRows(std::span<const RowPull> pulls) {
-  const ModeScope mode(kPaused);
+  const ModeScope unrecorded({});
   NDArrays tables;
   for (const auto& [key, target, row_ids] : pulls) {
     const NDArray& table = tables.emplace_back(ValueOf(key));

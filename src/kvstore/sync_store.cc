@@ -18,11 +18,7 @@ using Names = std::vector<std::string>;
 
 // Waits, and throws on every rank unless all have this intent.
 void RequireAgreement(Intent intent) {
-  const auto done = std::make_shared<engine::Var>();
-  CollectiveCall(std::move(intent))
-      .Push([done](CollectiveCall::Begin begin) { begin(); },
-            {{done.get(), engine::Access::kOverwrite}});
-  engine::Engine::Get().RunAndWait([] {}, {{done.get(), engine::Access::kRead}});
+  CollectiveCall(std::move(intent)).PushAndWait([](CollectiveCall::Begin begin) { begin(); });
 }
 
 // The sums that travel in one collective.

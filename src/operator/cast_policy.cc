@@ -4,6 +4,7 @@
 #include <list>
 #include <mutex>
 
+#include "operator/parameter_text.h"
 #include "operator/registry.h"
 
 namespace mxnet {
@@ -15,13 +16,8 @@ PrecisionRule TraitOf(const OpAttrs& attrs) {
 }
 
 bool Holds(const CallCondition& condition, const OpAttrs& attrs) {
-  if (condition.op != &attrs.op()) return false;
-  const auto given = std::ranges::find(attrs.text(), condition.param, &Attr::key);
-  const char* const value =
-      given != attrs.text().end()
-          ? given->value.c_str()
-          : std::ranges::find(condition.op->fields, condition.param, &Field::name)->default_text;
-  return value != nullptr && std::ranges::count(condition.values, value) > 0;
+  return condition.op == &attrs.op() &&
+         std::ranges::count(condition.values, TextOf(attrs, condition.param)) > 0;
 }
 
 void RequireConvertible(const Op& op) {

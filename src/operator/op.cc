@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/limits.h"
+#include "operator/parameter_text.h"
 
 namespace mxnet {
 namespace {
@@ -92,11 +93,9 @@ int CountInputs(const OpAttrs& attrs) {
 // Whether the call sets `use_<input>`, if the operator has such a parameter.
 std::optional<bool> SwitchOf(const OpAttrs& attrs, std::string_view input) {
   const std::string key = Text("use_", input);
-  const auto field = std::ranges::find(attrs.op().fields, key, &Field::name);
-  if (field == attrs.op().fields.end()) return std::nullopt;
-  const auto given = std::ranges::find(attrs.text(), key, &Attr::key);
+  if (std::ranges::count(attrs.op().fields, key, &Field::name) == 0) return std::nullopt;
   bool is_on = false;
-  ParseValue(given != attrs.text().end() ? given->value : field->default_text, is_on);
+  ParseValue(TextOf(attrs, key), is_on);
   return is_on;
 }
 

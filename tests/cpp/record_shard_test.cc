@@ -226,8 +226,8 @@ TEST_F(RecordShardTest, RefusesWhatMakesNoSense) {
   const std::string path = Save("a.rec", packed.bytes);
   const std::string index = Save("a.idx", packed.index);
   const std::vector<std::pair<RecordShardOptions, std::string>> cases = {
-      {{path, "", 0, 0}, "num_parts must be at least 1"},
-      {{path, "", 2, 2}, "part_index must be from 0 to 1"},
+      {{path, "", 0, 0}, "num_parts is 0; expected at least 1"},
+      {{path, "", 2, 2}, "part_index is 2; expected 0 to 1"},
       {{path, index + ";" + index}, "2 indexes for 1"},
       {{path + ";" + path, index}, "names no record of " + path},
       {{path + ".gone"}, path + ".gone"},

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/stream.h"
+#include "io/batching.h"
 #include "io/record/index.h"
 
 namespace mxnet::io {
@@ -51,9 +52,7 @@ RecordShard::RecordShard(const RecordShardOptions& options)
     : has_index_(!options.index_paths.empty()),
       skip_damaged_(options.skip_damaged),
       run_bytes_(options.run_bytes) {
-  Require(options.num_parts > 0, "num_parts must be at least 1, but is ", options.num_parts);
-  Require(options.part_index >= 0 && options.part_index < options.num_parts,
-          "part_index must be from 0 to ", options.num_parts - 1, ", but is ", options.part_index);
+  CheckPart(options.part_index, options.num_parts);
   for (FileEntry& file : FindFiles(options.paths, ".idx")) {
     files_.push_back({.path = std::move(file.path), .size = file.size});
   }

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/limits.h"
-#include "base/stream.h"
 
 namespace mxnet::io {
 namespace {
@@ -18,13 +18,6 @@ namespace {
 constexpr std::string_view kGzipMagic = "\x1F\x8B";
 constexpr char kUnsignedByteCode = 8;
 constexpr size_t kMaxInflatedBytes = 1 << 26;  // More than all of MNIST, were it blank.
-
-std::string ReadAll(const std::string& path) {
-  const std::unique_ptr<InputStream> stream = OpenForReading(path);
-  std::string content(stream->size(), '\0');
-  content.resize(stream->Read(content.data(), content.size()));
-  return content;
-}
 
 // The output grows only as the data proves that it needs the room.
 std::string Gunzip(std::string_view packed) {
@@ -86,8 +79,8 @@ NDArray Parse(std::string_view content, int rank) {
 }  // namespace
 
 NDArray ReadIdxFile(const std::string& path, int rank) {
+  std::string content = ReadFile(path);
   return Blame(path, [&] {
-    std::string content = ReadAll(path);
     // Browsers unpack files without renaming them, so the name proves nothing.
     if (content.starts_with(kGzipMagic)) content = Gunzip(content);
     return Parse(content, rank);
