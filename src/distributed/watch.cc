@@ -15,6 +15,7 @@
 
 #include "base/error.h"
 #include "base/local_ranks.h"
+#include "base/threads.h"
 
 namespace mxnet::distributed {
 namespace {
@@ -82,7 +83,7 @@ void UntieGroup() {
 void EndWithLauncher() {
   const std::optional<pid_t> launcher = LocalLauncher();
   if (!launcher) return;
-  std::thread([launcher = *launcher] {
+  StartThread("the thread that watches the launcher", [launcher = *launcher] {
     while (MayDescendFrom(launcher)) std::this_thread::sleep_for(kLook);
     _exit(1);
   }).detach();

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/threads.h"
 #include "distributed/job.h"
 #include "distributed/poll.h"
 
@@ -75,7 +76,7 @@ Post::Post(distributed::Transport& transport, Recipient recipient)
     : transport_(transport),
       recipient_(std::move(recipient)),
       sending_(transport.world().size),
-      receiver_(&Post::Receive, this) {}
+      receiver_(StartThread("the receiving thread of dist_async", [this] { Receive(); })) {}
 
 void Post::Send(int rank, Message message) {
   if (rank == transport_.world().rank) {

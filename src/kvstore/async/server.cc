@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdlib>
 
+#include "base/threads.h"
 #include "base/wait.h"
 #include "distributed/agreement.h"
 #include "distributed/job.h"
@@ -52,7 +53,7 @@ void FinishAtExit() {
 Server::Server()
     : world_(distributed::ThisWorld()),
       post_(distributed::TheTransport(), std::bind_front(&Server::Accept, this)),
-      thread_(&Server::Serve, this) {
+      thread_(StartThread("the serving thread of dist_async", [this] { Serve(); })) {
   FinishAtExit();
 }
 
