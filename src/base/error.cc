@@ -7,7 +7,12 @@
 namespace mxnet {
 
 void ThrowError(std::initializer_list<TextPiece> message) {
-  throw Error(HideSecrets(JoinPieces(message)));
+  // A quoted path or name may hold a null character, at which `what()` would end.
+  std::string text;
+  for (const char character : HideSecrets(JoinPieces(message))) {
+    text += character == '\0' ? std::string_view("\\x00") : std::string_view(&character, 1);
+  }
+  throw Error(text);
 }
 
 void Warn(std::string_view message) {

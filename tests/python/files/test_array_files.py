@@ -64,6 +64,12 @@ def test_names_and_paths_need_not_be_utf8(tmp_path):
     assert list(nd.load(path)) == ["caf\udce9"]
 
 
+def test_a_null_character_does_not_cut_a_message_short(tmp_path):
+    with pytest.raises(MXNetError, match=r"a\\x00b: .*cannot hold a null character"):
+        nd.save(f"{tmp_path}/a\0b", [nd.ones(1)])
+    assert not os.listdir(tmp_path)
+
+
 def test_published_files_hold_what_mxnet_reads(reference, real_files):
     source = """
         arrays = mx.nd.load(path)
