@@ -181,3 +181,21 @@ def test_random_numbers_have_their_distribution(tmp_path, net, mean, deviation):
     onnx.save(model, path)
     drawn = session_of(path).run(None, inputs)[0]
     assert (drawn.mean(), drawn.std()) == pytest.approx((mean, deviation), abs=0.05 * deviation)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize(
+    ("net", "function"),
+    [
+        (sym.log1p(X), lambda x, y: np.log1p(x)),
+        (sym.broadcast_hypot(X, Y), np.hypot),
+        (sym.hypot(X, 0), lambda x, y: x),
+    ],
+)
+def test_formulas_hold_at_the_ends_of_the_range(tmp_path, net, function, dtype):
+    limits = np.finfo(dtype)
+    x = np.array([0, limits.tiny * 4, 3, limits.max / 2, np.inf, np.nan], dtype)
+    inputs = {"x": x, "y": x / 2}
+    read = {name: inputs[name] for name in net.list_inputs()}
+    (result,) = session_of(exported(tmp_path, net, {}, read)).run(None, read)
+    np.testing.assert_allclose(result, function(*inputs.values()), 4 * limits.eps)

@@ -40,7 +40,8 @@ def _rounded_down_at_halves(x: Value) -> Value:
 def _log1p(x: Value) -> Value:
     # The quotient makes up for the rounding of the sum.
     total = x + 1
-    return x.builder.where(total.equal(1), x, total.op("Log") * (x / (total - 1)))
+    quotient = x.builder.where(total.equal(x), 1, x / (total - 1))  # Or infinity would give NaN.
+    return x.builder.where(total.equal(1), x, total.op("Log") * quotient)
 
 
 def _expm1(x: Value) -> Value:
@@ -136,6 +137,15 @@ def _remainder(a: Value, b: Value) -> Value:
     return a.builder.where(rest * b.op("Sign") < 0, rest + b, rest)
 
 
+def _hypot(a: Value, b: Value) -> Value:
+    scale: Value | int = 1
+    if a.dtype in (np.float32, np.float64):  # The others are squared in a wider dtype.
+        limits, larger = np.finfo(a.dtype), a.op("Abs").op("Max", b.op("Abs"))
+        scale = larger.op("Clip", float(limits.tiny), float(limits.max))
+    x, y = a.precise() / scale, b.precise() / scale
+    return (x * x + y * y).op("Sqrt") * scale
+
+
 _ARITHMETIC: dict[tuple[str, ...], Binary] = {
     ("broadcast_add", "elemwise_add", "_grad_add", "_plus_scalar"): operator.add,
     ("broadcast_sub", "elemwise_sub", "_minus_scalar", "_rminus_scalar"): operator.sub,
@@ -149,7 +159,7 @@ _ARITHMETIC: dict[tuple[str, ...], Binary] = {
 _REGULARLY_NAMED: dict[str, Binary] = {
     "maximum": _named("Max"),
     "minimum": _named("Min"),
-    "hypot": lambda a, b: (a.precise().op("Pow", 2) + b.precise().op("Pow", 2)).op("Sqrt"),
+    "hypot": _hypot,
     "equal": Value.equal,
     "not_equal": lambda a, b: ~a.equal(b),
     "greater": operator.gt,
@@ -176,12 +186,16 @@ def of_two_arrays(node: Node, a: Value, b: Value) -> Value:
 def with_a_number(node: Node, data: Value) -> Value:
     number = node.params.scalar
     data = data.cast(node.output.dtype).widened()
-    fits_half = not isinstance(number, Value) and (not number or 2**-14 <= abs(number) <= 65504)
-    if data.dtype == np.float16 and not fits_half:
+    if data.dtype == np.float16 and not fits_half(number):
         data = data.precise()
     other = _held(data, number)
     pair = (other, data) if node.op.startswith("_r") else (data, other)
     return BINARY[node.op](*pair)
+
+
+def fits_half(number: float | Value) -> bool:
+    """Whether it is sure to lie in the range where float16 has all its digits."""
+    return not isinstance(number, Value) and (not number or 2**-14 <= abs(number) <= 65504)
 
 
 def _held(data: Value, number: float | Value) -> Value:

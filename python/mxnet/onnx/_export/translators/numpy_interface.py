@@ -9,8 +9,8 @@ import numpy as np
 
 from ..node import TRANSLATORS, Node, translates
 from ..values import INT64, Size, Unsupported, Value, product
-from .elementwise import BINARY
-from .shapes import completed
+from .elementwise import BINARY, fits_half
+from .shapes import completed, split_size
 
 
 def _as(node: Node, op: str, inputs: Sequence[Value], **params: Any) -> Any:
@@ -84,7 +84,7 @@ def with_a_number(node: Node, data: Value) -> Value:
     number = node.params.scalar
     data = (data if node.output.dtype.kind == "b" else data.cast(node.output.dtype)).widened()
     if data.is_float:
-        data = data.precise() if number and not 2**-14 <= abs(number) <= 65504 else data
+        data = data if fits_half(number) else data.precise()
     elif number % 1 or abs(number) > np.iinfo(data.dtype).max:
         data = data.real()
     other = node.builder.constant(number, data.dtype)
@@ -115,9 +115,7 @@ def reshape_by_codes(node: Node, data: Value) -> Value:
             continue
         size = next(old, 1)
         if code == -6:
-            first, second = next(codes), next(codes)
-            target.append(size // second if first < 0 else first)
-            target.append(size // first if second < 0 else second)
+            target += split_size(size, next(codes), next(codes))
         elif code == -5:
             target.append(size * next(old))
         elif code != -3:
@@ -169,10 +167,15 @@ _REDUCTIONS: dict[str, tuple[str, Callable[[Value, float], Value] | None]] = {
 }
 
 
+def _reduced_axes(node: Node, data: Value) -> Sequence[int]:
+    given = node.params.axis
+    return range(data.rank) if given is None else [axis % data.rank for axis in given]
+
+
 @translates(*_REDUCTIONS)
 def reduction(node: Node, data: Value) -> Value:
     params, (kind, include) = node.params, _REDUCTIONS[node.op]
-    axes = range(data.rank) if params.axis is None else [axis % data.rank for axis in params.axis]
+    axes = _reduced_axes(node, data)
     values = data.cast(node.output.dtype).widened()
     result = (values.real() if kind == "Mean" else values).reduce(kind, axes, params.keepdims)
     if params.initial is None:
@@ -185,7 +188,7 @@ def reduction(node: Node, data: Value) -> Value:
 @translates("_npi_var", "_npi_std")
 def spread(node: Node, data: Value) -> Value:
     params = node.params
-    axes = range(data.rank) if params.axis is None else [axis % data.rank for axis in params.axis]
+    axes = _reduced_axes(node, data)
     values = data.cast(np.float64) if node.output.dtype == np.float64 else data.precise()
     centred = values - values.reduce("Mean", axes)
     count = node.builder.scalar(product([data.size(axis) for axis in axes]), values.dtype)

@@ -7,6 +7,11 @@ from ..node import Node, translates
 from ..values import END, INT64, Size, Unsupported, Value, product
 
 
+def split_size(size: Size, first: int, second: int) -> list[Size]:
+    """Two factors of `size`, of which one may be given as -1."""
+    return [size // second if first < 0 else first, size // first if second < 0 else second]
+
+
 def _decoded(codes: Sequence[int], sizes: Sequence[Size]) -> list[Size]:
     """The sizes that Reshape's codes describe. One may still be -1."""
     result: list[Size] = []
@@ -19,11 +24,7 @@ def _decoded(codes: Sequence[int], sizes: Sequence[Size]) -> list[Size]:
         elif code == -3:
             result.append(next(old) * next(old))
         elif code == -4:
-            size, first, second = next(old), next(remaining), next(remaining)
-            result += [
-                size // second if first < 0 else first,
-                size // first if second < 0 else second,
-            ]
+            result += split_size(next(old), next(remaining), next(remaining))
         else:
             result.append(code)
             next(old, None)
