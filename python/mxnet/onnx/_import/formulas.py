@@ -70,6 +70,12 @@ def limits(dtype: np.dtype[Any]) -> tuple[float, float]:
     return (0, 1) if dtype.kind == "b" else (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max))
 
 
+def saturated(whole: Symbol, dtype: np.dtype[Any]) -> Symbol:
+    """Whole numbers as integers of `dtype`. Those that do not fit become the nearest that do."""
+    low, high = limits(dtype)
+    return cast(call("clip", whole, a_min=low, a_max=high), dtype)
+
+
 def replaced(shape: Sequence[Size], axis: int, *sizes: Size) -> tuple[Size, ...]:
     """A shape with any number of sizes in place of one axis."""
     return (*shape[:axis], *sizes, *shape[axis + 1 :])

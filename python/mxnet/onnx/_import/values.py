@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...symbol import Symbol
-from .sizes import AxisSize, Element, Size, Unsupported, are_known, as_size, call, product
+from .sizes import AxisSize, Element, Size, Unsupported, as_size, call, product
 
 if TYPE_CHECKING:
     from .node import Node
@@ -88,6 +88,10 @@ class Value:
             raise ValueError(f"axis {axis} is out of range for a tensor of {self.rank} axes")
         return axis % self.rank
 
+    def any_axis(self, axis: Size) -> Size:
+        """The same, for an axis that may only be known when the model runs."""
+        return self.axis(axis) if isinstance(axis, int) else axis % self.rank
+
     def number(self) -> Any:
         """The Python number in a fixed tensor of one element, or else None."""
         if self.constant is None or self.is_parameter or self.constant.size != 1:
@@ -103,13 +107,6 @@ class Value:
         if not isinstance(count, int):
             raise Unsupported("with a list of sizes whose length is only known when the model runs")
         return [Element(self.symbol, index) for index in range(count)]
-
-    def integers(self, role: str) -> list[int]:
-        """The same, for elements that must be known now. `role` names them in the refusal."""
-        sizes = self.sizes()
-        if not are_known(sizes):
-            raise Unsupported(f"with {role} that the model computes as it runs")
-        return [size for size in sizes if isinstance(size, int)]
 
 
 def full(shape: Sequence[Size], value: Any, dtype: Any) -> Symbol:

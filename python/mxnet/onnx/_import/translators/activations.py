@@ -1,4 +1,4 @@
-"""Activation functions."""
+"""Activation functions, and softmax."""
 
 from __future__ import annotations
 
@@ -112,3 +112,9 @@ def shrink(node: Node) -> Results:
     data, bias, bound = widened(node.inputs[0]), node.attr("bias"), node.attr("lambd")
     result = where(data < -bound, data + bias, where(data > bound, data - bias, 0))
     return narrowed(result, node.inputs[0].dtype)
+
+
+@translates("Softmax", "LogSoftmax")
+def softmax(node: Node) -> Results:
+    name = "softmax" if node.op_type == "Softmax" else "log_softmax"
+    return call(name, node.inputs[0], axis=node.attr("axis"))

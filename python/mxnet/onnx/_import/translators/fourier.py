@@ -38,7 +38,7 @@ def fourier_transform(node: Node) -> Results:
     data, given_length, given_axis = node.inputs[0], node.optional(1), node.optional(2)
     is_inverse, is_one_sided = node.attr("inverse"), node.attr("onesided")
     (axis,) = given_axis.sizes() if given_axis else [node.attr("axis", -2)]
-    axis = data.axis(axis) if isinstance(axis, int) else axis % data.rank
+    axis = data.any_axis(axis)
     last = data.rank - 2
     if axis == last + 1:
         raise ValueError("axis names the real and imaginary parts")

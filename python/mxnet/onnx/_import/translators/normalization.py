@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ....symbol import Symbol
+from ..dtypes import dtype_of
 from ..formulas import (
     add,
     along,
@@ -18,7 +19,8 @@ from ..formulas import (
 )
 from ..node import Node, Results, translates
 from ..sizes import Size, Unsupported, call, product
-from ..values import Value, cast, view
+from ..values import Value, cast, expand, full, view
+from .shapes import reshaped
 
 
 def _standardized(data: Symbol, axes: tuple[int, ...], epsilon: float) -> list[Symbol]:
@@ -72,6 +74,41 @@ def batch_norm(node: Node) -> Results:
         center, spread = call("BlockGrad", center), call("BlockGrad", spread)
     factor = call("rsqrt", spread + node.attr("epsilon"))
     return _scaled(multiply(subtract(widened(data), center), factor), node)
+
+
+def layer_norm(data: Value, axis: int, scale: Value, bias: Value | None, epsilon: float) -> Symbol:
+    """Normalizes over all the axes from `axis` on."""
+    sizes = data.shape[axis:]
+    count = product(sizes)
+
+    def as_vector(value: Value) -> Value:
+        if value.shape != sizes:
+            value = Value(expand(value, sizes), value.dtype, None)
+        return reshaped(value, [count])
+
+    rows = reshaped(data, (*data.shape[:axis], count))
+    # A factor that varies along earlier axes cannot be the operator's.
+    fits = all(value is None or value.rank <= len(sizes) for value in (scale, bias))
+    gamma = as_vector(scale) if fits else full([count], 1, data.dtype)
+    beta = as_vector(bias) if fits and bias else full([count], 0, data.dtype)
+    normalized = call("LayerNorm", rows, gamma, beta, axis=-1, eps=epsilon)
+    result = reshaped(Value(normalized, data.dtype, rows.shape), data.shape).symbol
+    if not fits:
+        result = multiply(result, scale)
+        result = add(result, bias) if bias else result
+    return result
+
+
+@translates("LayerNormalization")
+def layer_normalization(node: Node) -> Results:
+    data, scale = node.inputs[:2]
+    axis, epsilon = data.axis(node.attr("axis")), node.attr("epsilon")
+    result = layer_norm(data, axis, scale, node.optional(2), epsilon)
+    if not node.wants(1) and not node.wants(2):
+        return result
+    stashed = cast(data, dtype_of(node.attr("stash_type")))
+    _, mean, variance = _standardized(stashed, tuple(range(axis, data.rank)), epsilon)
+    return [result, mean, call("rsqrt", variance + epsilon)]
 
 
 @translates("InstanceNormalization")

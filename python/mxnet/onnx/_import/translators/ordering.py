@@ -10,7 +10,7 @@ from ..node import Node, Results, translates
 from ..sizes import Unsupported, call, product
 from ..values import Value, cast, full, view
 
-# argmax gives its result in the data's dtype, and float32 counts exactly up to here.
+# argmax may give its result as float32, which counts exactly up to here.
 _LONGEST_SEARCH = 2**24
 
 

@@ -13,7 +13,7 @@ from ..node import Node, Results, shortcut
 from ..sizes import call
 from ..values import Value
 from .arithmetic import number_beside
-from .layers import layer_norm
+from .normalization import layer_norm
 from .products import dense, suits_dense_layer
 
 

@@ -15,10 +15,10 @@ from ..formulas import (
     add,
     along,
     divide,
-    limits,
     multiply,
     part,
     round_to_even,
+    saturated,
     subtract,
     translate_as,
     where,
@@ -48,9 +48,7 @@ def _spread(node: Node, parameter: Value, dtype: Any) -> Symbol:
 
 def _quantized(steps: Symbol, zero: Symbol | None, dtype: np.dtype[Any]) -> Symbol:
     rounded = round_to_even(steps)
-    low, high = limits(dtype)
-    shifted = rounded if zero is None else add(rounded, zero)
-    return cast(call("clip", shifted, a_min=low, a_max=high), dtype)
+    return saturated(rounded if zero is None else add(rounded, zero), dtype)
 
 
 @translates("QuantizeLinear")

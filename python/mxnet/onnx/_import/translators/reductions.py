@@ -13,10 +13,6 @@ from ..sizes import Size, call, equal, minimum
 from ..values import Value, view
 
 
-def _counted_from_front(data: Value, axis: Size) -> Size:
-    return data.axis(axis) if isinstance(axis, int) else axis % data.rank
-
-
 class _Reduction:
     """A node's axes. They may be tensors that are only known when the model runs."""
 
@@ -33,7 +29,7 @@ class _Reduction:
         self.keeps_axes = bool(node.attr("keepdims"))
 
     def _reduces(self, axis: int) -> Size:
-        return sum(equal(_counted_from_front(self.data, given), axis) for given in self.axes)
+        return sum(equal(self.data.any_axis(given), axis) for given in self.axes)
 
     def apply(self, op: str, data: Symbol, *, keeps_axes: bool | None = None) -> Symbol:
         if not self.axes:
@@ -110,7 +106,7 @@ def reduce(node: Node) -> Results:
 def accumulate(node: Node) -> Results:
     data = node.inputs[0]
     (axis,) = node.inputs[1].sizes()
-    is_axis = [equal(_counted_from_front(data, axis), i) for i in range(data.rank)]
+    is_axis = [equal(data.any_axis(axis), i) for i in range(data.rank)]
     neutral = int(node.op_type == "CumProd")
 
     def delayed(values: Symbol, distance: int) -> Symbol:

@@ -14,13 +14,13 @@ from ..formulas import (
     divide,
     element,
     known,
-    limits,
     multiply,
     narrowed,
     option,
     real,
     replaced,
     round_to_even,
+    saturated,
     subtract,
     where,
     widened,
@@ -242,12 +242,8 @@ def resize(node: Node) -> Results:
         result = call("sum", terms, axis=index + 1)
     for mask in masks:
         result = where(expand(cast(mask, bool), shape), result, node.attr("extrapolation_value"))
-    if not is_nearest:
-        rounded = result if data.dtype.kind == "f" else _saturated(result, data)
-        result = narrowed(rounded, data.dtype)
+    if not is_nearest and data.dtype.kind == "f":
+        result = narrowed(result, data.dtype)
+    elif not is_nearest:
+        result = saturated(round_to_even(result), data.dtype)
     return Value(result, data.dtype, declared)
-
-
-def _saturated(result: Symbol, like: Value) -> Symbol:
-    low, high = limits(like.dtype)
-    return call("clip", round_to_even(result), a_min=low, a_max=high)

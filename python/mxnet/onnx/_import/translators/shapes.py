@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -39,10 +40,14 @@ def identity(node: Node) -> Results:
     return node.inputs[0]
 
 
+def target_dtype(node: Node) -> np.dtype[Any]:
+    """What a Cast or a CastLike converts to."""
+    return dtype_of(node.attr("to")) if node.op_type == "Cast" else node.inputs[1].dtype
+
+
 @translates("Cast", "CastLike")
 def convert(node: Node) -> Results:
-    data = node.inputs[0]
-    dtype = dtype_of(node.attr("to")) if node.op_type == "Cast" else node.inputs[1].dtype
+    data, dtype = node.inputs[0], target_dtype(node)
     if data.dtype == dtype:
         return data
     if data.constant is not None and data.is_fixed and data.dtype.kind in "biuf":

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from ..dtypes import dtype_of
 from ..node import Node, Results, shortcut
 from ..sizes import Size, as_size, choose, equal, is_natural, less, maximum, minimum, product
 from ..values import MAX_TRACKED, Array, Value
+from .shapes import target_dtype
 
 
 def _elements(value: Value) -> Array | None:
@@ -77,7 +77,7 @@ def convert(node: Node) -> Results | None:
     sizes = node.inputs[0].tracked
     if sizes is None:
         return None
-    dtype = dtype_of(node.attr("to")) if node.op_type == "Cast" else node.inputs[1].dtype
+    dtype = target_dtype(node)
     if dtype.kind == "b":
         return node.store.from_sizes(np.frompyfunc(lambda x: 1 - equal(x, 0), 1, 1)(sizes), dtype)
     return node.store.from_sizes(sizes, dtype) if dtype.name in ("int32", "int64") else None

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ....symbol import Symbol
+from ..formulas import part
 from ..node import Node, Results, translates
 from ..sizes import Size, are_known, call, choose, equal, less, maximum, minimum
 from ..values import Value, cast, expand, full
@@ -33,10 +34,6 @@ def _axes(node: Node, index: int, count: int) -> list[Size]:
     return given.sizes() if given else list(range(count))
 
 
-def _cut(data: Value | Symbol, axis: int, begin: Size, end: Size | None) -> Symbol:
-    return call("slice_axis", data, axis=axis, begin=begin, end=end)
-
-
 @translates("Slice")
 def slice_of(node: Node) -> Results:
     data, starts, ends = node.inputs[0], node.inputs[1].sizes(), node.inputs[2].sizes()
@@ -59,7 +56,7 @@ def slice_of(node: Node) -> Results:
         return data
     axis, taken = cuts.popitem()
     if not cuts and taken and taken.step == 1:  # Products read through this form without a copy.
-        return Value(_cut(data, axis, taken.start, taken.stop), data.dtype, shape)
+        return Value(part(data, axis, taken.start, taken.stop), data.dtype, shape)
     symbol = call("slice", data, begin=tuple(starts), end=tuple(ends), step=tuple(steps))
     return Value(symbol, data.dtype, shape)
 
@@ -73,10 +70,10 @@ def gather(node: Node) -> Results:
         if isinstance(size, int) and not -size <= index < size:
             raise ValueError(f"index {index} is out of range for an axis of size {size}")
         before, after = data.shape[:axis], data.shape[axis + 1 :]
-        part = Value(_cut(data, axis, index, index + 1 or None), data.dtype, (*before, 1, *after))
+        row = Value(part(data, axis, index, index + 1 or None), data.dtype, (*before, 1, *after))
         if indices.rank == 0 and data.rank > 1:
-            return call("squeeze", part, axis=axis)
-        return reshaped(part, (*before, *indices.shape, *after))
+            return call("squeeze", row, axis=axis)
+        return reshaped(row, (*before, *indices.shape, *after))
     if indices.constant is not None and np.all(indices.constant >= 0):
         return call("take", data, indices, axis=axis, mode="raise")
     # `take` could wrap the negative ones itself, but would then let any index pass.
@@ -109,7 +106,7 @@ def split(node: Node) -> Results:
     for begin, end in itertools.pairwise(bounds):
         shape: list[Size | None] = list(data.shape)
         shape[axis] = end - begin if are_known((begin, end)) else None
-        parts.append(Value(_cut(data, axis, begin, end), data.dtype, shape))
+        parts.append(Value(part(data, axis, begin, end), data.dtype, shape))
     return parts
 
 
