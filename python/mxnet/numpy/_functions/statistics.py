@@ -6,9 +6,9 @@ from typing import Any
 import numpy
 
 from .._array import ndarray
-from .._calls import Tensor, call, for_symbols, is_tensor
-from .._conversion import array
+from .._calls import Tensor, call, is_tensor
 from .._methods import function
+from ._arguments import as_tensor
 from .reductions import Axes, max
 from .sorting import argsort
 
@@ -23,13 +23,7 @@ def _beside(tensor: Tensor, values: Any, floats: str | None = None) -> Tensor:
     if given.dtype.kind == "f":
         is_double = isinstance(tensor, ndarray) and tensor.dtype == "float64"
         given = given.astype(floats or ("float64" if is_double else "float32"))
-    if isinstance(tensor, ndarray):
-        return array(given, ctx=tensor.ctx)
-    # A graph has no arrays of its own, so each element is a node.
-    full = for_symbols(function("full"))
-    elements = [full((1,), each, given.dtype) for each in given.ravel().tolist()]
-    joined = function("concatenate")(elements) if elements else full((0,), 0, given.dtype)
-    return joined.reshape(given.shape)
+    return as_tensor(given, tensor)
 
 
 def average(
