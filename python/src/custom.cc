@@ -4,27 +4,28 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include "bindings.h"
 #include "held_object.h"
-#include "storage_names.h"
+#include "partial_shapes.h"
 
 namespace mxnet::python {
 namespace {
 
-// None is an unknown rank, and -1 an unknown size or dtype.
-using Sizes = std::optional<std::vector<int64_t>>;
-
-Sizes ToPlain(const Shape& shape) {
-  return shape.has_rank() ? Sizes(std::in_place, shape.begin(), shape.end()) : std::nullopt;
-}
+// -1 is an unknown dtype.
+Sizes ToPlain(const Shape& shape) { return ToSizes(shape); }
 int ToPlain(DType dtype) { return static_cast<int>(dtype); }
 
-Shape FromPlain(const Sizes& sizes) {
-  return sizes ? Shape(Dims(sizes->begin(), sizes->end())) : Shape();
-}
+Shape FromPlain(const Sizes& sizes) { return FromSizes(sizes); }
 DType FromPlain(int code) { return DTypeFromCode(code).value_or(DType::kUnknown); }
+
+nb::list NamesOf(std::span<const StorageType> stypes) {
+  nb::list names;
+  for (const StorageType stype : stypes) names.append(ToString(stype));
+  return names;
+}
 
 StorageTypes ToStorageTypes(nb::handle names) {
   StorageTypes stypes;

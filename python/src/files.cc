@@ -8,27 +8,22 @@
 #include "base/secrets.h"
 #include "base/stream.h"
 #include "base/stream/drafts.h"
-#include "base/wait.h"
 #include "bindings.h"
 #include "borrowed_bytes.h"
 #include "file_errors.h"
 #include "ndarray/files/array_file.h"
 #include "ndarray/files/safetensors_file.h"
+#include "waiting.h"
 
 namespace mxnet::python {
 namespace {
 
 template <class Stream>
 struct OpenFile {
-  // Lets other threads run meanwhile. A remote stream sees to that itself, and answers Ctrl-C.
   void Use(FunctionRef<void()> body) const {
     OnFile(path, [&] {
       Require(stream != nullptr, "the file is closed");
-      if (IsRemote(path)) return body();
-      WaitInSteps([&] {
-        body();
-        return true;
-      });
+      AwaitFile(path, body);
     });
   }
 
@@ -81,7 +76,7 @@ void BindStreams(nb::module_& module) {
 
 nb::tuple FileContents(const ArrayFile& file) {
   nb::list names;
-  for (const std::string& name : file.names) names.append(nb::bytes(name.data(), name.size()));
+  for (const std::string& name : file.names) names.append(ToBytes(name));
   return nb::make_tuple(ToPython(file.arrays), names);
 }
 

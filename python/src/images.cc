@@ -4,21 +4,14 @@
 
 #include <memory>
 
-#include "base/wait.h"
 #include "bindings.h"
 #include "kernel/image.h"
+#include "waiting.h"
 
 namespace mxnet::python {
 namespace {
 
 using Pixels = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
-
-void LetOthersRun(FunctionRef<void()> body) {
-  WaitInSteps([&] {
-    body();
-    return true;
-  });
-}
 
 image::Order OrderOf(bool is_rgb) { return is_rgb ? image::Order::kRgb : image::Order::kBgr; }
 

@@ -6,6 +6,7 @@
 #include <nanobind/stl/unique_ptr.h>
 
 #include "bindings.h"
+#include "borrowed_bytes.h"
 #include "handles.h"
 #include "held_object.h"
 #include "kvstore/async/async_store.h"
@@ -30,7 +31,7 @@ Key ToKey(nb::handle key) {
   if (nb::isinstance<nb::str>(key)) {
     const auto text =
         nb::cast<nb::bytes>(Checked(PyUnicode_AsEncodedString(key.ptr(), "utf-8", kAnyText)));
-    return std::string(text.c_str(), text.size());
+    return FromBytes(text);
   }
   if (int64_t number = 0; nb::try_cast(key, number)) return number;
   return kvstore::LongInteger{nb::str(Checked(PyNumber_Index(key.ptr()))).c_str()};
@@ -112,8 +113,6 @@ std::unique_ptr<Store> Create(std::string_view type) {
     throw nb::python_error();
   }
 }
-
-std::string FromBytes(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
 nb::list ToBytes(std::span<const std::string> texts) {
   nb::list list;

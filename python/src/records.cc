@@ -1,33 +1,23 @@
 // RecordIO, for mxnet.recordio.
 #include <nanobind/stl/string_view.h>
 
-#include "base/stream.h"
-#include "base/wait.h"
 #include "bindings.h"
 #include "borrowed_bytes.h"
 #include "io/record/file.h"
 #include "io/record/index.h"
 #include "io/text/number.h"
+#include "waiting.h"
 
 namespace mxnet::python {
 namespace {
 
 using io::RecordReader;
 
-// Lets other threads run meanwhile. A remote stream sees to that itself, and answers Ctrl-C.
-void Await(const RecordReader& reader, FunctionRef<void()> body) {
-  if (IsRemote(reader.name())) return body();
-  WaitInSteps([&] {
-    body();
-    return true;
-  });
-}
-
 // The record, and the offset of the next one.
 nb::tuple ReadRecord(RecordReader& reader, int64_t offset) {
   std::string record;
   int64_t end = 0;
-  Await(reader, [&] { end = reader.ReadOrExplain(offset, record); });
+  AwaitFile(reader.name(), [&] { end = reader.ReadOrExplain(offset, record); });
   return nb::make_tuple(nb::bytes(record.data(), record.size()), end);
 }
 
@@ -51,7 +41,7 @@ nb::object ToKey(std::string_view text, const nb::callable& key_type) {
 nb::object FindEndOfDamage(RecordReader& reader, int64_t offset) {
   std::string record;
   int64_t next = -1;
-  Await(reader, [&] {
+  AwaitFile(reader.name(), [&] {
     try {
       reader.Read(offset, record);
     } catch (const io::DamagedRecord&) {

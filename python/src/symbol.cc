@@ -15,6 +15,7 @@
 #include "executor/graph/tape_symbol.h"
 #include "handles.h"
 #include "operator/registry.h"
+#include "partial_shapes.h"
 
 namespace mxnet::python {
 namespace {
@@ -31,18 +32,9 @@ auto Converted(const std::vector<Value>& values, const Convert& convert) {
   return converted;
 }
 
-// None is an unknown rank, and -1 an unknown size.
-using Sizes = std::optional<std::vector<int64_t>>;
-
 Results<Sizes> InferSizes(const Symbol& symbol, const std::vector<Sizes>& inputs) {
-  const auto to_shape = [](const Sizes& sizes) {
-    return sizes ? Shape(Dims(sizes->data(), sizes->data() + sizes->size())) : Shape();
-  };
-  const auto to_sizes = [](const Shape& shape) {
-    return shape.has_rank() ? Sizes(std::in_place, shape.begin(), shape.end()) : std::nullopt;
-  };
-  const Inferred<Shape> shapes = InferShapes(symbol.outputs(), Converted(inputs, to_shape));
-  return {Converted(shapes.inputs, to_sizes), Converted(shapes.outputs, to_sizes)};
+  const Inferred<Shape> shapes = InferShapes(symbol.outputs(), Converted(inputs, FromSizes));
+  return {Converted(shapes.inputs, ToSizes), Converted(shapes.outputs, ToSizes)};
 }
 
 // As in MXNet's files, where -1 is an unknown dtype.
