@@ -14,7 +14,7 @@ use constant REQUIRED => \'required';
 
 our @EXPORT_OK = qw(
     REQUIRED arguments options split_arguments named_arguments is_word
-    as_list plain_scalar integer_of code_of choice_of
+    as_list plain_scalar integer_of code_of hash_of choice_of
 );
 
 # Whether a value could be an argument's name.
@@ -130,6 +130,12 @@ sub integer_of ($role, $value, $least = undef) {
 sub code_of ($role, $value) {
     return \&$value if ref $value eq 'CODE' || ref $value && overload::Method($value, '&{}');
     return fail("$role is ${\ shown($value)}; expected a code reference");
+}
+
+# A hash reference, which is an empty one for undef.
+sub hash_of ($role, $value) {
+    return $value // {} if !defined $value || ref $value eq 'HASH';
+    return fail("$role is ${\ shown($value)}; expected a hash reference");
 }
 
 # What a hash has for a key that must be among its own.

@@ -7,7 +7,8 @@ use v5.36;
 use List::Util   qw(uniq);
 use Scalar::Util qw(blessed);
 
-use AI::MXNet::Arguments qw(REQUIRED choice_of integer_of options);
+use AI::MXNet::Arguments qw(REQUIRED integer_of options);
+use AI::MXNet::Classes   qw(one_of);
 use AI::MXNet::Error     qw(fail);
 use AI::MXNet::DataBatch;
 use AI::MXNet::DataDesc;
@@ -24,8 +25,7 @@ sub new ($class, @args) {
     );
     my $self = bless { %given{qw(shuffle last_batch_handle)}, left_over => [] }, $class;
     $self->{batch_size} = integer_of('batch_size', $given{batch_size}, 1);
-    choice_of('last_batch_handle', $given{last_batch_handle},
-        { map { $_ => 1 } qw(pad discard roll_over) });
+    one_of(last_batch_handle => $given{last_batch_handle}, qw(pad discard roll_over));
     for my $role (qw(data label)) {
         @$self{ $role, "provide_$role" } = ([], []);
         $self->_add($role, @$_) for _named_sources($given{$role}, $given{"${role}_name"});

@@ -4,8 +4,9 @@ use v5.36;
 
 use List::Util qw(max);
 
-use AI::MXNet::Classes qw(add_constructors number_of register_class registered_class);
-use AI::MXNet::Error   qw(caution fail shown);
+use AI::MXNet::Arguments qw(hash_of);
+use AI::MXNet::Classes   qw(add_constructors number_of register_class registered_class);
+use AI::MXNet::Error     qw(caution fail shown);
 use AI::MXNet::Optimizer::Rules;
 use AI::MXNet::Updater;
 
@@ -64,10 +65,7 @@ sub _reconcile_rate ($self) {
     return;
 }
 
-sub _copy_of_hash ($role, $hash) {
-    return { ($hash // {})->%* } if !defined $hash || ref $hash eq 'HASH';
-    return fail("$role is ${\ shown($hash)}; expected a hash reference");
-}
+sub _copy_of_hash ($role, $hash) { return { hash_of($role, $hash)->%* } }
 
 sub learning_rate ($self) {
     my $schedule = $self->{lr_scheduler} // return $self->{learning_rate};

@@ -2,8 +2,7 @@ package AI::MXNet::Symbol::AttrScope;
 
 use v5.36;
 
-use AI::MXNet::Arguments qw(code_of named_arguments);
-use AI::MXNet::Error     qw(fail shown);
+use AI::MXNet::Arguments qw(code_of hash_of named_arguments);
 
 our $CURRENT = __PACKAGE__->new;
 
@@ -11,9 +10,7 @@ sub new ($class, @attrs) { return bless { attrs => named_arguments('AttrScope', 
 sub current ($)          { return $CURRENT }
 
 sub get ($self, $attrs = undef) {
-    $attrs //= {};
-    fail("attr is ${\ shown($attrs)}; expected a hash reference") if ref $attrs ne 'HASH';
-    return { $self->{attrs}->%*, %$attrs };
+    return { $self->{attrs}->%*, hash_of(attr => $attrs)->%* };
 }
 
 sub scope ($self, $code) {

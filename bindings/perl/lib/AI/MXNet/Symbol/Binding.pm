@@ -4,7 +4,7 @@ package AI::MXNet::Symbol::Binding;
 
 use v5.36;
 
-use AI::MXNet::Arguments qw(REQUIRED arguments as_list options);
+use AI::MXNet::Arguments qw(REQUIRED arguments as_list hash_of options);
 use AI::MXNet::Context;
 use AI::MXNet::Error qw(caution fail shown);
 use AI::MXNet::Executor;
@@ -36,14 +36,9 @@ sub _grad_reqs ($given, $names) {
     return @reqs;
 }
 
-sub _hash_of ($role, $value) {
-    return $value // {} if !defined $value || ref $value eq 'HASH';
-    return fail("$role is ${\ shown($value)}; expected a hash reference");
-}
-
 # The C arguments for a default context, and for that of each group.
 sub _placement ($ctx, $group2ctx) {
-    my @groups = sort keys _hash_of('group2ctx', $group2ctx)->%*;
+    my @groups = sort keys hash_of('group2ctx', $group2ctx)->%*;
     my @codes  = map { [AI::MXNet::Context->_of($group2ctx->{$_})->_codes] } @groups;
     return [
         AI::MXNet::Context->_of($ctx)->_codes, scalar @groups, c_names(@groups),
@@ -52,7 +47,7 @@ sub _placement ($ctx, $group2ctx) {
 }
 
 sub _named_codes ($role, $given, $code_of) {
-    my @names = sort keys _hash_of($role, $given)->%*;
+    my @names = sort keys hash_of($role, $given)->%*;
     return scalar @names, c_names(@names), [map { $code_of->($_) } @$given{@names}];
 }
 
@@ -95,7 +90,7 @@ sub simple_bind ($self, @args) {
     );
     $self->_note_strangers(\%given, qw(shapes grad_req type_dict stype_dict));
     my $names  = $self->list_arguments;
-    my @shapes = packed_shapes(_hash_of('shapes', $given{shapes}));
+    my @shapes = packed_shapes(hash_of('shapes', $given{shapes}));
     my @shared = map { c_string('a shared name', $_) } as_list($given{shared_arg_names});
     my ($lender) = AI::MXNet::Executor->_handles_of('shared_exec', $given{shared_exec} // ())->@*;
     my $placement = _placement(@given{qw(ctx group2ctx)});
