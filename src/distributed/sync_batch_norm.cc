@@ -27,7 +27,7 @@ std::string NameOf(std::string_view what, const Params& params) {
 Value Stack(const Values& rows) { return Call("stack", rows, {{"num_args", rows.size()}}); }
 
 Value Row(Value rows, int index) {
-  return Reshape(Part(rows, 0, index, index + 1), {rows.shape()[1]});
+  return Reshape(Between(rows, 0, index, index + 1), {rows.shape()[1]});
 }
 
 // (data - mean) / sqrt(variance + eps) * gamma + beta in one pass, with no gradient for the mean.
@@ -84,13 +84,13 @@ Statistics MeasureAll(EagerBuilder& builder, Value own, const std::string& name)
   const NDArray gathered({{ThisWorld().size, 3, channels}, own.dtype()}, shard.context());
   AllGather(shard, {&gathered, 1}, {&name, 1});
   const Value all = builder.Add(gathered);
-  const Value counts = Part(all, 1, 0, 1);
-  const Value means = Part(all, 1, 1, 2);
+  const Value counts = Between(all, 1, 0, 1);
+  const Value means = Between(all, 1, 1, 2);
   const auto total = [&](Value terms) { return Reshape(Sum(terms, 0), {channels}); };
   const Value count = total(counts);
   const Value shares = counts / Call("_maximum_scalar", {count}, {{"scalar", 1}});
   const Value mean = total(shares * means);
-  return {count, mean, total(shares * (Part(all, 1, 2, 3) + Call("square", {means - mean})))};
+  return {count, mean, total(shares * (Between(all, 1, 2, 3) + Call("square", {means - mean})))};
 }
 
 class Gradient final : public TapeFunction {

@@ -1,5 +1,6 @@
 #include "operator/inference.h"
 
+#include "operator/common_rules.h"
 #include "operator/route.h"
 #include "operator/variant.h"
 
@@ -63,8 +64,7 @@ void SameTypes(TypeInference& types) { MakeAllSame(types, DType::kUnknown); }
 
 void SameFloatTypes(TypeInference& types) {
   SameTypes(types);
-  Require(types.output() == DType::kUnknown || IsFloat(types.output()), "got ", types.output(),
-          "; expected a floating-point dtype");
+  RequireFloat(types.output());
 }
 
 void InferAsOriginal(ShapeInference& shapes, std::string_view original) {

@@ -43,7 +43,7 @@ Value Projection(const CompositionCall& call, int input, int64_t index, int64_t 
   const int64_t heads = call.params<HeadsParams>().heads;
   const Shape& shape = call.input(input).shape();
   const Shape parts = {shape[0], shape[1] * heads, count, shape[2] / heads / count};
-  const Value part = Part(Reshape(call.input(input), parts), 2, index, index + 1);
+  const Value part = Between(Reshape(call.input(input), parts), 2, index, index + 1);
   return Widen(Transpose(Reshape(part, {parts[0], parts[1], parts[3]}), {1, 0, 2}));
 }
 

@@ -1,8 +1,8 @@
 // The log-likelihood of Hawkes processes, and the recurrence that it is written with.
 #include <algorithm>
 
+#include "operator/common_rules.h"
 #include "operator/nn/composing.h"
-#include "operator/nn/data_shape.h"
 #include "operator/registry.h"
 
 namespace mxnet {
@@ -53,7 +53,7 @@ void RecurrenceGradient(GradientCall& call) {
   const int64_t steps = reached.shape()[0];
   const Value earlier = reverse ? reached : call.output();
   const Value later = reverse ? call.output() : reached;
-  call.Set(1, Part(earlier, 0, 0, steps - 1) * Part(later, 0, 1, steps));
+  call.Set(1, Between(earlier, 0, 0, steps - 1) * Between(later, 0, 1, steps));
 }
 
 constexpr int kBase = 0;
@@ -83,8 +83,7 @@ void InferHawkesType(TypeInference& types) {
     if (i != kMarks) types.SetOutput(0, types.input(i));
   }
   const DType dtype = types.output();
-  Require(dtype == DType::kUnknown || IsFloat(dtype), "got ", dtype,
-          "; expected a floating-point dtype");
+  RequireFloat(dtype);
   for (int i = 0; i < types.num_inputs(); ++i) {
     if (i != kMarks) types.SetInput(i, dtype);
   }
@@ -111,7 +110,7 @@ void ComposeHawkes(CompositionCall& call) {
 
   // Padding may hold anything, so it is replaced and not multiplied by 0.
   const Value valid =
-      Call("broadcast_lesser", {Reshape(Count(builder, steps, dtype), {steps, 1, 1}),
+      Call("broadcast_lesser", {Reshape(Arange(builder, 0, steps, dtype), {steps, 1, 1}),
                                 Reshape(observed(kValidLength), {1, count, 1})});
   const auto without_padding = [&](Value value) {
     return Call("where", {valid, value, Full(builder, value.spec(), 0)});
@@ -124,12 +123,13 @@ void ComposeHawkes(CompositionCall& call) {
 
   const Value decays = Call("exp", {-(lags * beta)});
   const Value memory = Call(kRecurrence, {Call("Concat", {state, jumps}, {{"dim", 0}}), decays});
-  const Value intensities = base + (alpha * beta * (Part(memory, 0, 0, steps) * decays));
+  const Value intensities = base + (alpha * beta * (Between(memory, 0, 0, steps) * decays));
   const Value at_events = Call("_take_along_axis", {intensities, marks}, by_mark);
   const Value logs = Call("log", {without_padding(at_events) + (1 - valid)});
 
   // What the memory has lost by the end is the integral of beta * memory.
-  const Value left = Part(memory, 0, steps, steps + 1) * Call("exp", {(Sum(lags, 0) - end) * beta});
+  const Value left =
+      Between(memory, 0, steps, steps + 1) * Call("exp", {(Sum(lags, 0) - end) * beta});
   const Value expected = (base * end) + (alpha * (state + Sum(jumps, 0) - left));
   call.Set(0, As(Sum(logs, 0) - Sum(expected, 2), call.output_spec(0)));
   call.Set(1, As(Call("BlockGrad", {left}), call.output_spec(1)));

@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "kernel/cpu/convert.h"
+#include "operator/shorthands.h"
 
 namespace mxnet::detection {
 namespace {
@@ -144,9 +145,7 @@ Attrs SpreadAttrs(const GradientCall& pooling) {
 }
 
 Attrs PoolingAttrs(const GradientCall& spread) {
-  Attrs attrs = spread.attrs.text();
-  std::erase_if(attrs, [](const Attr& attr) { return attr.key == "data_shape"; });
-  return attrs;
+  return Without(spread.attrs.text(), "data_shape");
 }
 
 Values WithGradientFirst(const GradientCall& call) {

@@ -1,6 +1,7 @@
 #include "operator/detection/matching.h"
 
 #include "base/parallel.h"
+#include "operator/common_rules.h"
 #include "operator/detection/definition.h"
 
 namespace mxnet::detection {
@@ -59,7 +60,7 @@ void InferMatchingShape(ShapeInference& shapes) {
 // Indices need more digits than a 16-bit float has.
 void InferMatchingTypes(TypeInference& types) {
   if (types.input(0) == DType::kUnknown) return;
-  Require(IsFloat(types.input(0)), "got ", types.input(0), "; expected a floating-point dtype");
+  RequireFloat(types.input(0));
   for (const int output : {0, 1}) types.SetOutput(output, ComputeDType(types.input(0)));
 }
 

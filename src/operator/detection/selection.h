@@ -3,6 +3,7 @@
 #pragma once
 
 #include "operator/builder.h"
+#include "operator/common_rules.h"
 #include "operator/inference.h"
 
 namespace mxnet::detection {
@@ -11,8 +12,7 @@ inline void InferSelectionTypes(TypeInference& types) {
   types.SetOutput(1, DType::kInt64);
   for (int i = 0; i < types.num_inputs(); ++i) types.SetOutput(0, types.input(i));
   const DType dtype = types.output();
-  Require(dtype == DType::kUnknown || IsFloat(dtype), "got ", dtype,
-          "; expected a floating-point dtype");
+  RequireFloat(dtype);
   for (int i = 0; i < types.num_inputs(); ++i) types.SetInput(i, dtype);
 }
 

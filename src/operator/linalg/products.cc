@@ -2,6 +2,7 @@
 #include "kernel/cpu/convert.h"
 #include "kernel/on_device.h"
 #include "operator/linalg/matrices.h"
+#include "operator/shorthands.h"
 #include "operator/tensor/axes.h"
 
 namespace mxnet::linalg {
@@ -45,23 +46,15 @@ void InferGemmShape(ShapeInference& shapes) {
   shapes.SetOutput(0, batch.Matrices(rows, columns));
 }
 
-Value MovedAxis(Value value, int from, int to) {
-  Dims others;
-  for (int axis = 0; axis < value.shape().rank(); ++axis) {
-    if (axis != from) others.push_back(axis);
-  }
-  return Transpose(value, WithAxis(others, to, from).dims());
-}
-
 template <bool kAdds>
 void Gemm(CompositionCall& call) {
   const auto& params = call.params<GemmParams<kAdds>>();
   const int rank = call.output_spec().shape.rank();
   const int axis = NormalizeAxis(params.axis, rank);
   const Value product =
-      Product(MovedAxis(call.input(0), axis, rank - 2), MovedAxis(call.input(1), axis, rank - 2),
+      Product(MoveAxis(call.input(0), axis, rank - 2), MoveAxis(call.input(1), axis, rank - 2),
               params.transpose_a, params.transpose_b);
-  const Value result = Scaled(MovedAxis(product, rank - 2, axis), params.alpha);
+  const Value result = Scaled(MoveAxis(product, rank - 2, axis), params.alpha);
   if (!kAdds) {
     call.Set(0, result);
   } else if (params.beta == 0) {  // As in BLAS, not even a NaN in C counts. Its gradient is 0.

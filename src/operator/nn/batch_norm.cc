@@ -7,8 +7,10 @@
 #include "kernel/cpu/convert.h"
 #include "kernel/on_device.h"
 #include "operator/builder.h"
+#include "operator/common_rules.h"
 #include "operator/fused.h"
 #include "operator/nn/batch_norm_params.h"
+#include "operator/shorthands.h"
 
 namespace mxnet {
 namespace {
@@ -51,8 +53,7 @@ void InferTypes(TypeInference& types) {
   for (int i = 0; i < kImages; ++i) types.SetOutput(0, types.input(i));
   for (int i = 0; i < kImages; ++i) types.SetInput(i, types.output());
   const DType dtype = types.output();
-  Require(dtype == DType::kUnknown || IsFloat(dtype), "got ", dtype,
-          "; expected a floating-point dtype");
+  RequireFloat(dtype);
   for (int i = kImages; i < types.num_inputs(); ++i) types.SetInput(i, ComputeDType(dtype));
   for (int i = 1; i < types.num_outputs(); ++i) types.SetOutput(i, ComputeDType(dtype));
 }
@@ -64,14 +65,11 @@ class ChannelAlgebra {
       : call_(call), view_(AxisView::Of(call.input_spec(0).shape, axis)) {}
 
   double count() const { return static_cast<double>(view_.outer * view_.inner); }
-  Value Image(Value value) const {
-    return Reshape(Cast(value, ComputeDType(value.dtype())), view_.shape());
-  }
+  Value Image(Value value) const { return Reshape(Widen(value), view_.shape()); }
   Value Channels(Value value) const { return Reshape(value, {1, view_.length, 1}); }
   Value Sum(Value value) const { return SumTo(value, {1, view_.length, 1}); }
   void Set(int input, Value gradient) const {
-    const ArraySpec& spec = call_.input_spec(input);
-    call_.Set(input, Cast(Reshape(gradient, spec.shape), spec.dtype));
+    call_.Set(input, As(gradient, call_.input_spec(input)));
   }
 
  private:

@@ -1,6 +1,6 @@
 // The other operators that MXNet has for batch normalisation, written with BatchNorm.
+#include "operator/common_rules.h"
 #include "operator/nn/composing.h"
-#include "operator/nn/data_shape.h"
 #include "operator/nn/sync_batch_norm_params.h"
 #include "operator/registry.h"
 

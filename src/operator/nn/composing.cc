@@ -4,11 +4,6 @@
 
 namespace mxnet {
 
-Value Part(Value value, int axis, int64_t begin, int64_t end) {
-  if (end - begin == value.shape()[axis]) return value;
-  return Call("slice_axis", {value}, {{"axis", axis}, {"begin", begin}, {"end", end}});
-}
-
 Value PartOfImages(Value images, const Dims& corner, const Dims& size) {
   const Shape& shape = images.shape();
   if (size[0] == shape[2] && size[1] == shape[3]) return images;
@@ -21,11 +16,6 @@ Value PadImages(Value images, const Dims& before, const Dims& after) {
   const Dims widths = {0, 0, 0, 0, before[0], after[0], before[1], after[1]};
   if (widths == Dims(8, 0)) return images;
   return Call("Pad", {images}, {{"mode", "constant"}, {"pad_width", widths}});
-}
-
-Value Count(Builder& builder, int64_t count, DType dtype) {
-  return builder.Apply(ParseOp(GetOp("_arange"), {{"start", 0}, {"stop", count}, {"dtype", dtype}}),
-                       {})[0];
 }
 
 void InferUnusedOutputs(ShapeInference& shapes, int first) {

@@ -1,26 +1,13 @@
 // What the compositions and gradient rules of the network operators have in common.
 #pragma once
 
-#include "operator/builder.h"
+#include "operator/shorthands.h"
 
 namespace mxnet {
 
-// In the compute type, so that a chain of operators on 16-bit floats rounds only once.
-inline Value Widen(Value value) { return Cast(value, ComputeDType(value.dtype())); }
-inline Value As(Value value, const ArraySpec& spec) {
-  return Cast(Reshape(value, spec.shape), spec.dtype);
-}
-
-inline Value Sum(Value value, int axis) {
-  return Call("sum", {value}, {{"axis", axis}, {"keepdims", true}});
-}
-// The places [begin, end) along one axis.
-Value Part(Value value, int axis, int64_t begin, int64_t end);
 // Of images (count, channels, height, width): a rectangle.
 Value PartOfImages(Value images, const Dims& corner, const Dims& size);
 Value PadImages(Value images, const Dims& before, const Dims& after);
-// The vector 0, 1, ..., count - 1.
-Value Count(Builder& builder, int64_t count, DType dtype);
 
 // For a call inside a composition: errors from its kernel then name the composition too.
 inline Attr Within(const OpAttrs& outer) { return {"__within__", outer.op().name}; }

@@ -72,13 +72,13 @@ Value Coordinates(const Convolution& convolution, int index, Value offsets) {
   const auto steps = [&](int64_t count, int64_t step, int place) {
     Shape shape = Dims(offsets.shape().rank(), 1);
     shape[place] = count;
-    return Reshape(Count(*offsets.builder, count, offsets.dtype()), shape) *
+    return Reshape(Arange(*offsets.builder, 0, count, offsets.dtype()), shape) *
            static_cast<double>(step);
   };
   const Value regular =
       steps(axis.kernel, axis.dilation, 1 + index) +
       (steps(axis.output, axis.stride, 4 + index) - static_cast<double>(axis.pad));
-  return Reshape(Part(offsets, 3, index, index + 1) + regular,
+  return Reshape(Between(offsets, 3, index, index + 1) + regular,
                  {offsets.shape()[0], convolution.taps() * convolution.output_pixels()});
 }
 

@@ -2,6 +2,8 @@
 #include "kernel/cpu/random.h"
 #include "kernel/on_device.h"
 #include "operator/builder.h"
+#include "operator/common_rules.h"
+#include "operator/nn/composing.h"
 #include "operator/registry.h"
 #include "operator/tensor/axes.h"
 
@@ -46,8 +48,7 @@ void InferWithMask(ShapeInference& shapes, const Dims& shared_axes) {
 
 void InferFloat(TypeInference& types) {
   TypeOfFirstInput(types);
-  Require(types.output() == DType::kUnknown || IsFloat(types.output()), "got ", types.output(),
-          "; expected a floating-point dtype");
+  RequireFloat(types.output());
 }
 
 void InferTypesWithMask(TypeInference& types) {
@@ -71,14 +72,12 @@ void Dropout(CompositionCall& call) {
   call.Set(1, dropped[1]);
 }
 
-int OneVisible(const OpAttrs& /*attrs*/) { return 1; }
-
 const OperatorFamily kFamily([] {
   Register<DropoutParams>("Dropout",
                           "Sets random elements to 0, and scales the others to keep the mean.")
       .Aliases({"_npx_dropout"})
       .Inputs({{"data", "The array."}})
-      .Outputs({"output", "mask"}, OneVisible)
+      .Outputs({"output", "mask"}, OneVisibleOutput)
       .InferShape([](ShapeInference& shapes) {
         InferWithMask(shapes, shapes.params<DropoutParams>().axes);
       })
@@ -87,7 +86,7 @@ const OperatorFamily kFamily([] {
 
   Register<RateParams>("_dropout", "Dropout with a draw for each element, in any mode.")
       .Inputs({{"data", "The array."}})
-      .Outputs({"output", "mask"}, OneVisible)
+      .Outputs({"output", "mask"}, OneVisibleOutput)
       .InferShape([](ShapeInference& shapes) { InferWithMask(shapes, {}); })
       .InferType(InferTypesWithMask)
       .Compute([](const KernelCall& call) {

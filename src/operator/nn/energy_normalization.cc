@@ -1,8 +1,8 @@
 // L2Normalization and LRN, which divide by a power of a sum of squares.
 #include <algorithm>
 
+#include "operator/common_rules.h"
 #include "operator/nn/composing.h"
-#include "operator/nn/data_shape.h"
 #include "operator/registry.h"
 
 namespace mxnet {

@@ -6,8 +6,8 @@
 #include "kernel/cpu/losses.h"
 #include "kernel/cpu/softmax.h"
 #include "kernel/on_device.h"
+#include "operator/common_rules.h"
 #include "operator/nn/composing.h"
-#include "operator/nn/data_shape.h"
 #include "operator/registry.h"
 
 namespace mxnet {

@@ -1,7 +1,8 @@
 // LayerNorm, InstanceNorm and GroupNorm: each normalises within one sample.
 #include "operator/builder.h"
-#include "operator/nn/data_shape.h"
+#include "operator/common_rules.h"
 #include "operator/registry.h"
+#include "operator/shorthands.h"
 
 namespace mxnet {
 namespace {
@@ -83,7 +84,7 @@ void InferGroupNormShape(ShapeInference& shapes) {
 // Sees the data as `view`, normalises it along one axis, and lays gamma and beta along another.
 void Normalize(CompositionCall& call, double eps, const Shape& view, int axis, int scale_axis) {
   const auto read = [&](int input, const Shape& shape) {
-    return Reshape(Cast(call.input(input), ComputeDType(call.input(input).dtype())), shape);
+    return Reshape(Widen(call.input(input)), shape);
   };
   const auto average = [&](Value value) {
     return Call("mean", {value}, {{"axis", axis}, {"keepdims", true}});
@@ -97,7 +98,7 @@ void Normalize(CompositionCall& call, double eps, const Shape& view, int axis, i
   const Values results = {(centered / deviation * read(1, scales)) + read(2, scales), mean,
                           deviation};
   for (int i = 0; i < call.attrs.num_outputs(); ++i) {
-    call.Set(i, Cast(Reshape(results[i], call.output_spec(i).shape), call.output_spec(i).dtype));
+    call.Set(i, As(results[i], call.output_spec(i)));
   }
 }
 

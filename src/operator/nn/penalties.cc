@@ -3,8 +3,8 @@
 #include "kernel/cpu/convert.h"
 #include "kernel/cpu/losses.h"
 #include "kernel/on_device.h"
+#include "operator/common_rules.h"
 #include "operator/nn/composing.h"
-#include "operator/nn/data_shape.h"
 #include "operator/registry.h"
 
 namespace mxnet {

@@ -12,6 +12,7 @@
 #include "operator/nn/tiled_convolution.h"
 #include "operator/nn/window.h"
 #include "operator/registry.h"
+#include "operator/shorthands.h"
 
 namespace mxnet {
 namespace {
@@ -198,9 +199,7 @@ struct SpreadParams : PoolingParams {
 };
 
 void SpreadGradient(GradientCall& call) {
-  Attrs attrs = call.attrs.text();
-  std::erase_if(attrs, [](const Attr& attr) { return attr.key == "data_shape"; });
-  call.Set(0, Call("Pooling", {call.grad()}, std::move(attrs)));
+  call.Set(0, Call("Pooling", {call.grad()}, Without(call.attrs.text(), "data_shape")));
 }
 
 void InferByteTypes(TypeInference& types) {

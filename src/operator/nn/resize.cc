@@ -3,6 +3,7 @@
 
 #include "kernel/cpu/resample.h"
 #include "kernel/on_device.h"
+#include "operator/common_rules.h"
 #include "operator/nn/composing.h"
 #include "operator/nn/window.h"
 #include "operator/registry.h"
@@ -161,8 +162,7 @@ void InferBilinearType(TypeInference& types) {
   types.SetOutput(0, types.input(0));
   types.SetInput(0, types.output());
   const DType dtype = types.output();
-  Require(dtype == DType::kUnknown || IsFloat(dtype), "got ", dtype,
-          "; expected a floating-point dtype");
+  RequireFloat(dtype);
   if (types.num_inputs() > 1 && types.input(1) == DType::kUnknown) types.SetInput(1, dtype);
 }
 

@@ -4,6 +4,7 @@
 #include "kernel/cpu/convert.h"
 #include "kernel/on_device.h"
 #include "operator/builder.h"
+#include "operator/common_rules.h"
 #include "operator/pullback.h"
 #include "operator/registry.h"
 
@@ -73,8 +74,7 @@ void InferSoftmaxType(TypeInference& types) {
   types.SetOutput(0, dtype.value_or(types.input(0)));
   if (!dtype) types.SetInput(0, types.output());
   for (const DType real : {types.input(0), types.output()}) {
-    Require(real == DType::kUnknown || IsFloat(real), "got ", real,
-            "; expected a floating-point dtype");
+    RequireFloat(real);
   }
   if (types.num_inputs() > 1) {
     Require(!IsFloat(types.input(1)), "length has dtype ", types.input(1), "; expected integers");

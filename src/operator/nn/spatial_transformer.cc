@@ -17,23 +17,23 @@ Value ToGridUnits(Value pixels, int64_t size) {
 
 // The x and the y of each pixel, in shapes that broadcast to (count, 1, height, width).
 Values PixelCoordinates(Builder& builder, const Dims& size, DType dtype) {
-  return {Reshape(Count(builder, size[1], dtype), {1, 1, 1, size[1]}),
-          Reshape(Count(builder, size[0], dtype), {1, 1, size[0], 1})};
+  return {Reshape(Arange(builder, 0, size[1], dtype), {1, 1, 1, size[1]}),
+          Reshape(Arange(builder, 0, size[0], dtype), {1, 1, size[0], 1})};
 }
 
 Value AffineGrid(Value maps, const Dims& size) {
   const Values pixels = PixelCoordinates(*maps.builder, size, maps.dtype());
   const Value rows = Reshape(maps, {maps.shape()[0], 2, 1, 3});
-  return (Part(rows, 3, 0, 1) * ToGridUnits(pixels[0], size[1])) +
-         ((Part(rows, 3, 1, 2) * ToGridUnits(pixels[1], size[0])) + Part(rows, 3, 2, 3));
+  return (Between(rows, 3, 0, 1) * ToGridUnits(pixels[0], size[1])) +
+         ((Between(rows, 3, 1, 2) * ToGridUnits(pixels[1], size[0])) + Between(rows, 3, 2, 3));
 }
 
 Value WarpGrid(Value flow) {
   const Dims size = {flow.shape()[2], flow.shape()[3]};
   const Values pixels = PixelCoordinates(*flow.builder, size, flow.dtype());
   return Call("Concat",
-              {ToGridUnits(Part(flow, 1, 0, 1) + pixels[0], size[1]),
-               ToGridUnits(Part(flow, 1, 1, 2) + pixels[1], size[0])},
+              {ToGridUnits(Between(flow, 1, 0, 1) + pixels[0], size[1]),
+               ToGridUnits(Between(flow, 1, 1, 2) + pixels[1], size[0])},
               {{"dim", 1}});
 }
 
@@ -41,7 +41,7 @@ Value SampleOnGrid(Value images, Value grid) {
   const Dims size = {images.shape()[2], images.shape()[3]};
   const auto pixels = [&](int64_t row, int64_t length) {
     const Value units =
-        Reshape(Part(grid, 1, row, row + 1), {grid.shape()[0], grid.shape().Size(2, 4)});
+        Reshape(Between(grid, 1, row, row + 1), {grid.shape()[0], grid.shape().Size(2, 4)});
     return (units + 1) * HalfSpan(length);
   };
   return Call("_bilinear_sample", {images, pixels(1, size[0]), pixels(0, size[1])},

@@ -90,9 +90,7 @@ const OperatorFamily kFamily([] {
       .Portable({.takes_halves = true})
       .WidenHalves()
       .Gradient(Saves{}, [](GradientCall& call) {
-        Attrs attrs = call.attrs.text();
-        std::erase_if(attrs, [](const Attr& attr) { return attr.key == "output_size"; });
-        call.Set(0, Call("im2col", {call.grad()}, std::move(attrs)));
+        call.Set(0, Call("im2col", {call.grad()}, Without(call.attrs.text(), "output_size")));
       });
 });
 

@@ -2,30 +2,12 @@
 
 namespace mxnet::numpy {
 
-Value Made(Builder& builder, std::string_view name, Attrs attrs) {
-  return builder.Apply(ParseOp(GetOp(name), std::move(attrs)), {})[0];
-}
-
-Value Filled(Builder& builder, const ArraySpec& spec, Scalar value) {
-  return Made(builder, "_constant",
-              {{"shape", spec.shape}, {"dtype", spec.dtype}, {"value", value}});
-}
-
-Value Range(Builder& builder, int64_t first, int64_t last, DType dtype) {
-  return Made(builder, "_arange", {{"start", first}, {"stop", last}, {"dtype", dtype}});
-}
-
 Value Raveled(Value value) { return Reshape(value, {value.shape().size()}); }
 
 Value AtLeast(Value value, int rank) {
   Shape shape = value.shape();
   while (shape.rank() < rank) shape = WithAxis(shape, shape.rank() == 2 ? 2 : 0, 1);
   return Reshape(value, shape);
-}
-
-Value Between(Value value, int axis, int64_t first, int64_t last) {
-  if (last - first == value.shape()[axis]) return value;
-  return Call("slice_axis", {value}, {{"axis", axis}, {"begin", first}, {"end", last}});
 }
 
 Value Reversed(Value value, int axis) {

@@ -2,21 +2,14 @@
 #pragma once
 
 #include "operator/numpy/parts.h"
+#include "operator/shorthands.h"
 #include "operator/tensor/axes.h"
 
 namespace mxnet::numpy {
 
-// Applies an operator that has no inputs.
-Value Made(Builder& builder, std::string_view name, Attrs attrs);
-// As Full, but it keeps every digit of an int64.
-Value Filled(Builder& builder, const ArraySpec& spec, Scalar value);
-// The integers [first, last).
-Value Range(Builder& builder, int64_t first, int64_t last, DType dtype = DType::kInt64);
 Value Raveled(Value value);
 // With axes of size 1 where NumPy's atleast_1d, 2d or 3d puts them.
 Value AtLeast(Value value, int rank);
-// The positions [first, last) of an axis.
-Value Between(Value value, int axis, int64_t first, int64_t last);
 Value Reversed(Value value, int axis);
 // Leaves out the pieces that add nothing to the axis.
 Value Joined(const Values& pieces, int axis);

@@ -141,7 +141,7 @@ Values Grid(const Parts& call) {
   if (grid.rank() == 0) return {Full(call.builder, {{0}, params.dtype}, 0)};
   Values planes;
   for (int axis = 0; axis < grid.rank(); ++axis) {
-    const Value line = Cast(Range(call.builder, 0, grid[axis]), params.dtype);
+    const Value line = Cast(Arange(call.builder, 0, grid[axis]), params.dtype);
     planes.push_back(
         BroadcastTo(Reshape(line, WithSize(Dims(grid.rank(), 1), axis, grid[axis])), grid));
   }
@@ -152,7 +152,7 @@ Values DiagonalIndices(const Parts& call) {
   const Shape& shape = call.input(0).shape();
   Require(shape.rank() >= 2 && std::ranges::count(shape, shape[0]) == shape.rank(),
           "the array has shape ", shape, "; expected two or more axes, all of one size");
-  return {BroadcastTo(Range(call.builder, 0, shape[0]), {shape.rank(), shape[0]})};
+  return {BroadcastTo(Arange(call.builder, 0, shape[0]), {shape.rank(), shape[0]})};
 }
 
 struct WindowParams : Placement {
@@ -169,7 +169,7 @@ template <int kConstant, int kFirst, int kSecond>
 Values Window(const Parts& call) {
   const int64_t length = std::max<int64_t>(call.params<WindowParams>().length, 0);
   if (length < 2) return {Full(call.builder, {{length}, DType::kFloat64}, 1)};
-  const Value angles = Range(call.builder, 0, length, DType::kFloat64) *
+  const Value angles = Arange(call.builder, 0, length, DType::kFloat64) *
                        (2 * std::numbers::pi / static_cast<double>(length - 1));
   Value sum = kConstant - (kFirst * Call("cos", {angles}));
   if (kSecond != 0) sum = sum + (kSecond * Call("cos", {angles * 2}));

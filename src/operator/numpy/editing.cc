@@ -81,7 +81,7 @@ class Insertion {
   Value Before(Value positions) const {
     const int64_t given = positions.shape()[0];
     const int64_t count = given == 1 ? values_.shape()[axis_] : given;
-    const Value keys = Joined({BroadcastTo(positions, {count}), Range(builder_, 0, size())}, 0);
+    const Value keys = Joined({BroadcastTo(positions, {count}), Arange(builder_, 0, size())}, 0);
     return Call("take", {Joined({Slices(count), data_}, axis_), SortingOrder(keys)},
                 {{"axis", axis_}});
   }
@@ -109,7 +109,7 @@ Values InsertAtSlice(const Parts& call) {
   const auto& params = call.params<InsertParams>();
   Require(params.step.has_value(), "step is missing");
   const Insertion insertion(call);
-  const Value all = Range(call.builder, 0, insertion.size());
+  const Value all = Arange(call.builder, 0, insertion.size());
   return {insertion.Before(Call("slice", {all}, params.SliceAttrs()))};
 }
 
@@ -121,7 +121,7 @@ Values InsertAtArray(const Parts& call) {
   Insertion insertion(call);
   if (indices.shape().rank() == 0) insertion.MoveFirstAxis();
   // Looking each position up among those that exist is what checks it.
-  const Value allowed = Range(call.builder, 0, insertion.size() + 1);
+  const Value allowed = Arange(call.builder, 0, insertion.size() + 1);
   return {insertion.Before(
       Call("take", {allowed, FromEnd(Raveled(indices), insertion.size())}, {{"mode", "raise"}}))};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "operator/numpy/dtypes.h"
+#include "operator/shorthands.h"
 #include "operator/tensor/elementwise.h"
 
 namespace mxnet::numpy {
@@ -44,12 +45,6 @@ inline OpDefinition RegisterPair(std::string_view name, std::string_view doc,
 
 inline OpDefinition RegisterWithNumber(std::string_view name, std::string_view doc) {
   return Register<NumberParams>(name, doc).Inputs({{"data", "The array."}}).InferShape(SameShapes);
-}
-
-// As Full, but an integer stays exact.
-inline Value FullOf(Builder& builder, const ArraySpec& spec, Scalar number) {
-  const Attrs attrs = {{"shape", spec.shape}, {"dtype", spec.dtype}, {"value", number}};
-  return builder.Apply(ParseOp(GetOp("_constant"), attrs), {})[0];
 }
 
 // An input of a composition, in the dtype of its output.

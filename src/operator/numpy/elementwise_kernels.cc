@@ -49,7 +49,7 @@ void PairGradient(GradientCall& call) {
 template <Partial kPartial, int kSide>
 void NumberGradient(GradientCall& call) {
   const Value data = Operand(call, 0);
-  const Value number = FullOf(call.builder(), {Shape::Scalar(), data.dtype()}, NumberOf(call));
+  const Value number = Filled(call.builder(), {Shape::Scalar(), data.dtype()}, NumberOf(call));
   SetPartial(call, 0,
              kPartial(kSide, call.grad(), kSide == 0 ? data : number, kSide == 0 ? number : data));
 }

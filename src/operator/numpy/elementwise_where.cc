@@ -62,7 +62,7 @@ Value Choice(const CompositionCall& call, int input) {
 }
 
 Value Choice(const CompositionCall& call, Scalar number) {
-  return FullOf(call.builder(), call.output_spec(), number);
+  return Filled(call.builder(), call.output_spec(), number);
 }
 
 void Choose(CompositionCall& call, Value if_true, Value if_false) {
@@ -83,9 +83,7 @@ void ComposePolyval(CompositionCall& call) {
   const Value x = Promoted(call, 1);
   Value sum = FullLike(x, 0);
   for (int64_t i = 0; i < coefficients.shape()[0]; ++i) {
-    const Value next =
-        Call("slice_axis", {coefficients}, {{"axis", 0}, {"begin", i}, {"end", i + 1}});
-    sum = (sum * x) + Reshape(next, Shape::Scalar());
+    sum = (sum * x) + Reshape(Between(coefficients, 0, i, i + 1), Shape::Scalar());
   }
   call.Set(0, sum);
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "operator/common_rules.h"
 #include "operator/numpy/along.h"
 #include "operator/numpy/dtypes.h"
 
@@ -50,21 +51,9 @@ Values Concatenate(const Parts& call) {
 }
 
 // The older operator's rule is quicker than going through the parts, and copes with unknown sizes.
-void InferShapeAs(ShapeInference& shapes, std::string_view name, Attrs attrs) {
-  attrs.emplace_back("num_args", shapes.num_inputs());
-  const OpAttrsPtr older = ParseOp(GetOp(name), std::move(attrs));
-  SmallVector<Shape, 4> inputs;
-  for (int i = 0; i < shapes.num_inputs(); ++i) inputs.push_back(shapes.input(i));
-  Shape output = shapes.output();
-  ShapeInference inference(*older, inputs, {&output, 1});
-  older->op().infer_shape(inference);
-  for (int i = 0; i < shapes.num_inputs(); ++i) shapes.SetInput(i, inputs[i]);
-  shapes.SetOutput(0, output);
-}
-
 void InferConcatenate(ShapeInference& shapes) {
   if (const auto axis = shapes.params<ConcatenateParams>().axis) {
-    InferShapeAs(shapes, "Concat", {{"dim", *axis}});
+    InferShapeAs(shapes, "Concat", {{"dim", *axis}, {"num_args", shapes.num_inputs()}});
   } else {
     InferShapeByParts(shapes, Concatenate);
   }
@@ -156,7 +145,9 @@ const OperatorFamily kFamily([] {
       .InferShape(InferConcatenate);
   RegisterJoin<StackParams, Stack>("_npi_stack", "Joins arrays of one shape along a new axis.")
       .InferShape([](ShapeInference& shapes) {
-        InferShapeAs(shapes, "stack", {{"axis", shapes.params<StackParams>().axis}});
+        InferShapeAs(
+            shapes, "stack",
+            {{"axis", shapes.params<StackParams>().axis}, {"num_args", shapes.num_inputs()}});
       });
   RegisterJoin<CountParams, JoinAlong<WithRank<2>, 0>>("_npi_vstack", "Joins arrays as rows.");
   RegisterJoin<CountParams, JoinAlong<WithRank<1>, 1>>(

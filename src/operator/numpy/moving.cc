@@ -288,8 +288,8 @@ Values LowerTriangle(const Parts& call) {
   const int64_t rows = shape[shape.rank() - 2];
   const int64_t columns = shape[shape.rank() - 1];
   const int64_t offset = std::clamp(call.params<OffsetParams>().k, -rows, columns);
-  const Value last_kept = Reshape(Range(call.builder, offset, offset + rows), {rows, 1});
-  const Value kept = Call("broadcast_lesser_equal", {Range(call.builder, 0, columns), last_kept});
+  const Value last_kept = Reshape(Arange(call.builder, offset, offset + rows), {rows, 1});
+  const Value kept = Call("broadcast_lesser_equal", {Arange(call.builder, 0, columns), last_kept});
   // A product with the mask would keep a NaN.
   const Value data = BroadcastTo(call.input(0), shape);
   return {Call("where", {BroadcastTo(Cast(kept, DType::kBool), shape), data,

@@ -124,7 +124,7 @@ struct Border {
 
   Value Ramp(Value data) const {
     const Value edge = Cast(Last(data, 1), DType::kFloat64);
-    const Value steps = Reshape(Reversed(Range(*data.builder, 0, width, DType::kFloat64), 0),
+    const Value steps = Reshape(Reversed(Arange(*data.builder, 0, width, DType::kFloat64), 0),
                                 WithSize(Dims(data.shape().rank(), 1), axis, width));
     const Value ramp =
         (steps * ((edge - constant.real) / static_cast<double>(width))) + constant.real;
@@ -144,7 +144,7 @@ struct Border {
       case Mode::kSymmetric:
         return Mirror(data);
       case Mode::kWrap:
-        return Call("take", {data, Range(*data.builder, 0, width)},
+        return Call("take", {data, Arange(*data.builder, 0, width)},
                     {{"axis", axis}, {"mode", "wrap"}});
       case Mode::kRamp:
         return Ramp(data);

@@ -114,7 +114,7 @@ void Accumulate(CompositionCall& call, std::string_view reduce, std::string_view
   const auto& params = call.params<SumParams>();
   Value result = params.Apply(reduce, Operand(call));
   if (params.initial)
-    result = Call(combine, {result, FullOf(call.builder(), result.spec(), *params.initial)});
+    result = Call(combine, {result, Filled(call.builder(), result.spec(), *params.initial)});
   call.Set(0, Cast(result, call.output_spec().dtype));
 }
 
@@ -131,7 +131,7 @@ void Extreme(CompositionCall& call, std::string_view reduce, std::string_view co
   Value result = params.Apply(is_empty ? "sum" : reduce, x);
   if (params.initial) {
     result = Call(is_empty ? "broadcast_add" : combine,
-                  {result, FullOf(call.builder(), result.spec(), *params.initial)});
+                  {result, Filled(call.builder(), result.spec(), *params.initial)});
   }
   call.Set(0, result);
 }

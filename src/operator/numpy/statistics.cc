@@ -4,6 +4,7 @@
 
 #include "operator/numpy/elementwise.h"
 #include "operator/numpy/reducing.h"
+#include "operator/shorthands.h"
 #include "operator/tensor/axes.h"
 
 namespace mxnet::numpy {
@@ -44,15 +45,11 @@ struct DiffParams {
   }
 };
 
-Value Sliced(Value x, int axis, int64_t begin, int64_t end) {
-  return Call("slice_axis", {x}, {{"axis", axis}, {"begin", begin}, {"end", end}});
-}
-
 Value Differences(Value x, int axis) {
   const int64_t size = x.shape()[axis];
   if (size == 0) return x;
   return Call(x.dtype() == DType::kBool ? "broadcast_not_equal" : "broadcast_sub",
-              {Sliced(x, axis, 1, size), Sliced(x, axis, 0, size - 1)});
+              {Between(x, axis, 1, size), Between(x, axis, 0, size - 1)});
 }
 
 Values Diff(const Parts& call) {
@@ -88,7 +85,7 @@ Values FlatDiff(const Parts& call) {
   const auto& params = call.params<FlatDiffParams>();
   const DType dtype = call.input(0).dtype();
   const auto flat = [&](Value x) { return Cast(Reshape(x, {x.shape().size()}), dtype); };
-  const auto number = [&](Scalar value) { return FullOf(call.builder, {{1}, dtype}, value); };
+  const auto number = [&](Scalar value) { return Filled(call.builder, {{1}, dtype}, value); };
   Values pieces;
   if (params.to_begin_arr_given) pieces.push_back(flat(call.input(1)));
   if (params.to_begin_scalar) pieces.push_back(number(*params.to_begin_scalar));
@@ -178,7 +175,7 @@ Values Percentile(const Parts& call) {
   const Value places = Reshape(q, {q.shape().size()}) / 100 * static_cast<double>(count - 1);
   const Value results = Interpolated(sorted, places, params.interpolation);
   // NaN sorts last, and makes every percentile of its row NaN.
-  const Value last = BroadcastTo(Sliced(sorted, 1, count - 1, count), results.shape());
+  const Value last = BroadcastTo(Between(sorted, 1, count - 1, count), results.shape());
   return {Reshape(Transpose(Call("where", {Call("_equal", {last, last}), results, last}), {1, 0}),
                   shape)};
 }

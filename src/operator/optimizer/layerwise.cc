@@ -1,4 +1,5 @@
 // LAMB and LARS, which scale each layer's step by the ratio of its weight's norm to the step's own.
+#include "operator/common_rules.h"
 #include "operator/optimizer/step.h"
 
 namespace mxnet::optimizer {
@@ -57,8 +58,7 @@ math::step::Trust<double> TrustOf(const KernelCall& call) {
 void InferMixedDirectionTypes(TypeInference& types) {
   types.SetInput(0, types.input(1));
   types.SetInput(1, types.input(0));
-  Require(types.input(0) == DType::kUnknown || IsFloat(types.input(0)), "got ", types.input(0),
-          "; expected a floating-point dtype");
+  RequireFloat(types.input(0));
   for (int i = 2; i < types.num_inputs(); ++i) types.SetInput(i, DType::kFloat32);
   types.SetOutput(0, DType::kFloat32);
 }
@@ -83,8 +83,7 @@ void InferMoveShapes(ShapeInference& shapes) {
 void InferMixedMoveTypes(TypeInference& types) {
   types.SetInput(0, types.output());
   types.SetOutput(0, types.input(0));
-  Require(types.input(0) == DType::kUnknown || IsFloat(types.input(0)), "got ", types.input(0),
-          "; expected a floating-point dtype");
+  RequireFloat(types.input(0));
   for (int i = 1; i < types.num_inputs(); ++i) types.SetInput(i, DType::kFloat32);
 }
 

@@ -1,5 +1,7 @@
 #include "operator/optimizer/step.h"
 
+#include "operator/common_rules.h"
+
 namespace mxnet::optimizer {
 namespace {
 
@@ -10,9 +12,10 @@ int CountWeights(const OpAttrs& attrs) {
   return static_cast<int>(attrs.params<StepParams>().num_weights);
 }
 
-void RequireFloat(DType dtype) {
-  Require(dtype == DType::kUnknown || IsFloat(dtype), "got ", dtype,
-          "; expected a floating-point dtype");
+// For an input that only holds a few numbers.
+void InferNumbersType(TypeInference& types, int input) {
+  RequireFloat(types.input(input));
+  if (types.input(input) == DType::kUnknown) types.SetInput(input, DType::kFloat32);
 }
 
 }  // namespace
@@ -151,11 +154,6 @@ std::vector<cpu::Step> Layout::StepsOf(const KernelCall& call) const {
     if (has_master) step.copy = call.outputs[weight];
   }
   return steps;
-}
-
-void InferNumbersType(TypeInference& types, int input) {
-  RequireFloat(types.input(input));
-  if (types.input(input) == DType::kUnknown) types.SetInput(input, DType::kFloat32);
 }
 
 void InferNumbersShape(ShapeInference& shapes, int input, int64_t count) {

@@ -65,8 +65,6 @@ struct Layout {
   std::vector<cpu::Step> StepsOf(const KernelCall& call) const;
 };
 
-// Requires a floating-point dtype of an input that only holds a few numbers.
-void InferNumbersType(TypeInference& types, int input);
 // Requires an input to hold `count` numbers.
 void InferNumbersShape(ShapeInference& shapes, int input, int64_t count);
 

@@ -1,7 +1,7 @@
 // The operators that bring several quantized arrays, each with its own range, into one.
-#include <array>
 #include <climits>
 
+#include "operator/common_rules.h"
 #include "operator/quantization/int8.h"
 #include "operator/quantization/ranges.h"
 
@@ -125,16 +125,8 @@ std::string NameConcatInput(const OpAttrs& attrs, int index) {
 }
 
 void InferConcatShapes(ShapeInference& shapes) {
-  const int count = CountParts(shapes.attrs);
-  const OpAttrsPtr concat = ParseOp(GetOp("Concat"), shapes.attrs.text());
-  SmallVector<Shape, 4> parts;
-  for (int i = 0; i < count; ++i) parts.push_back(shapes.input(i));
-  std::array whole = {shapes.output()};
-  ShapeInference joining(*concat, parts, whole);
-  concat->op().infer_shape(joining);
-  for (int i = 0; i < count; ++i) shapes.SetInput(i, parts[i]);
-  shapes.SetOutput(0, whole[0]);
-  InferRanges(shapes, count);
+  InferShapeAs(shapes, "Concat", shapes.attrs.text());
+  InferRanges(shapes, CountParts(shapes.attrs));
 }
 
 void ComposeConcat(CompositionCall& call) {

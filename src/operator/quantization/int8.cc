@@ -9,6 +9,7 @@
 #include "operator/nn/convolution_params.h"
 #include "operator/quantization/int8_convolution.h"
 #include "operator/registry.h"
+#include "operator/shorthands.h"
 
 namespace mxnet {
 namespace {
@@ -151,15 +152,6 @@ Value CallChannelsLast(const OpAttrs& attrs, FunctionRef<Value(int)> input,
     inputs.push_back(i == kData || i == kResidual ? channels_last_input(i) : input(i));
   }
   return Call("_int8_convolution_last", inputs, With(attrs.text(), {{"channels_last", true}}));
-}
-
-Value MoveAxis(Value value, int from, int to) {
-  Dims axes;
-  for (int axis = 0; axis < value.shape().rank(); ++axis) {
-    if (axis != from) axes.push_back(axis);
-  }
-  axes.insert(axes.begin() + to, from);
-  return Transpose(value, axes);
 }
 
 void ComposeLayer(CompositionCall& call) {

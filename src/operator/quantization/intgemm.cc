@@ -1,7 +1,6 @@
 // Dense layers that quantize their data as it comes. An int8 value here is a real times
 // 127 / maxabs, and a prepared weight is an ordinary row-major matrix.
-#include <array>
-
+#include "operator/common_rules.h"
 #include "operator/nn/composing.h"
 #include "operator/quantization/int8.h"
 #include "operator/quantization/ranges.h"
@@ -87,16 +86,9 @@ std::string InputName(const OpAttrs& attrs, int index) {
 
 void InferProductShapes(ShapeInference& shapes) {
   const auto& params = shapes.params<IntgemmParams>();
-  const OpAttrsPtr dense = ParseOp(GetOp("FullyConnected"), params.AsFullyConnected());
-  std::array operands = {shapes.input(0), shapes.input(1)};
-  std::array result = {shapes.output()};
-  ShapeInference product(*dense, operands, result);
-  dense->op().infer_shape(product);
-  shapes.SetInput(0, operands[0]);
-  shapes.SetInput(1, operands[1]);
+  InferShapeAs(shapes, "FullyConnected", params.AsFullyConnected());
   if (params.is_scaled()) shapes.SetInput(2, {1});
   if (!params.no_bias) shapes.SetInput(params.bias_input(), {params.num_hidden});
-  shapes.SetOutput(0, result[0]);
 }
 
 void InferProductTypes(TypeInference& types) {

@@ -2,8 +2,10 @@
 #include <algorithm>
 
 #include "operator/nn/batch_norm_params.h"
+#include "operator/parameter_text.h"
 #include "operator/quantization/int8.h"
 #include "operator/quantization/ranges.h"
+#include "operator/shorthands.h"
 #include "operator/variant.h"
 
 namespace mxnet {
@@ -18,13 +20,6 @@ constexpr InputInfo kMaxWeight = {"max_weight", "Its upper end."};
 
 OpDefinition RegisterLayer(std::string_view name, std::string_view original, std::string_view doc) {
   return GivesQuantized(OpDefinition(AddVariant(name, doc, original)));
-}
-
-// A parameter as it was written, or its default.
-std::string_view TextOf(const OpAttrs& attrs, std::string_view key) {
-  const auto given = std::ranges::find(attrs.text(), key, &Attr::key);
-  if (given != attrs.text().end()) return Trim(given->value);
-  return std::ranges::find(attrs.op().fields, key, &Field::name)->default_text;
 }
 
 bool IsOn(const OpAttrs& attrs, std::string_view key) {
@@ -198,10 +193,8 @@ void AddRnn() {
       })
       .Compose([](CompositionCall& call) {
         const Value reals = (Cast(call.input(0), DType::kFloat32) - call.input(5)) / call.input(4);
-        Attrs attrs = call.attrs.text();
-        std::erase_if(attrs, [](const Attr& attr) { return attr.key == "quantized"; });
-        const Values results =
-            CallAll("RNN", {reals, call.input(1), call.input(2), call.input(3)}, std::move(attrs));
+        const Values results = CallAll("RNN", {reals, call.input(1), call.input(2), call.input(3)},
+                                       Without(call.attrs.text(), "quantized"));
         for (int i = 0; i < call.attrs.num_outputs(); ++i) call.Set(i, results[i]);
       })
       .MixedPrecision(Precision::kAsGiven);

@@ -34,8 +34,6 @@ Range ConstantRange(Builder& builder, double min, double max) {
 
 Range SymmetricRange(Value magnitude) { return {-magnitude, magnitude}; }
 
-Range RangeOfStep(Value step, DType dtype) { return SymmetricRange(step * LevelsOf(dtype)); }
-
 Value MagnitudeOf(const Range& range) {
   return Call("_maximum", {Call("abs", {range.min}), Call("abs", {range.max})});
 }
@@ -51,7 +49,7 @@ Value RatioOf(Value from, Value to) {
 
 Range RangeOfProducts(Value step, DType left, DType right) {
   const auto excess = [](DType dtype) { return LevelsOf(dtype) / WholeLevelsOf(dtype); };
-  return RangeOfStep(step * (excess(left) * excess(right)), DType::kInt32);
+  return SymmetricRange(step * (excess(left) * excess(right)) * LevelsOf(DType::kInt32));
 }
 
 void SetQuantized(CompositionCall& call, Value values, const Range& range) {

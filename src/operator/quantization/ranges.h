@@ -29,8 +29,6 @@ struct Range {
 Range InputRange(const CompositionCall& call, int first);
 Range ConstantRange(Builder& builder, double min, double max);
 Range SymmetricRange(Value magnitude);
-// The symmetric range in which `dtype` has this step.
-Range RangeOfStep(Value step, DType dtype);
 
 Value MagnitudeOf(const Range& range);
 Value StepOf(const Range& range, DType dtype);

@@ -9,6 +9,7 @@
 #include "kernel/cpu/random.h"
 #include "kernel/on_device.h"
 #include "operator/builder.h"
+#include "operator/common_rules.h"
 #include "operator/registry.h"
 #include "operator/tensor/axes.h"
 
@@ -29,37 +30,20 @@ struct MultinomialParams {
   }
 };
 
-// Up to here, the type holds every whole number.
-int64_t LargestCount(DType dtype) {
-  if (IsHalf(dtype)) return dtype == DType::kFloat16 ? 1 << 11 : 1 << 8;
-  return DispatchAll(dtype, []<class T>(T) -> int64_t {
-    if constexpr (std::is_integral_v<T>) {
-      return std::numeric_limits<T>::max();
-    } else {
-      return int64_t{1} << std::numeric_limits<ComputeType<T>>::digits;
-    }
-  });
-}
-
 void InferMultinomialShape(ShapeInference& shapes) {
   const auto& params = shapes.params<MultinomialParams>();
   const Shape& input = shapes.input(0);
   if (!input.has_rank()) return;
   const int last = NormalizeAxis(-1, input.rank());
   Require(input[last] != 0, "the probabilities have shape ", input, "; expected at least 1 class");
-  Require(input[last] - 1 <= LargestCount(params.dtype), params.dtype, " cannot tell ", input[last],
+  Require(input[last] - 1 <= LargestIndex(params.dtype), params.dtype, " cannot tell ", input[last],
           " classes apart");
   const Shape drawn = Spliced(input, last, last + 1, Shape::FromLegacy(params.shape).dims());
   for (int i = 0; i < shapes.num_outputs(); ++i) shapes.SetOutput(i, AtLeastOneAxis(drawn));
 }
 
-void RequireFloatInput(TypeInference& types) {
-  Require(types.input(0) == DType::kUnknown || IsFloat(types.input(0)), "got ", types.input(0),
-          "; expected a floating-point dtype");
-}
-
 void InferMultinomialType(TypeInference& types) {
-  RequireFloatInput(types);
+  RequireFloat(types.input(0));
   types.SetOutput(0, types.params<MultinomialParams>().dtype);
   if (types.num_outputs() > 1) types.SetOutput(1, types.input(0));
 }
@@ -148,7 +132,7 @@ const OperatorFamily kFamily([] {
         shapes.SetOutput(0, {shapes.input(0)[0], shapes.params<RowDrawParams>().count});
       })
       .InferType([](TypeInference& types) {
-        RequireFloatInput(types);
+        RequireFloat(types.input(0));
         types.SetOutput(0, DType::kInt64);
       })
       .Compute(RowDrawKernel)

@@ -250,8 +250,6 @@ int64_t PassWork(const Signature& call) {
   return weights + (call.inputs[kRnnData].shape.Size(0, 2) * (weights / kProductsPerOperation));
 }
 
-bool AcceptsAll(const Signature& /*call*/) { return true; }
-
 // cuDNN copies the lengths from the host, so its calls are kept out of CUDA graphs as if they
 // waited.
 template <class Params>
@@ -280,7 +278,7 @@ const OperatorFamily kFamily([] {
         const auto& params = types.params<PassParams>();
         InferTypes(types, params, -1, params.results());
       })
-      .ComputeEx(AcceptsAll, PassKernel)
+      .ComputeEx(Always, PassKernel)
       .Portable(kOnGpu<PassParams>)
       .ResourceRequest(NeedsScratch)
       .Work(PassWork)
@@ -300,7 +298,7 @@ const OperatorFamily kFamily([] {
         const auto& params = types.params<GradientParams>();
         InferTypes(types, params, params.workspace ? types.num_inputs() - 1 : -1, -1);
       })
-      .ComputeEx(AcceptsAll, GradientKernel)
+      .ComputeEx(Always, GradientKernel)
       .Portable(kOnGpu<GradientParams>)
       .ResourceRequest(NeedsScratch)
       .Work([](const Signature& call) { return 2 * PassWork(call); })

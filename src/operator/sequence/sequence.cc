@@ -5,7 +5,7 @@
 
 #include "kernel/on_device.h"
 #include "operator/builder.h"
-#include "operator/nn/data_shape.h"
+#include "operator/common_rules.h"
 #include "operator/registry.h"
 #include "operator/sequence/lengths.h"
 #include "operator/tensor/axes.h"

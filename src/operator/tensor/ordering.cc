@@ -4,6 +4,7 @@
 #include "kernel/cpu/sort.h"
 #include "kernel/on_device.h"
 #include "operator/builder.h"
+#include "operator/common_rules.h"
 #include "operator/registry.h"
 #include "operator/tensor/axes.h"
 
@@ -64,19 +65,6 @@ struct ArgsortParams : Ordering {
     fields.Optional("dtype", &Ordering::dtype, "float32", kDTypeDoc);
   }
 };
-
-// The type holds every integer from 0 to this one.
-int64_t LargestIndex(DType dtype) {
-  return DispatchAll(dtype, []<class T>(T) -> int64_t {
-    if constexpr (std::is_integral_v<T>) {
-      return std::numeric_limits<T>::max();
-    } else if constexpr (std::is_floating_point_v<T>) {
-      return int64_t{1} << std::numeric_limits<T>::digits;
-    } else {
-      return std::is_same_v<T, Float16> ? 2048 : 256;
-    }
-  });
-}
 
 void InferShapes(ShapeInference& shapes, const Ordering& ordering) {
   const Shape& input = shapes.input(0);

@@ -3,6 +3,7 @@
 
 #include "kernel/cpu/reduce.h"
 #include "kernel/on_device.h"
+#include "operator/shorthands.h"
 #include "operator/tensor/elementwise.h"
 
 namespace mxnet {
@@ -139,11 +140,9 @@ void NormGradient(GradientCall& call) {
   }
 }
 
-Value Widened(Value value) { return Cast(value, ComputeDType(value.dtype())); }
-
 void Moments(CompositionCall& call) {
   const Attrs axes = {{"axis", call.params<MomentsParams>().axis}, {"keepdims", true}};
-  const Value x = Widened(call.input(0));
+  const Value x = Widen(call.input(0));
   const Value mean = Call("mean", {x}, axes);
   const Value variance = Call("mean", {Call("square", {x - mean})}, axes);
   const ArraySpec& output = call.output_spec();
@@ -152,7 +151,7 @@ void Moments(CompositionCall& call) {
 }
 
 void SquareSum(CompositionCall& call) {
-  const Value squares = Call("square", {Widened(call.input(0))});
+  const Value squares = Call("square", {Widen(call.input(0))});
   call.Set(0, Cast(Call("sum", {squares}, call.attrs.text()), call.output_spec().dtype));
 }
 
