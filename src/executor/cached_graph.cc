@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/settings.h"
+#include "base/stack_room.h"
 #include "executor/plan/frame.h"
 #include "executor/staged_graph.h"
 #include "imperative/autocast.h"
@@ -62,6 +63,7 @@ NDArrays CachedGraph::Call(const GraphCall& call) const {
           " arrays; expected ", heads_.size());
   const Context context =
       call.context.value_or(call.inputs.empty() ? Context() : call.inputs[0].context());
+  if (nesting_ > 1) RequireStackRoom();
   return stages_ ? stages_->Call(call, context) : CallPlan(call, context);
 }
 
@@ -75,6 +77,7 @@ bool CachedGraph::IsRepeatable(std::span<const NDArray> inputs, Context context)
 }
 
 Inferred<Shape> CachedGraph::Infer(std::span<const Shape> inputs) const {
+  if (nesting_ > 1) RequireStackRoom();
   CacheKey key;
   for (const Shape& shape : inputs) key << shape.has_rank() << shape;
   return *shapes_.GetOrMake(key, kRememberedInferences, [&] {
@@ -83,6 +86,7 @@ Inferred<Shape> CachedGraph::Infer(std::span<const Shape> inputs) const {
 }
 
 Inferred<DType> CachedGraph::Infer(std::span<const DType> inputs) const {
+  if (nesting_ > 1) RequireStackRoom();
   CacheKey key;
   for (const DType dtype : inputs) key << dtype;
   return *types_.GetOrMake(key, kRememberedInferences, [&] {

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/shape_mode.h"
+#include "base/stack_room.h"
 #include "executor/cached_graph.h"
 #include "executor/graph/json_limits.h"
 #include "executor/graph/symbol_json.h"
@@ -294,6 +295,7 @@ Subgraphs ReadSubgraphs(const Record& record, int depth, Claims& claims) {
   Subgraphs subgraphs;
   if (record.subgraphs == nullptr) return subgraphs;
   CheckSubgraphNesting(depth + 1);
+  if (depth > 0) RequireStackRoom();
   for (const Json& subgraph : *record.subgraphs) {
     subgraphs.push_back(
         std::make_shared<const CachedGraph>(ReadGraph(subgraph, depth + 1, claims)));

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/shape_mode.h"
+#include "base/stack_room.h"
 #include "executor/cached_graph.h"
 #include "executor/graph/symbol_json.h"
 
@@ -133,6 +134,7 @@ class Writer {
     }
     members.push_back(Member("inputs", EntriesText(node.inputs, depth_ + 3)));
     if (!node.is_variable() && !node.op->subgraphs().empty()) {
+      if (depth_ > 0) RequireStackRoom();
       Items graphs;
       for (const auto& graph : node.op->subgraphs()) {
         graphs.push_back(Writer(remove_amp_cast_, depth_ + 4).Write(graph->heads()));

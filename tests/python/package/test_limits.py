@@ -16,6 +16,7 @@ from onnx import TensorProto, helper
 
 import mxnet as mx
 from builds import HAS_OPENCV
+from child import output_of
 from onnx_texts import model_of
 from peak_memory import peaks_of
 
@@ -300,3 +301,25 @@ def test_subgraphs_nest_up_to_the_limit():
         assert symbol.eval(x=mx.nd.array([value]))[0].asscalar() == min(value, 128)
     with pytest.raises(mx.MXNetError, match="nested too deeply; the limit is 128"):
         branches(x, 129)
+
+
+def test_a_stack_too_small_for_the_subgraphs_gives_an_error(tmp_path):
+    branches(mx.sym.var("x"), 128).save(path := tmp_path / "deep.json")
+    output_of(f"""
+        import threading
+        from concurrent.futures import ThreadPoolExecutor
+
+        path, x = {str(path)!r}, mx.nd.array([200])
+        symbol = mx.sym.load(path)
+        executor = symbol.bind(mx.cpu(), [x])
+        threading.stack_size(96 << 10)
+        for use in (
+            lambda: mx.sym.load(path),
+            symbol.tojson,
+            lambda: symbol.infer_shape(x=(1, 1)),
+            lambda: symbol.infer_type(x="float64"),
+            executor.forward,
+        ):
+            error = ThreadPoolExecutor(1).submit(use).exception()
+            assert str(error).endswith("nested too deeply for this thread's stack"), error
+    """)
