@@ -77,7 +77,9 @@ bool Accepts(FunctionRef<void()> body) {
     return true;
   } catch (const Error& error) {
     const std::string_view message = error.what();
-    Check(message.find("out of memory: cannot allocate") == std::string_view::npos, message);
+    // A message may quote the input, which libFuzzer soon teaches the first of these.
+    const bool is_about_memory = message.find("out of memory: cannot") != std::string_view::npos;
+    Check(!is_about_memory || !message.ends_with(" bytes"), message);
     return false;
   }
 }
