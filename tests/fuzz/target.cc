@@ -92,7 +92,7 @@ std::string ScratchPath(std::string_view name) {
 std::string ScratchFile(std::string_view name, std::string_view contents) {
   std::string path = ScratchPath(name);
   std::ofstream file(path, std::ios::binary);
-  Check(file.write(contents.data(), std::ssize(contents)).flush().good(), "cannot write ", path);
+  Check((file << contents).flush().good(), "cannot write ", path);
   return path;
 }
 

@@ -97,7 +97,8 @@ Result ReadList(const std::string& path) {
 bool ReadCsv(std::string_view input) {
   Choices choices(input);
   const int width = choices.Below(5);
-  if (width == 0) return ReadText(choices, &ReadList).has_value();
+  const auto read_list = [](const std::string& path) { return ReadList(path); };
+  if (width == 0) return ReadText(choices, read_list).has_value();
   io::CsvFormat format = {.shape_name = "data_shape", .shape = {width}};
   format.dtype = choices.Among({DType::kFloat32, DType::kFloat64, DType::kFloat16, DType::kBFloat16,
                                 DType::kInt64, DType::kInt32, DType::kUint8, DType::kBool});
