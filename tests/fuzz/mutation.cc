@@ -34,6 +34,7 @@ std::string AnyInteger(Random& random) {
   static constexpr auto kEdges =
       std::to_array<int64_t>({64, 256, 65536, INT32_MAX, INT32_MIN, 1LL << 31, 1LL << 32,
                               (1LL << 32) + 1, 1LL << 61, 1LL << 62, INT64_MAX, INT64_MIN});
+  if (Below(8, random) == 0) return Text(INT64_MAX);  // Almost any arithmetic overflows with it.
   if (Below(4, random) == 0) return Text(AnyOf(kEdges, random));
   return Text(static_cast<int64_t>(Below(12, random)) - 4);
 }

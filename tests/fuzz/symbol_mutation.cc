@@ -15,11 +15,23 @@ Json NewNode(std::string_view op, const Json& nodes) {
   return {{"op", op}, {"name", Text("n", nodes.size())}, {"inputs", Json::array()}};
 }
 
+// The rest of a tuple stays sound, so the new number gets past the checks of that.
+std::string WithOneNumberChanged(std::string text, Random& random) {
+  constexpr std::string_view kDigits = "-0123456789";
+  const size_t digit = text.find_first_of(kDigits, Below(text.size() + 1, random));
+  if (digit == std::string::npos) return text;
+  const size_t first = text.find_last_not_of(kDigits, digit) + 1;
+  return text.replace(first, text.find_first_not_of(kDigits, digit) - first, AnyInteger(random));
+}
+
 void ChangeAttribute(Json& node, Random& random) {
   Json& attrs = node["attrs"];
   const Op* const op = FindOp(node.at("op").get<std::string>());
   if (!attrs.empty() && Below(8, random) == 0) {
     attrs.erase(std::next(attrs.begin(), static_cast<int64_t>(Below(attrs.size(), random))));
+  } else if (!attrs.empty() && Below(2, random) == 0) {
+    Json& value = attrs.contains("__shape__") ? attrs["__shape__"] : AnyOf(attrs, random);
+    value = WithOneNumberChanged(value.get<std::string>(), random);
   } else if (op != nullptr && !op->fields.empty()) {
     const Field& field = AnyOf(op->fields, random);
     attrs[std::string(field.name)] = AnyValue(field, random);
