@@ -92,6 +92,7 @@ class Arguments {
     if (name != "dtype") {
       attrs_.emplace_back(name, AttrText(value));
     } else if (!value.is_none()) {
+      if (FindArray(value) != nullptr) FailOnType(op_.name, ": got an NDArray in place of dtype");
       const bool says_none = nb::isinstance<nb::str>(value) && AttrText(value) == "None";
       attrs_.emplace_back(name, says_none ? "None" : ToString(ToDType(value)));
     }

@@ -4,6 +4,7 @@
 
 #include "operator/registry.h"
 #include "operator/route.h"
+#include "operator/within.h"
 
 namespace mxnet {
 namespace {
@@ -29,6 +30,8 @@ Values CallAll(std::string_view name, const Values& inputs, Attrs attrs) {
           ": an input is missing");
   const Op& op = GetOp(name);
   if (!op.count_field.empty()) attrs = With(std::move(attrs), {{op.count_field, inputs.size()}});
+  // These check no values, and are too many and too quick to spend time on.
+  if (!op.is_view && op.channels_last != ElementwiseChannelsLast) MarkAsPart(attrs);
   return inputs[0].builder->Apply(ParseOp(op, std::move(attrs)), inputs);
 }
 
@@ -131,10 +134,11 @@ Values GradientCall::Differentiate(Builder& builder, const Signature& signature,
   const bool tries_sparse =
       op.sparse_gradient != nullptr &&
       (signature.is_sparse() || std::ranges::any_of(forward.grads, is_sparse));
+  const WithinScope within(signature.attrs);
   try {
     if (!tries_sparse || !op.sparse_gradient(call)) op.gradient(call);
   } catch (const Error& error) {
-    Fail("the gradient of ", op.name, ": ", error.what());
+    Fail("the gradient of ", NameInErrors(signature.attrs), ": ", error.what());
   }
   return std::move(call.results_);
 }
@@ -174,6 +178,7 @@ Values CompositionCall::Expand(Builder& builder, const OpAttrs& attrs,
                                std::span<const Value> inputs, std::span<const ArraySpec> outputs,
                                bool is_train) {
   CompositionCall call(builder, attrs, inputs, outputs, is_train);
+  const WithinScope within(attrs);
   Blame(attrs.op().name, [&] {
     CompositionOf({{attrs}, SpecsOf(inputs), outputs})(call);
     for (size_t i = 0; i < outputs.size(); ++i) {

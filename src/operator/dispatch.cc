@@ -10,6 +10,7 @@
 #include "operator/half_kernels.h"
 #include "operator/inference.h"
 #include "operator/route.h"
+#include "operator/within.h"
 #include "storage/gpu_pool.h"
 
 namespace mxnet {
@@ -174,13 +175,6 @@ void Profile(const Op& op, int64_t start) {
   profiler::Record({profiler::Event::Kind::kCounter, "Device Storage",
                     is_on_cpu ? "Memory: cpu/0" : Text("Memory: gpu/", device), end,
                     (is_on_cpu ? storage::Usage() : gpu::Usage(device)).in_use});
-}
-
-// A part of a composition can carry the name of the operator that the user called.
-std::string NameInErrors(const OpAttrs& attrs) {
-  const auto outer = std::ranges::find(attrs.text(), "__within__", &Attr::key);
-  return outer == attrs.text().end() ? Text(attrs.op().name)
-                                     : Text(outer->value, ": ", attrs.op().name);
 }
 
 }  // namespace

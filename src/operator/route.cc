@@ -32,7 +32,9 @@ void ComposeDensely(CompositionCall& call) {
     Call("_write_back", {call.input(i), copies[i]});
   }
   for (int i = 0; i < attrs.num_outputs(); ++i) {
-    call.Set(i, CastStorage(results[i], call.output_spec(i).stype));
+    // A sampler takes its dtype from `out`, which the dense call has not seen.
+    const ArraySpec& spec = call.output_spec(i);
+    call.Set(i, CastStorage(Cast(results[i], spec.dtype), spec.stype));
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "imperative/joined_outputs.h"
 #include "imperative/tape.h"
+#include "operator/within.h"
 
 namespace mxnet {
 namespace {
@@ -50,6 +51,7 @@ Symbol SymbolOfTape(const NDArray& array) {
     node->name = Text("node_", num_calls++);
     node->op = call.op;
     for (const Attr& attr : call.op->text()) node->attrs[attr.key] = attr.value;
+    node->attrs.erase(std::string(kWithinKey));
     for (const TapeEntry& given : call.inputs) {
       const TapeEntry& input = SourceOf(given);
       node->inputs.push_back(input.node ? Entry{made[input.node.get()], input.index}

@@ -76,6 +76,7 @@ Sums SumChannel(Centered<T> left, Centered<T> right, AxisView view, int64_t chan
 template <class T>
 std::vector<Sums> SumChannels(Centered<T> left, Centered<T> right, AxisView view) {
   const int64_t channels = view.length;
+  if (view.inner == 0) return std::vector<Sums>(channels);  // However many rows there are.
   if (view.inner != 1) {
     std::vector<Sums> sums(channels);
     ParallelFor(channels, view.outer * view.inner, [&](int64_t begin, int64_t end) {
@@ -122,6 +123,7 @@ void MapRows(AxisView view, int64_t begin, int64_t end, T* result, Formula formu
 
 template <class T, class Formula>
 void Map(AxisView view, T* result, const Formula& formula) {
+  if (view.inner == 0 || view.length == 0) return;
   const bool across = view.inner == 1;
   ParallelFor(across ? view.outer : view.outer * view.length, across ? view.length : view.inner,
               [&](int64_t begin, int64_t end) {

@@ -49,7 +49,7 @@ Value Projection(const CompositionCall& call, int input, int64_t index, int64_t 
 
 Value DivideByRootOfLastSize(Value value) {
   const Shape& shape = value.shape();
-  return value / std::sqrt(static_cast<double>(shape[shape.rank() - 1]));
+  return Cast(value / std::sqrt(static_cast<double>(shape[shape.rank() - 1])), value.dtype());
 }
 
 void SetScores(CompositionCall& call, Value queries, Value keys) {

@@ -117,7 +117,7 @@ void ComposeHawkes(CompositionCall& call) {
   };
   const Value lags = without_padding(by_step(observed(kLags)));
   const Value marks = without_padding(by_step(call.input(kMarks)));
-  const Attrs by_mark = {{"axis", 2}, {"mode", "raise"}, Within(call.attrs)};
+  const Attrs by_mark = {{"axis", 2}, {"mode", "raise"}};
   const Value jumps = Call("_take_along_axis_adjoint", {valid, marks},
                            With(by_mark, {{"shape", Dims{steps, count, kinds}}}));
 

@@ -62,10 +62,7 @@ void ComposeSketch(CompositionCall& call) {
   const Shape row = {LastSize(data.shape())};
   const Value signs = Reshape(Widen(Call("BlockGrad", {call.input(2)})), row);
   SetResult(call, Call("_take_adjoint", {data * signs, Reshape(call.input(1), row)},
-                       {{"axis", -1},
-                        {"mode", "raise"},
-                        {"shape", call.output_spec().shape},
-                        Within(call.attrs)}));
+                       {{"axis", -1}, {"mode", "raise"}, {"shape", call.output_spec().shape}}));
 }
 
 const OperatorFamily kFamily([] {

@@ -9,9 +9,6 @@ namespace mxnet {
 Value PartOfImages(Value images, const Dims& corner, const Dims& size);
 Value PadImages(Value images, const Dims& before, const Dims& after);
 
-// For a call inside a composition: errors from its kernel then name the composition too.
-inline Attr Within(const OpAttrs& outer) { return {"__within__", outer.op().name}; }
-
 // MXNet keeps the working memory of some operators in hidden outputs, which its graph files count.
 // Here such outputs, those from `first` on, are empty.
 inline int OneVisibleOutput(const OpAttrs& /*attrs*/) { return 1; }

@@ -4,6 +4,7 @@
 #include "operator/nn/composing.h"
 #include "operator/nn/convolution_params.h"
 #include "operator/registry.h"
+#include "operator/tensor/axes.h"
 
 namespace mxnet {
 namespace {
@@ -39,8 +40,7 @@ struct LayerParams : FilterParams, CudnnParams {
                    {"num_group", num_group},
                    {"channels_last", channels_last()},
                    {"weight_channels_last", channels_last()},
-                   {"image", image},
-                   Within(layer.attrs)};
+                   {"image", image}};
     if (layer.builder().processor() != DeviceType::kGpu) return attrs;
     return With(std::move(attrs), CudnnAttrs());
   }
@@ -81,18 +81,18 @@ struct DeconvolutionParams : LayerParams {
                        .dilation = EntryOr(dilate, index, 1),
                        .pad = EntryOr(pad, index, 0)};
     Require(size > 0, "data has size 0 along image axis ", index);
-    const int64_t reach = Shape{size, axis.stride}.size() - axis.stride + axis.extent();
+    const int64_t reach = SizeSum(SizeProduct(size - 1, axis.stride), axis.extent());
     int64_t extra = EntryOr(adj, index, 0);
     if (std::ranges::any_of(target_shape, [](int64_t target) { return target != 0; })) {
       const int64_t excess = reach - target_shape[index];
       Require(excess >= 0, "target_shape is ", target_shape, "; entry ", index, " can be at most ",
               reach);
-      axis.pad = (excess + 1) / 2;
+      axis.pad = excess - (excess / 2);
       extra = excess % 2;
     }
     Require(extra < axis.stride, "adj is ", extra, " along image axis ", index,
             "; expected less than the stride, ", axis.stride);
-    axis.input = reach - (2 * axis.pad) + extra;
+    axis.input = SizeSum(reach, extra) - axis.pad - axis.pad;
     Require(axis.input > 0, "a padding of ", axis.pad, " leaves nothing of image axis ", index);
     return axis;
   }

@@ -7,6 +7,7 @@
 #include "operator/nn/composing.h"
 #include "operator/nn/window.h"
 #include "operator/registry.h"
+#include "operator/tensor/axes.h"
 
 namespace mxnet {
 namespace {
@@ -219,8 +220,7 @@ void InferUpSamplingShape(ShapeInference& shapes) {
     const Shape& images = InferImages(shapes, i);
     ShareAxis(shapes, i, 0);
     if (sums) ShareAxis(shapes, i, 1);
-    channels =
-        channels == kUnknownDim || images[1] == kUnknownDim ? kUnknownDim : channels + images[1];
+    if (!sums) channels = SizeSum(channels, images[1]);
     if (!Shape{height, width, images[2], images[3]}.known()) continue;
     Require(height % images[2] == 0 && width % images[3] == 0 &&
                 height / images[2] == width / images[3],

@@ -8,6 +8,8 @@ namespace {
 
 // Keeps the products of a window's parameters with each other far from overflow.
 constexpr int64_t kLargestParameter = INT32_MAX;
+// Leaves room to add those products to the size of an image's axis.
+constexpr int64_t kLargestImageSize = int64_t{1} << 61;
 
 }  // namespace
 
@@ -48,6 +50,8 @@ ImageShape ImageShape::Of(std::string_view name, const Shape& shape, int image_r
   Require(shape.rank() == image_rank + 2, name, " has shape ", shape, "; expected ", image_rank + 2,
           " axes for a ", image_rank, "-dimensional kernel");
   const int64_t* sizes = shape.begin() + (channels_last ? 1 : 2);
+  Require(std::all_of(sizes, sizes + image_rank, [](int64_t n) { return n <= kLargestImageSize; }),
+          name, " has shape ", shape, "; its images are too large to address");
   return {shape[0], shape[channels_last ? image_rank + 1 : 1], Dims(sizes, sizes + image_rank)};
 }
 

@@ -1,5 +1,6 @@
 // Inserting and deleting positions along an axis.
 #include "operator/numpy/along.h"
+#include "operator/tensor/axes.h"
 
 namespace mxnet::numpy {
 namespace {
@@ -121,7 +122,7 @@ Values InsertAtArray(const Parts& call) {
   Insertion insertion(call);
   if (indices.shape().rank() == 0) insertion.MoveFirstAxis();
   // Looking each position up among those that exist is what checks it.
-  const Value allowed = Arange(call.builder, 0, insertion.size() + 1);
+  const Value allowed = Arange(call.builder, 0, SizeSum(insertion.size(), 1));
   return {insertion.Before(
       Call("take", {allowed, FromEnd(Raveled(indices), insertion.size())}, {{"mode", "raise"}}))};
 }

@@ -1,4 +1,5 @@
 // The draws of np.random whose elements depend on each other: choices, counts and vectors.
+#include <cmath>
 #include <random>
 
 #include "base/parallel.h"
@@ -87,6 +88,23 @@ void InferMultinomialShape(ShapeInference& shapes) {
   shapes.SetOutput(0, WithAxis(size, size.rank(), classes));
 }
 
+// The exact method works in doubles, and never ends once they cannot count the trials. By then a
+// Poisson or a normal distribution differs from it by less than 1e-5.
+int64_t Binomial(int64_t trials, double chance, cpu::RandomBits& bits) {
+  constexpr int64_t kMostExactTrials = int64_t{1} << 50;
+  constexpr double kAsGoodAsNormal = 1e10;
+  if (trials <= kMostExactTrials) return std::binomial_distribution<int64_t>(trials, chance)(bits);
+  const double rarer = std::min(chance, 1 - chance);
+  const double mean = static_cast<double>(trials) * rarer;
+  int64_t count = 0;
+  if (mean > kAsGoodAsNormal) {
+    count = std::llround(std::normal_distribution(mean, std::sqrt(mean * (1 - rarer)))(bits));
+  } else if (mean > 0) {
+    count = std::poisson_distribution<int64_t>(mean)(bits);
+  }
+  return rarer == chance ? count : trials - count;
+}
+
 // Each count is binomial, given those before it. So the time does not grow with the trials.
 void MultinomialKernel(const KernelCall& call) {
   const auto& params = call.params<MultinomialParams>();
@@ -111,7 +129,7 @@ void MultinomialKernel(const KernelCall& call) {
       double rest = 1;
       for (int64_t i = 0; i + 1 < classes; ++i) {
         const double chance = chances[i] < rest ? chances[i] / rest : 1;
-        next[i] = std::binomial_distribution<int64_t>(trials, chance)(bits);
+        next[i] = Binomial(trials, chance, bits);
         trials -= next[i];
         rest -= chances[i];
       }

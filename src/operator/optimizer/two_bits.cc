@@ -7,6 +7,7 @@
 #include "kernel/on_device.h"
 #include "operator/inference.h"
 #include "operator/registry.h"
+#include "operator/tensor/axes.h"
 
 namespace mxnet {
 namespace {
@@ -28,14 +29,15 @@ void InferWordsShape(ShapeInference& shapes) {
   shapes.SetInput(1, shapes.input(0));
   shapes.SetInput(0, shapes.input(1));
   if (!shapes.input(0).known()) return;
-  shapes.SetOutput(0, {(shapes.input(0).size() + math::kCodesPerWord - 1) / math::kCodesPerWord});
+  shapes.SetOutput(
+      0, {SizeSum(shapes.input(0).size(), math::kCodesPerWord - 1) / math::kCodesPerWord});
 }
 
 void InferSumsShape(ShapeInference& shapes) {
   const Shape& words = shapes.input(0);
   if (!words.known()) return;
   Require(words.rank() == 2, "words has shape ", words, "; expected a row for each sender");
-  shapes.SetOutput(0, {words[1] * math::kCodesPerWord});
+  shapes.SetOutput(0, {SizeProduct(words[1], math::kCodesPerWord)});
 }
 
 template <DType kInputs, DType kOutput>

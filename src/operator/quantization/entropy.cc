@@ -10,6 +10,7 @@
 #include "base/parallel.h"
 #include "operator/inference.h"
 #include "operator/registry.h"
+#include "operator/tensor/axes.h"
 
 namespace mxnet {
 namespace {
@@ -94,7 +95,7 @@ void InferShapes(ShapeInference& shapes) {
   const int64_t levels = shapes.params<EntropyParams>().num_quantized_bins;
   Require(bins >= levels, "hist has ", bins,
           " bins; expected at least num_quantized_bins, which is ", levels);
-  shapes.SetInput(1, {bins + 1});
+  shapes.SetInput(1, {SizeSum(bins, 1)});
 }
 
 const OperatorFamily kFamily([] {

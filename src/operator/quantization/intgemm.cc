@@ -174,8 +174,7 @@ const OperatorFamily kFamily([] {
         types.SetOutput(0, DType::kInt8);
       })
       .Compose([](CompositionCall& call) {
-        call.Set(0, Call("take", {call.input(0), call.input(1)},
-                         {{"mode", "raise"}, Within(call.attrs)}));
+        call.Set(0, Call("take", {call.input(0), call.input(1)}, {{"mode", "raise"}}));
       });
 
   Register<IntgemmParams>("_contrib_intgemm_fully_connected",

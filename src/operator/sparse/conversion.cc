@@ -125,6 +125,7 @@ const OperatorFamily kFamily([] {
         shapes.SetInput(1, shapes.input(0));
         shapes.SetOutput(0, {1});  // A call without any output would not be made.
       })
+      .Compute([](const KernelCall&) { Fail("data is dense; expected a sparse array"); })
       .InferStorageType([](const Signature&) { return PortableForm(WriteBackKernel); })
       .MutateInputs([](const OpAttrs&) { return Indices{0}; })
       .StopGradient();

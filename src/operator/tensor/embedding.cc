@@ -131,8 +131,7 @@ void EmbeddingGradient(GradientCall& call) {
   const auto& params = call.params<EmbeddingParams>();
   const Values operands = {call.grad(), call.input(0)};
   call.Set(1, params.sparse_grad
-                  ? Call("_embedding_adjoint", operands,
-                         {{"input_dim", params.input_dim}, {"__within__", "Embedding"}})
+                  ? Call("_embedding_adjoint", operands, {{"input_dim", params.input_dim}})
                   : Call("_take_adjoint", operands, {{"shape", call.input_spec(1).shape}}));
 }
 

@@ -90,6 +90,8 @@ Value ProductGradient(const GradientCall& call, Value x) {
   const auto reduce = [&](std::string_view name, Value value) {
     return Kept(call, Call(name, {value}, call.attrs.text()));
   };
+  const DType dtype = x.dtype();
+  if (dtype == DType::kBool) x = Cast(x, DType::kInt64);  // Arithmetic would widen it anyway.
   const Value is_zero = CallWithScalar("_equal_scalar", x, 0);
   const Value nonzeros = Call("where", {is_zero, is_zero, x});
   const Value zeros = Call("where", {is_zero, x, is_zero});
@@ -97,7 +99,8 @@ Value ProductGradient(const GradientCall& call, Value x) {
   const Value zero_factor =
       CallWithScalar("_equal_scalar", other_zeros, 0) +
       (CallWithScalar("_equal_scalar", other_zeros, 1) * (reduce("sum", zeros) - zeros));
-  return Kept(call, call.grad()) * (reduce("prod", nonzeros) / nonzeros * zero_factor);
+  const Value slope = reduce("prod", nonzeros) / nonzeros * zero_factor;
+  return Kept(call, call.grad()) * Cast(slope, dtype);
 }
 
 Value IsNumber(Value x) { return Call("_equal", {x, x}); }

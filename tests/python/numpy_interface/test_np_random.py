@@ -176,7 +176,7 @@ def test_choice_without_replacement_follows_the_weights():
 
 
 @pytest.mark.parametrize("form", [list, np.array])
-@pytest.mark.parametrize("trials", [10, 10**12])
+@pytest.mark.parametrize("trials", [10, 10**12, 2**63 - 1])
 def test_multinomial_counts_have_their_moments(form, trials):
     chances = numpy.array([0.25, 0, 0.125, 0.625])
     counts = np.random.multinomial(trials, form([*chances[:3], 0]), COUNT).asnumpy()
@@ -185,6 +185,11 @@ def test_multinomial_counts_have_their_moments(form, trials):
     numpy.testing.assert_allclose(scores.mean(0), 0, atol=0.035)
     covariance = numpy.diag(chances) - numpy.outer(chances, chances)
     numpy.testing.assert_allclose(numpy.cov(scores.T), covariance, atol=0.025)
+
+
+def test_multinomial_counts_a_rare_class_among_countless_trials():
+    counts = np.random.multinomial(2**62, [2.0**-60, 1], COUNT).asnumpy()[:, 0]
+    numpy.testing.assert_allclose([counts.mean(), counts.var()], 4, rtol=0.05)
 
 
 def test_multivariate_normal_has_its_moments():

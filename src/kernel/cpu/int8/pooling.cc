@@ -28,6 +28,7 @@ void PoolPixels(const Pooling& pooling, const T* data, int64_t begin, int64_t en
     const WindowSpan zs(depth, plane % depth.output);
     const T* const image = data + (plane / depth.output * pooling.input_pixels() * channels);
     const auto for_each_tap = [&](const auto& take) {
+      if (xs.size <= 0 || ys.size <= 0) return;  // The other axes of an empty image may be vast.
       for (int64_t z = zs.begin; z < zs.begin + zs.size; ++z) {
         for (int64_t y = ys.begin; y < ys.begin + ys.size; ++y) {
           const T* const row = image + (((z * height.input) + y) * width.input * channels);

@@ -65,7 +65,7 @@ Winograd WithTile(const Convolution& convolution, int64_t tile, bool are_kept) {
 
 Winograd ChooseWinograd(const Convolution& convolution, bool are_kept) {
   const auto suits = [](const WindowAxis& axis) {
-    return axis.dilation == 1 && axis.pad < axis.kernel;
+    return axis.dilation == 1 && axis.pad < axis.kernel && axis.stride < axis.kernel;
   };
   if (convolution.rank != 2 || convolution.groups != 1 || !suits(convolution.axes[1]) ||
       !suits(convolution.axes[2])) {
