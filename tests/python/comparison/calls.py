@@ -54,7 +54,7 @@ class Call:
     def param(self, name):
         """A parameter's value, or its default."""
         field = next(f for f in mx._core.get_operator(self.op).fields if f.name == name)
-        return _parsed(self.params.get(name, field.default))
+        return parsed(self.params.get(name, field.default))
 
     def as_dtype(self, dtype):
         """The same values, in another dtype."""
@@ -81,7 +81,7 @@ class Call:
         return f"{self.label}{mode}: {self.row.op}({', '.join(inputs + params)})"
 
 
-def _parsed(value):
+def parsed(value):
     try:
         return ast.literal_eval(value) if isinstance(value, str) else value
     except (ValueError, SyntaxError):
@@ -106,7 +106,7 @@ def _neighbours(number):
     return [number * 0.5, number * 1.25 + 0.125, 0.0, -number]
 
 
-def _other_values(field, value):
+def other_values(field, value):
     """What else to try for a parameter that the row gives `value`."""
     kind = field.expectation
     others = [None] if kind.endswith("or None") else []
@@ -190,7 +190,7 @@ def calls_of(name, row, seed, variations):
         yield varied("reshaped", values=values, varied="shape")
 
     for field in fields(row.op):
-        others = _other_values(field, base.param(field.name))
+        others = other_values(field, base.param(field.name))
         others += [OMITTED] * (field.name in row.params)
         for other in _some(others, variations, rng):
             params = {**base.params, field.name: other}
