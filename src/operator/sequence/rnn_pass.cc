@@ -122,7 +122,12 @@ std::vector<Shape> OutputShapes(ShapeInference& shapes, const PassParams& params
   if (params.mode == RnnMode::kLstm) shapes.SetInput(kRnnCell, state);
   std::vector<Shape> outputs(params.results(), state);
   outputs[0] = WithSize(data, 2, state[1]);
-  if (params.workspace) outputs.push_back(params.WorkspaceShape(params.PassOf(data, state)));
+  if (!params.workspace) return outputs;
+  // The back ends multiply these sizes unchecked. This throws if no such array can exist.
+  for (const Shape& shape : {data, outputs[0], Shape{rows, data[2]}, Shape{rows, state[1]}}) {
+    ArraySpec{shape, DType::kFloat32}.bytes();
+  }
+  outputs.push_back(params.WorkspaceShape(params.PassOf(data, state)));
   return outputs;
 }
 

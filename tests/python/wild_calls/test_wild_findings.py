@@ -23,6 +23,7 @@ def label(row):
 
 
 FILTER = {"kernel": (3,), "num_filter": 1, "no_bias": True}
+PASS = {"back_end": "tiled", "mode": "lstm", "workspace": True}
 SINGULAR = reals((2, 2))
 CHANNELS = [reals((3,))] * 4
 
@@ -38,6 +39,7 @@ REFUSED = [
     (told("_two_bit_encode", [(MOST,), None], threshold=1), "too large"),
     (told("_two_bit_sum", [(1, MOST)], threshold=1), r"more than 2\^63"),
     (told("_contrib_calibrate_entropy", [(MOST,), None]), "too large"),
+    (told("_rnn_pass", [(2**32, 2, 8), *[None] * 4, (2, 2**32), None], **PASS), r"more than 2\^63"),
     # Errors that named only a part of a composition.
     (Call("_npi_inv", [SINGULAR]).directly, "matrix 0 is singular"),
     (Call("_npi_inv", [SINGULAR]).as_plan, "matrix 0 is singular"),
