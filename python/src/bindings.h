@@ -24,6 +24,7 @@ void BindOperators(nb::module_& module);
 void BindArithmetic(nb::module_& module);
 void BindMixedPrecision(nb::module_& parent);
 void BindAutograd(nb::module_& module);
+void BindRegions(nb::module_& parent);
 void BindExecutor(nb::module_& module);
 void ConnectCustomOperators();
 void BindSymbol(nb::module_& module);

@@ -1,5 +1,4 @@
 #include "bindings.h"
-#include "regions.h"
 
 NB_MODULE(_core, module) {
   using namespace mxnet::python;  // NOLINT(google-build-using-namespace)

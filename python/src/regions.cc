@@ -1,5 +1,4 @@
-#include "regions.h"
-
+// `_core.regions`: what recomputation and split parameters need of the tape and of memory.
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 

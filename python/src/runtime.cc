@@ -17,7 +17,6 @@
 #include "distributed/job.h"
 #include "engine/engine.h"
 #include "storage/buffer.h"
-#include "storage/peak.h"
 #include "storage/random.h"
 #include "storage/random_state.h"
 

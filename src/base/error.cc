@@ -1,6 +1,8 @@
 #include "base/error.h"
 
 #include <cstdio>
+#include <mutex>
+#include <set>
 
 #include "base/secrets.h"
 
@@ -17,6 +19,13 @@ void ThrowError(std::initializer_list<TextPiece> message) {
 
 void Warn(std::string_view message) {
   std::fputs(Text("mxnet warning: ", HideSecrets(message), "\n").c_str(), stderr);
+}
+
+void WarnOnce(const std::string& message) {
+  static std::mutex mutex;
+  static auto* const given = new std::set<std::string>();  // Threads may warn during exit.
+  const std::scoped_lock lock(mutex);
+  if (given->insert(message).second) Warn(message);
 }
 
 }  // namespace mxnet

@@ -40,5 +40,7 @@ decltype(auto) Blame(std::string_view subject, const Body& body) {
 }
 
 void Warn(std::string_view message);
+// For what a loop would repeat: the process gives each message only once.
+void WarnOnce(const std::string& message);
 
 }  // namespace mxnet

@@ -1,9 +1,14 @@
 // Waiting without holding up an interpreter, and without being deaf to Ctrl-C.
 #pragma once
 
+#include <chrono>
+
 #include "base/function_ref.h"
 
 namespace mxnet {
+
+// The longest that one step should wait, and so that an interrupt goes unanswered.
+constexpr std::chrono::milliseconds kWaitSlice{50};
 
 // Must call `wait_briefly` until it returns true, or throw. An interpreter installs one that
 // releases its lock and looks for signals in between.

@@ -99,11 +99,6 @@ void PushToMembers(const Members& members, NDArrays arrays, NDArray extra,
   engine::Engine::Get().PushCollective(std::move(body), std::move(dependencies), cost);
 }
 
-NDArray InDType(const NDArray& array, DType dtype) {
-  if (array.dtype() == dtype) return array;
-  return CopyInto(array, NDArray({array.shape(), dtype}, array.context()));
-}
-
 }  // namespace
 
 NDArray SumAmongGpus(std::span<const NDArray> terms) {

@@ -87,6 +87,12 @@ std::unique_ptr<Engine> MakeThreadedEngine(const Limits& limits);
 // Runs each operation on the thread that pushes it: the debugger's mode and the tests' oracle.
 std::unique_ptr<Engine> MakeNaiveEngine(int threads);
 
+// Whether the engine started this thread. It must then never wait for an interpreter's lock.
+bool IsEngineThread();
+// Lets a thread that other processes wait for push onto a full backlog. It must bound its own work,
+// by waiting for it.
+void ExemptThisThreadFromBacklog();
+
 // For long loops that need not wait: throws what the waiter (base/wait.h) would.
 void AllowInterrupt();
 

@@ -20,7 +20,6 @@ constexpr uint64_t kUnaskedEvents = 64;
 // A sleep overshoots by more than a short wait takes, so a wait begins by spinning.
 constexpr std::chrono::milliseconds kSpin{2};
 constexpr std::chrono::microseconds kNap{50};
-constexpr std::chrono::milliseconds kWaitSlice{50};
 
 thread_local Stream* current = nullptr;
 std::atomic<std::deque<Stream>*> all_streams = nullptr;

@@ -14,6 +14,7 @@ constexpr unsigned kDirectCalls = 1;
 constexpr unsigned kPlannedCalls = 2;
 constexpr unsigned kMemory = 4;
 constexpr unsigned kUserEvents = 8;
+constexpr unsigned kApiCalls = 16;
 
 // A longer trace loses its oldest events. Names past the limit are totalled together.
 constexpr size_t kMaxEvents = 1 << 19;

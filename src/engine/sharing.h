@@ -27,7 +27,4 @@ bool IsShared(const Var& var);
 // Whether the operation writes what outside code may read, or uses what it may write.
 bool MeetsOutsideUse(const Dependencies& dependencies);
 
-// Whether the engine started this thread. It must then never wait for an interpreter's lock.
-bool IsEngineThread();
-
 }  // namespace mxnet::engine

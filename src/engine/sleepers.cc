@@ -1,16 +1,8 @@
 #include "engine/sleepers.h"
 
-#include <chrono>
-
 #include "base/wait.h"
 
 namespace mxnet::engine {
-namespace {
-
-// How long an interrupt may go unanswered.
-constexpr std::chrono::milliseconds kWaitSlice{50};
-
-}  // namespace
 
 void Sleepers::Sleep(Lock& lock, FunctionRef<bool()> done) {
   if (done()) return;

@@ -15,7 +15,6 @@
 
 #include "base/error.h"
 #include "base/threads.h"
-#include "engine/backlog.h"
 #include "engine/engine.h"
 #include "engine/failures.h"
 #include "engine/gpu_order.h"

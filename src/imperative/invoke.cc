@@ -209,6 +209,11 @@ NDArray CopyOf(const NDArray& source, Context context) {
   return CopyInto(source, NDArray(source.spec(), context));
 }
 
+NDArray InDType(const NDArray& source, DType dtype) {
+  if (source.dtype() == dtype) return source;
+  return CopyInto(source, NDArray({source.shape(), dtype}, source.context()));
+}
+
 NDArray InStorage(const NDArray& source, StorageType stype) {
   if (source.stype() == stype) return source;
   return CopyInto(source, NDArray(source.spec().As(stype), source.context()));

@@ -31,8 +31,10 @@ void RequireReachable(std::span<const NDArray> arrays, Context context);
 NDArray Filled(const ArraySpec& spec, Context context, double value);
 NDArray CopyInto(const NDArray& source, const NDArray& target);
 NDArray CopyOf(const NDArray& source, Context context);
-NDArray InStorage(const NDArray& source, StorageType stype);  // A copy only if need be.
 NDArray ViewOf(const NDArray& source, const Shape& shape);
+// These two copy only if need be.
+NDArray InStorage(const NDArray& source, StorageType stype);
+NDArray InDType(const NDArray& source, DType dtype);
 NDArray Sum(const NDArray& left, const NDArray& right);
 // target += source.
 void AddInto(const NDArray& source, const NDArray& target);

@@ -20,8 +20,6 @@ namespace {
 using Lock = std::unique_lock<std::mutex>;
 using Seconds = std::chrono::duration<double>;
 
-// How long an interrupt may go unanswered.
-constexpr std::chrono::milliseconds kWaitSlice{50};
 // A longer wait could overflow the clock.
 constexpr Seconds kLongestPeriod{1e9};
 

@@ -9,9 +9,6 @@
 
 namespace mxnet::profiler {
 
-// One more bit of Recorded(): the calls of the C API.
-constexpr unsigned kApiCalls = kUserEvents << 1;
-
 struct Config {
   std::string filename;
   bool profile_all = false;

@@ -37,9 +37,9 @@ struct BatchSpec {
   ArraySpec label;
 };
 
-// A source is made, used and destroyed on its iterator's own thread, and must not call the engine:
-// it writes new arrays through NDArray::tensor(). A fork falls between two calls, and the child may
-// go on calling, so a source keeps no threads: it uses ParallelFor under ThreadLimit(CpuBudget()).
+// A source is made, used and destroyed on its iterator's own thread. Once made, it must not call
+// the engine: it writes new arrays through NDArray::tensor(). A fork falls between two calls, and
+// the child may go on calling, so any threads that a source starts must end within the call.
 class BatchSource {
  public:
   virtual ~BatchSource() = default;

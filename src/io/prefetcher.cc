@@ -20,8 +20,6 @@ namespace {
 
 using Lock = std::unique_lock<std::mutex>;
 
-// How long an interrupt may go unanswered.
-constexpr std::chrono::milliseconds kWaitSlice{50};
 // A source that is stuck, as on a dead network drive, must not keep the process alive.
 constexpr std::chrono::seconds kPatienceAtExit{5};
 

@@ -8,14 +8,6 @@
 #include "operator/registry.h"
 
 namespace mxnet::kvstore {
-namespace {
-
-NDArray InDType(const NDArray& array, DType dtype) {
-  if (array.dtype() == dtype) return array;
-  return CopyInto(array, NDArray({array.shape(), dtype}, array.context()));
-}
-
-}  // namespace
 
 Compressor::Compressor(const Attrs& settings) {
   bool has_type = false;

@@ -5,6 +5,8 @@
 #include <thread>
 #include <utility>
 
+#include "base/threads.h"
+#include "engine/engine.h"
 #include "engine/gpu_order.h"
 
 static_assert(DLPACK_MAJOR_VERSION == 1, "expected DLPack 1.x");
@@ -159,7 +161,15 @@ NDArray SharedArray(std::byte* memory, const ArraySpec& spec, Context context,
       release();
     };
     // A worker holds the engine's lock here, and the owner may take a lock of its own.
-    engine::IsEngineThread() ? std::thread(finish).detach() : finish();
+    if (!engine::IsEngineThread()) {
+      finish();
+      return;
+    }
+    try {
+      StartThread("releasing shared memory", finish).detach();
+    } catch (const Error& error) {
+      Warn(error.what());  // A deleter cannot throw, so the memory stays with its owner.
+    }
   };
   return {std::shared_ptr<SharedChunk>(new SharedChunk(memory, spec.bytes(), context), end), 0,
           spec};

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <bitset>
-#include <mutex>
-#include <set>
 
 #include "base/limits.h"
 #include "operator/parameter_text.h"
@@ -24,12 +22,7 @@ constexpr size_t kMaxFields = 64;
 // In MXNet an operator without parameters never looks at its keys, so programs and stored graphs
 // have stray ones, such as zeros_like's dtype. A loop hears of each only once.
 void WarnOfStrayKey(const Op& op, const Attr& attr) {
-  static std::mutex mutex;
-  static std::set<std::string> said;
-  const std::string message =
-      Text(op.name, " has no parameter ", attr.key, ", so it has no effect");
-  if (const std::scoped_lock lock(mutex); !said.insert(message).second) return;
-  Warn(message);
+  WarnOnce(Text(op.name, " has no parameter ", attr.key, ", so it has no effect"));
 }
 
 std::shared_ptr<void> ParseParams(const Op& op, const Attrs& text) {

@@ -88,7 +88,7 @@ class OpDefinition {
   OpDefinition& MutateInputsInTraining(FMutateInputs inputs);
   OpDefinition& InplaceOption(FInplaceOption inputs);
 
-  // Without one of these three, differentiating through the operator is an error.
+  // Without a Gradient or StopGradient, differentiating through a kernel is an error.
   OpDefinition& Gradient(Saves saves, FGradient rule);
   OpDefinition& Gradient(FSaves saves, FGradient rule);
   // Asked first, where an input, an output or an arriving gradient is sparse. It may read what the

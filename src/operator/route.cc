@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <mutex>
-#include <set>
 
 #include "base/settings.h"
 #include "operator/builder.h"
@@ -67,14 +65,10 @@ void WarnOfFallback(const OpAttrs& attrs, std::span<const ArraySpec> inputs) {
   if (GetSetting(Setting::kWarnOfStorageFallback) == 0) return;
   SmallVector<std::string_view, 4> stypes;
   for (const ArraySpec& spec : inputs) stypes.push_back(ToString(spec.stype));
-  const std::string message = Text(
-      attrs.op().name, ": storage fallback. No sparse kernel takes this call on (", Join(stypes),
-      "), so it runs on dense copies. MXNET_STORAGE_FALLBACK_LOG_VERBOSE=0 "
-      "hides this warning.");
-  static std::mutex mutex;
-  static auto* const given = new std::set<std::string>();
-  const std::scoped_lock lock(mutex);
-  if (given->insert(message).second) Warn(message);
+  WarnOnce(Text(attrs.op().name, ": storage fallback. No sparse kernel takes this call on (",
+                Join(stypes),
+                "), so it runs on dense copies. MXNET_STORAGE_FALLBACK_LOG_VERBOSE=0 "
+                "hides this warning."));
 }
 
 }  // namespace mxnet

@@ -15,7 +15,6 @@
 #include "base/settings.h"
 #include "base/shortage.h"
 #include "storage/gpu_pool.h"
-#include "storage/peak.h"
 #include "storage/poison.h"
 #include "storage/size_class.h"
 

@@ -20,6 +20,8 @@ struct PoolUsage {
 };
 
 PoolUsage Usage();
+// The most bytes that have been in use at once since the last call.
+int64_t TakePeak();
 // Gives every cached block back to the system.
 void ReleaseCached();
 

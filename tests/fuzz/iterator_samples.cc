@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/stream.h"
 #include "io/record/file.h"
-#include "storage/peak.h"
+#include "storage/buffer.h"
 #include "target.h"
 
 namespace mxnet::fuzz {

@@ -1,4 +1,5 @@
 #include "target.h"
+#include "storage/buffer.h"
 
 #include <algorithm>
 #include <cstdio>
@@ -6,8 +7,6 @@
 #include <ctime>
 #include <filesystem>
 #include <fstream>
-
-#include "storage/peak.h"
 
 namespace mxnet::fuzz {
 namespace {

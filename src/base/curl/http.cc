@@ -18,8 +18,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// How long an interrupt may go unanswered.
-constexpr std::chrono::milliseconds kSlice(50);
 // Far more than a page of a listing, which is the largest body that is kept.
 constexpr size_t kLargestKeptBody = 16 << 20;
 
@@ -159,7 +157,7 @@ class Exchange {
   }
 
   bool RunBriefly() {
-    const Clock::time_point end = Clock::now() + kSlice;
+    const Clock::time_point end = Clock::now() + kWaitSlice;
     while (true) {
       int count = 0;
       const CURLMcode code = curl_multi_perform(multi_, &count);
@@ -173,7 +171,7 @@ class Exchange {
         return true;
       }
       if (Clock::now() >= end) return false;
-      curl_multi_poll(multi_, nullptr, 0, kSlice.count(), nullptr);
+      curl_multi_poll(multi_, nullptr, 0, kWaitSlice.count(), nullptr);
     }
   }
 

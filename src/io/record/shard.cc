@@ -5,6 +5,7 @@
 #include <random>
 #include <utility>
 
+#include "base/rounding.h"
 #include "base/stream.h"
 #include "io/batching.h"
 #include "io/record/index.h"
@@ -14,8 +15,6 @@ namespace {
 
 constexpr size_t kMaxOpenFiles = 32;
 constexpr int64_t kMaxWarnings = 10;
-
-int64_t DivideUp(int64_t total, int64_t parts) { return total / parts + (total % parts != 0); }
 
 // A folder usually holds records, their indexes and their lists side by side.
 std::vector<FileEntry> FindFiles(const std::string& paths, std::string_view unwanted_ending) {

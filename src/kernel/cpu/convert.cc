@@ -18,15 +18,6 @@ void ConvertRange(const void* source, void* target, int64_t count) {
   for (int64_t i = 0; i < count; ++i) to[i] = ConvertValue<To>(from[i]);
 }
 
-template <class T>
-T Sum(T left, T right) {
-  if constexpr (std::is_integral_v<T>) {  // Unsigned, so that overflow wraps.
-    return static_cast<T>(static_cast<uint64_t>(left) + static_cast<uint64_t>(right));
-  } else {
-    return T(static_cast<ComputeType<T>>(left) + static_cast<ComputeType<T>>(right));
-  }
-}
-
 void RequireSameSize(const Tensor& source, const Tensor& target) {
   Require(source.size() == target.size(), "cannot copy an array of shape ", source.shape,
           " into one of shape ", target.shape);
@@ -76,17 +67,6 @@ void Copy(const Tensor& source, const Tensor& target) {
   ParallelFor(source.size(), 1, [&](int64_t begin, int64_t end) {
     loop(static_cast<const std::byte*>(source.address) + (begin * source_width),
          static_cast<std::byte*>(target.address) + (begin * target_width), end - begin);
-  });
-}
-
-void Accumulate(const Tensor& source, const Tensor& target) {
-  RequireSameSize(source, target);
-  DispatchAll(target.dtype, [&]<class T>(T) {
-    const T* from = source.data<T>();
-    T* to = target.data<T>();
-    ParallelFor(target.size(), 1, [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) to[i] = Sum(to[i], from[i]);
-    });
   });
 }
 

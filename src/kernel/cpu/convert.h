@@ -16,7 +16,4 @@ void Fill(const Tensor& target, Scalar value);
 // two may be the same memory, but must not overlap otherwise.
 void Copy(const Tensor& source, const Tensor& target);
 
-// target += source, for tensors of one size and dtype.
-void Accumulate(const Tensor& source, const Tensor& target);
-
 }  // namespace mxnet::cpu

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/parallel.h"
+#include "base/rounding.h"
 #include "kernel/cpu/convert.h"
 #include "kernel/cpu/matmul.h"
 
@@ -11,8 +12,6 @@ namespace {
 
 // Enough columns for an efficient product, and few enough to stay in cache.
 constexpr int64_t kPixelsPerTile = 256;
-
-int64_t DivideUp(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
 
 // Some rows of the output, in one group of one image.
 struct Tile {

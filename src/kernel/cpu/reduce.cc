@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "base/parallel.h"
+#include "base/rounding.h"
 #include "kernel/cpu/convert.h"
 #include "kernel/cpu/map.h"
 
@@ -177,8 +178,6 @@ Reducer ReducerFor(Reduction reduction, DType dtype) {
 // Totals of either type.
 using Totals = std::array<int64_t, kTileColumns>;
 
-int64_t CeilDivide(int64_t a, int64_t b) { return (a + b - 1) / b; }
-
 // One level of the tree. It sees its input as (outer, length, inner), cuts the middle axis into
 // chunks and reduces each, which gives totals of shape (outer, chunks, inner).
 class Pass {
@@ -196,10 +195,10 @@ class Pass {
         fold_(std::max<int64_t>(1, 4 * kLanes / inner_)),
         chunk_(inner_ == 1 ? kRowChunk : TileRows(input.dtype) * fold_) {}
 
-  int64_t chunks() const { return CeilDivide(length_, chunk_); }
+  int64_t chunks() const { return DivideUp(length_, chunk_); }
 
   void Run(int64_t* totals) const {
-    const int64_t tiles = CeilDivide(inner_, kTileColumns);
+    const int64_t tiles = DivideUp(inner_, kTileColumns);
     const int64_t work = std::min(length_, chunk_) * std::min(inner_, kTileColumns);
     ParallelFor(outer_ * chunks() * tiles, work, [&](int64_t begin, int64_t end) {
       if (inner_ == 1 && chunks() == 1 && convert_ == nullptr) {

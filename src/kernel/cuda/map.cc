@@ -45,7 +45,6 @@ const Counterpart kAddAll(cpu::AddAll, AddAll);
 const Counterpart kMap(MapByName, MapFunction);
 const Counterpart kFill(cpu::Fill, Fill);
 const Counterpart kCopy(cpu::Copy, Copy);
-const Counterpart kAccumulate(cpu::Accumulate, Accumulate);
 const Counterpart kBroadcast(cpu::Broadcast, Broadcast);
 
 }  // namespace
@@ -70,10 +69,6 @@ void Copy(const Tensor& source, const Tensor& target) {
   } else if (source.address != target.address) {
     gpu::Copy(source.address, target.address, target.bytes());
   }
-}
-
-void Accumulate(const Tensor& source, const Tensor& target) {
-  Map<math::Add>(target, target, source.Reshaped(target.shape));
 }
 
 void Broadcast(const Tensor& input, const Tensor& output) {

@@ -8,7 +8,6 @@ namespace mxnet::cuda {
 
 void Fill(const Tensor& target, Scalar value);
 void Copy(const Tensor& source, const Tensor& target);
-void Accumulate(const Tensor& source, const Tensor& target);
 void Broadcast(const Tensor& input, const Tensor& output);
 
 }  // namespace mxnet::cuda

@@ -7,14 +7,10 @@
 #include "base/wait.h"
 #include "distributed/agreement.h"
 #include "distributed/job.h"
-#include "engine/backlog.h"
 #include "engine/engine.h"
 
 namespace mxnet::kvstore::async {
 namespace {
-
-// How long an interrupt may go unanswered.
-constexpr std::chrono::milliseconds kWaitSlice{50};
 
 std::atomic<Server*> the_server = nullptr;  // Never destroyed.
 thread_local bool is_server = false;

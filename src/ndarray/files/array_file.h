@@ -1,4 +1,4 @@
-// MXNet's file of arrays (.params), and the single record that a pickle holds.
+// Files of arrays, in MXNet's format (.params), safetensors or NumPy's.
 #pragma once
 
 #include <string>
@@ -18,13 +18,14 @@ struct ArrayFile {
 };
 
 void SaveArrays(const std::string& path, const ArrayFile& contents);
-// Every array loads onto cpu(0), wherever it was saved from. If there is no PREFIX-0000.params, its
-// twin that ends in .safetensors or .npz is read.
+// Arrays load onto cpu(0), except that MXNet's format returns one to its GPU, if that can be used.
+// If there is no PREFIX-0000.params, its twin that ends in .safetensors or .npz is read.
 ArrayFile LoadArrays(const std::string& path);
 // The caller adds the file's name to errors.
 ArrayFile LoadArrays(InputStream& file, IndexOrder order = IndexOrder::kRequire);
 ArrayFile LoadArraysFromMemory(std::string_view bytes, IndexOrder order = IndexOrder::kRequire);
 
+// One array as a record of MXNet's format, which is what a pickle holds.
 std::string EncodeArray(const NDArray& array);
 NDArray DecodeArray(std::string_view bytes, IndexOrder order = IndexOrder::kRequire);
 

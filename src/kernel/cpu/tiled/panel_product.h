@@ -6,14 +6,12 @@
 #include <cstdint>
 #include <span>
 
+#include "base/rounding.h"
 #include "kernel/cpu/tiled/epilogue.h"
 
 namespace mxnet::cpu {
 
 constexpr int64_t kTileRows = 6;  // The rows whose sums are held in registers together.
-
-constexpr int64_t DivideUp(int64_t count, int64_t size) { return (count + size - 1) / size; }
-constexpr int64_t RoundUp(int64_t count, int64_t size) { return DivideUp(count, size) * size; }
 
 // How the active instruction set cuts columns into panels. Only the last may be narrower.
 struct Panels {
