@@ -11,7 +11,6 @@
 namespace mxnet::tiled {
 namespace {
 
-using cpu::DivideUp;
 using cpu::kTileRows;
 using cpu::MatrixView;
 
@@ -94,7 +93,7 @@ void ShareRows(int64_t rows, int64_t work_per_row, FunctionRef<void(int64_t, int
   ParallelFor(threads, work_per_row * rows / threads, [&](int64_t /*begin*/, int64_t /*end*/) {
     while (true) {
       const int64_t share = std::clamp((rows - next) / (2 * threads), least, kBlockRows);
-      const int64_t count = cpu::RoundUp(share, kTileRows);
+      const int64_t count = RoundUp(share, kTileRows);
       const int64_t first = next.fetch_add(count);
       if (first >= rows) return;
       body(first, std::min(first + count, rows));
@@ -119,7 +118,7 @@ PackedMatrix::PackedMatrix(int64_t depth, int64_t columns, Scratch scratch)
       scratch_(scratch) {
   // Equal shares for the threads are worth some narrower panels.
   if (const int threads = AvailableThreads(); panels_ > threads) {
-    panels_ = std::min(cpu::RoundUp(panels_, threads), vectors_);
+    panels_ = std::min(RoundUp(panels_, threads), vectors_);
   }
 }
 
@@ -164,7 +163,7 @@ void PackedMatrix::MultiplyPart(MatrixView<const float> left, MatrixView<float> 
   const FlushDenormals flush;
   const int64_t block_depth = DivideUp(depth_, DivideUp(depth_, kBlockDepth));
   const int64_t block_rows =
-      cpu::RoundUp(DivideUp(left.rows, DivideUp(left.rows, kBlockRows)), kTileRows);
+      RoundUp(DivideUp(left.rows, DivideUp(left.rows, kBlockRows)), kTileRows);
   const auto piece = [&](int64_t panel, int64_t k) {
     return std::span<const float>(
         values_->data<float>() + (First(panel) * depth_) + (k * Stride(panel)),
