@@ -21,10 +21,6 @@ _CLASSES = {
     "checkpoints": ("checkpoint_target", "Checkpoints"),
     "user_files": ("user_files_target", "UserFiles"),
 }
-_WATCHED = [
-    *("mxnet.checkpoint", "mxnet.accelerate", "mxnet._command"),
-    *("mxnet.contrib.text", "mxnet.recordio"),
-]
 
 
 class _Confined:
@@ -91,7 +87,7 @@ def main():
 
     # The target is watched too, or libFuzzer would drop all but one of a checkpoint's sound files.
     module, _ = _CLASSES[flags["target"]]
-    with atheris.instrument_imports(include=[module, *_WATCHED]):
+    with atheris.instrument_imports(include=[module, "mxnet"]):
         importlib.import_module(module)
     with opened(flags["target"]) as read:
         atheris.Setup(sys.argv, read, custom_mutator=mutate)

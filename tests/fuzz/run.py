@@ -41,7 +41,8 @@ def copy_build(copy):
     (copy / FUZZER).parent.mkdir(parents=True)
     for name in (FUZZER, ENGINE, *(path.name for path in BUILD.glob("libmxnet*.so"))):
         os.link(BUILD / name, copy / name)  # A linker makes a new file.
-    shutil.copytree(BUILD / "python/mxnet", copy / "python/mxnet")
+    for package in ("python/mxnet", "python/mxweave"):
+        shutil.copytree(BUILD / package, copy / package)
 
 
 def launch(target, build, scratch):
