@@ -15,8 +15,8 @@ bool HasFewOutputs(const Symbol& symbol) {
   return count < 1000;
 }
 
-void CheckSaving(const Symbol& symbol, bool remove_amp_cast) {
-  const std::string saved = SymbolToJson(symbol, remove_amp_cast);
+void CheckSaving(const Symbol& symbol) {
+  const std::string saved = SymbolToJson(symbol, false);
   Check(SymbolToJson(SymbolFromJson(saved), false) == saved, "loading and saving changes ", saved);
 }
 
@@ -34,8 +34,11 @@ void Infer(const Symbol& symbol) {
 bool ReadSymbol(std::string_view json) {
   std::optional<Symbol> symbol;
   if (!Accepts([&] { symbol = SymbolFromJson(json); })) return false;
-  CheckSaving(*symbol, false);
-  if (json.find("amp_") != std::string_view::npos) CheckSaving(*symbol, true);
+  CheckSaving(*symbol);
+  if (json.find("amp_") != std::string_view::npos) {
+    // That file may have a node that only a cast used, which loading drops.
+    CheckSaving(SymbolFromJson(SymbolToJson(*symbol, true)));
+  }
   if (!HasFewOutputs(*symbol)) return true;
   symbol->Internals().ListOutputs();
   symbol->ListAllAttrs();
