@@ -41,7 +41,8 @@ class Launched:
             **environment,
         }
         self.process = subprocess.Popen(
-            words,
+            # A shell has its background jobs ignore Ctrl-C, and the tests may be one.
+            ["env", "--default-signal=INT", *words],
             cwd=folder,
             env={name: value for name, value in environment.items() if value is not None},
             stdin=subprocess.DEVNULL,

@@ -75,7 +75,7 @@ EXPRESSIONS = [
     "sym.FullyConnected(data=a, weight=b, bias=None, num_hidden=3, no_bias=True, name='')",
     "sym.FullyConnected(a, num_hidden=3, attr={'__x__': '1'}, lr_mult=2)",
     "sym.var('v', {'lr_mult': '1', 'x': 'y'}, (1, 2), 2, 3, 'float16', mx.init.Zero(), __k__=3)",
-    r"""sym.var('quo"te\\', attr={'text': 'a\tb\r\nc é \x01'})""",
+    r"""sym.var('quo"te\\', attr={'text': 'a\tb\r\nc é'})""",
     "within(mx.AttrScope(ctx_group='g', __k__='v'), lambda: sym.BatchNorm(sym.var('q') + 1))",
     "within(mx.name.Prefix('net_'), lambda: sym.relu(sym.BatchNorm(sym.var('q'), name='n')))",
     "sym.relu(fc)(fc_weight=b * 2, name='top')",
@@ -100,6 +100,14 @@ def test_builds_the_graph_that_mxnet_does(reference, expression):
     scope = {"mx": mx, "np": np, "expression": expression}
     exec(PRELUDE, scope)
     assert scope["result"] == reference(PRELUDE, expression=expression)
+
+
+def test_a_control_character_is_saved_as_in_mxnet_and_escaped_by_tojson(reference, tmp_path):
+    theirs = reference("result = mx.sym.var('x', attr={'text': text}).tojson()", text="a\x01")
+    ours = mx.sym.var("x", attr={"text": "a\x01"})
+    ours.save(tmp_path / "symbol.json")
+    assert (tmp_path / "symbol.json").read_text() == theirs
+    assert ours.tojson() == theirs.replace("\x01", "\\u0001") != theirs
 
 
 def test_missing_inputs_become_variables(net):
