@@ -37,7 +37,7 @@ void RunInstructions(const Plan& plan, std::span<const Plan::Instruction> instru
     for (const int id : step.inputs) operands.push_back(arrays.Locate(plan, id));
     for (const int id : step.outputs) operands.push_back(arrays.Locate(plan, id));
     const std::span<const NDArray> all = operands;
-    if constexpr (storage::kPoisons) PoisonAllBut(all, arrays.temporary_arena);
+    if (storage::kPoisons) PoisonAllBut(all, arrays.temporary_arena);
     kernel.Run(*step.attrs, all.first(step.inputs.size()), all.subspan(step.inputs.size()),
                plan.is_train, random + random_offset);
   }
