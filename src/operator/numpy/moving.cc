@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "operator/numpy/along.h"
+#include "operator/tensor/axes.h"
 
 namespace mxnet::numpy {
 namespace {
@@ -288,7 +289,8 @@ Values LowerTriangle(const Parts& call) {
   const int64_t rows = shape[shape.rank() - 2];
   const int64_t columns = shape[shape.rank() - 1];
   const int64_t offset = std::clamp(call.params<OffsetParams>().k, -rows, columns);
-  const Value last_kept = Reshape(Arange(call.builder, offset, offset + rows), {rows, 1});
+  const int64_t end = offset < 0 ? rows + offset : SizeSum(rows, offset);
+  const Value last_kept = Reshape(Arange(call.builder, offset, end), {rows, 1});
   const Value kept = Call("broadcast_lesser_equal", {Arange(call.builder, 0, columns), last_kept});
   // A product with the mask would keep a NaN.
   const Value data = BroadcastTo(call.input(0), shape);

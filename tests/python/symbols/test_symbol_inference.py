@@ -108,3 +108,8 @@ def test_agrees_with_mxnet_on_every_node_of_a_convnet(reference, source):
 def test_conflicts_are_named(infer, error, message):
     with pytest.raises(error, match=message):
         infer()
+
+
+def test_a_triangle_of_too_many_rows_is_refused():
+    with pytest.raises(mx.MXNetError, match=r"the size 9223372036854775807 \+ 1 is too large"):
+        sym._internal._npi_tril(a, k=1).infer_shape(a=(2**63 - 1, 1))
