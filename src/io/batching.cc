@@ -119,6 +119,10 @@ std::unique_ptr<BatchSource> Batched(std::unique_ptr<ExampleSource> examples, La
 
 ArraySpec BatchOf(int64_t batch_size, const Dims& example, DType dtype) {
   Require(batch_size > 0, "batch_size is ", batch_size, "; expected at least 1");
+  // Each example has an index, even in a sparse batch, whose values may take no memory.
+  constexpr int64_t kMaxExamples = int64_t{1} << 31;
+  Require(batch_size <= kMaxExamples, "batch_size is ", batch_size, "; the limit is ",
+          kMaxExamples);
   Require(std::ranges::all_of(example, [](int64_t size) { return size > 0; }),
           "an example's shape is ", example, "; expected sizes of at least 1");
   Dims dims = {batch_size};

@@ -248,3 +248,9 @@ def test_epochs_are_as_in_mxnet(tmp_path, reference, params):
     if "label_shape" in params:
         params["label_libsvm"] = str(saved(tmp_path, random_lines(50, 3, seed=3), "labels"))
     assert_agrees(reference, EPOCHS, tolerance=0, params=params)
+
+
+def test_a_batch_of_too_many_sparse_rows_is_refused(tmp_path):
+    path = saved(tmp_path, CLEAN)
+    with pytest.raises(mx.MXNetError, match=f"batch_size is {2**61}; the limit is {2**31}"):
+        opened(path, label_libsvm=path, label_shape=(4,), batch_size=2**61)
