@@ -75,7 +75,8 @@ void RecordShard::ShareBytes(int64_t part_index, int64_t num_parts) {
   for (int i = 0; i < std::ssize(files_); ++i) {
     File& file = files_[i];
     const auto border = [&](int64_t part) {
-      const int64_t offset = std::clamp<int64_t>(part * step - before, 0, file.size);
+      const int64_t start = std::min(part, total) * step;  // Later parts are empty.
+      const int64_t offset = std::clamp<int64_t>(start - before, 0, file.size);
       if (offset == 0 || offset == file.size) return offset;
       return std::min(ReaderOf(i).FindStart(offset), file.size);
     };

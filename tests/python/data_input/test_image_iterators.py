@@ -296,3 +296,10 @@ def test_a_shuffle_holds_as_much_as_it_is_told_to(larger):
     options = {"path_imgrec": larger, "shuffle": True, "shuffle_chunk_size": 100, **SMALL}
     (peak,) = peaks_of(f"mx.io.ImageRecordIter(batch_size=10, **{options}).next(); note_peak()")
     assert 100 < peak < 150
+
+
+def test_a_part_far_past_the_end_is_empty(tmp_path):
+    path = write(tmp_path / "a.rec", [encoded(noise(4, 4, 3))])
+    parts = {"num_parts": 2**63 - 1, "part_index": 2**62}  # It would start at byte 2^64.
+    iterator = mx.io.ImageRecordIter(path_imgrec=path, data_shape=(3, 4, 4), batch_size=1, **parts)
+    assert not list(iterator)
