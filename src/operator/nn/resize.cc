@@ -135,8 +135,8 @@ struct BilinearParams {
     if (old == kUnknownDim) return kUnknownDim;
     const int64_t odd = old % 2;
     if (mode == Mode::kEvenDown) return old - odd;
-    if (mode == Mode::kEvenUp) return old + odd;
-    if (mode == Mode::kOddDown) return old + odd - 1;
+    if (mode == Mode::kEvenUp) return SizeSum(old, odd);
+    if (mode == Mode::kOddDown) return old - 1 + odd;
     if (mode == Mode::kOddUp) return old - odd + 1;
     const int64_t kept = mode == Mode::kOddScale ? odd : 0;
     // In float32, as MXNet does it: the rounding decides sizes such as 10 * 0.7.

@@ -113,3 +113,10 @@ def test_conflicts_are_named(infer, error, message):
 def test_a_triangle_of_too_many_rows_is_refused():
     with pytest.raises(mx.MXNetError, match=r"the size 9223372036854775807 \+ 1 is too large"):
         sym._internal._npi_tril(a, k=1).infer_shape(a=(2**63 - 1, 1))
+
+
+def test_resizing_the_largest_size_does_not_overflow():
+    shape = (1, 1, 1, 2**63 - 1)
+    assert sym.contrib.BilinearResize2D(a, mode="to_odd_down").infer_shape(a=shape)[1] == [shape]
+    with pytest.raises(mx.MXNetError, match="too large"):
+        sym.contrib.BilinearResize2D(a, mode="to_even_up").infer_shape(a=shape)
